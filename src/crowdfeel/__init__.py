@@ -1,0 +1,5 @@
+"""Learn from people's subjective judgements: how a crowd will feel, and what ranks higher."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,135 @@
+"""What the readers return: items, and what people thought of them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.media.picture import Picture
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """Single judgements whose raters are known, as three arrays of one length.
+
+    Attributes:
+        rows: The row of the item that was judged.
+        raters: Who judged it.
+        values: The rating, or for a vote the column of the chosen label.
+    """
+
+    rows: Ints
+    raters: Names
+    values: Floats
+
+    def of_rows(self, rows: Ints) -> "Judgements":
+        """Keep the judgements of these distinct ``rows``, numbered by their place among them."""
+        places = pd.Index(rows).get_indexer(self.rows)
+        kept = places >= 0
+        return Judgements(places[kept], self.raters[kept], self.values[kept])
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Dataset:
+    """Items, each with either a picture or a row of features.
+
+    Attributes:
+        items: The items' names, as the user typed them.
+        pictures: Where each item's pixels are.
+        features: Float columns to use instead of pictures, NaN where a value is missing.
+        groups: Items that share a value never straddle a split.
+        times: Each item's moment in its recording.
+        raters: The single judgements, where it is known who gave them.
+        left_out: The file's columns that were not used.
+    """
+
+    items: Names
+    pictures: list[Picture] | None = None
+    features: pd.DataFrame | None = None
+    groups: Names | None = None
+    times: Floats | None = None
+    raters: Judgements | None = None
+    left_out: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} items>"
+
+    def take(self, rows: Ints) -> Self:
+        """Return the data set of these distinct ``rows`` alone."""
+        return replace(self, **self._fields_of(np.asarray(rows)))
+
+    def _fields_of(self, rows: Ints) -> dict[str, Any]:
+        return {
+            "items": self.items[rows],
+            "pictures": self.pictures and [self.pictures[row] for row in rows],
+            "features": _take(self.features, rows),
+            "groups": _take(self.groups, rows),
+            "times": _take(self.times, rows),
+            "raters": self.raters and self.raters.of_rows(rows),
+        }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Votes(Dataset):
+    """Items and the votes that each label got.
+
+    Attributes:
+        labels: The labels, spelled as in the file.
+        counts: Shape (items, labels). Whole numbers of votes, or shares that sum to one where
+            the file does not say how many people voted.
+    """
+
+    labels: tuple[str, ...]
+    counts: Floats
+
+    @property
+    def shares(self) -> Floats:
+        """The counts as one distribution per item."""
+        return self.counts / self.counts.sum(axis=1, keepdims=True)
+
+    def _fields_of(self, rows: Ints) -> dict[str, Any]:
+        return super()._fields_of(rows) | {"counts": self.counts[rows]}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Rankings(Dataset):
+    """Items and what is known of their order: scores, pairs or both.
+
+    Attributes:
+        quality: What the order is of, such as the name of the score column.
+        scores: One rating per item.
+        pairs: Shape (pairs, 2): the rows of the preferred item and of the other.
+        ties: Shape (ties, 2): the rows of two items that were judged equal.
+        privileged: Float columns that are known at training time only.
+        within_groups: Whether items are comparable inside their group only.
+    """
+
+    quality: str | None = None
+    scores: Floats | None = None
+    pairs: Ints | None = None
+    ties: Ints | None = None
+    privileged: pd.DataFrame | None = None
+    within_groups: bool = False
+
+    def _fields_of(self, rows: Ints) -> dict[str, Any]:
+        return super()._fields_of(rows) | {
+            "scores": _take(self.scores, rows),
+            "pairs": None if self.pairs is None else pairs_among(self.pairs, rows),
+            "ties": None if self.ties is None else pairs_among(self.ties, rows),
+            "privileged": _take(self.privileged, rows),
+        }
+
+
+def pairs_among(pairs: Ints, rows: Ints) -> Ints:
+    """Keep the pairs with both items in ``rows``, numbered by their place among them."""
+    places = pd.Index(rows).get_indexer(pairs.ravel()).reshape(-1, 2)
+    return places[(places >= 0).all(axis=1)]
+
+
+def _take(values: Any, rows: Ints) -> Any:
+    return None if values is None else values.take(rows, axis=0)

@@ -1,0 +1,1 @@
+"""Pixels to vectors: backbones, their runtimes and the cache."""

@@ -1,0 +1,17 @@
+"""The errors that are the user's to mend, as opposed to bugs."""
+
+from collections.abc import Sequence
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the file, the place and the remedy."""
+
+
+class NotApplicableError(InputError):
+    """A method cannot be used on this data. A comparison says why and carries on."""
+
+
+def first_few(names: Sequence[object], limit: int = 5) -> str:
+    """List the start of ``names`` for a message: ``'a', 'b' and 3 more``."""
+    listed = ", ".join(repr(str(name)) for name in names[:limit])
+    return f"{listed} and {len(names) - limit} more" if len(names) > limit else listed

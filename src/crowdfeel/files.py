@@ -1,0 +1,29 @@
+"""Where crowdfeel keeps things, and how it writes them so that a kill leaves nothing half done."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """Return ``CROWDFEEL_CACHE`` or the platform's cache folder, created if need be."""
+    folder = Path(os.environ.get("CROWDFEEL_CACHE") or platformdirs.user_cache_dir("crowdfeel"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def written_atomically(target: Path) -> Iterator[Path]:
+    """Yield a path of the same name to write to, which becomes ``target`` if all goes well.
+
+    A file replaces an earlier file. A folder can only take a place that is free or empty.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".crowdfeel-") as staging:
+        draft = Path(staging) / target.name
+        yield draft
+        draft.replace(target)

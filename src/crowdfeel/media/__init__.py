@@ -1,0 +1,1 @@
+"""Files to pixels: images, video frames and face crops."""

@@ -1,0 +1,1 @@
+"""An encoder, an estimator and the names of things: train, predict, save and load."""

@@ -1,0 +1,119 @@
+"""What every estimator of order has in common."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import kendalltau
+
+from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.data.dataset import Judgements, pairs_among
+from crowdfeel.data.splits import group_codes
+from crowdfeel.errors import InputError
+from crowdfeel.training.estimator import Estimator, parameters
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is known of the order of the training rows. `Ranker.fit` describes the parts."""
+
+    groups: Ints
+    scores: Floats | None = None
+    pairs: Ints | None = None
+    privileged: Floats | None = None
+    raters: Judgements | None = None
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, rows: Ints) -> "Order":
+        return Order(
+            group_codes(self.groups[rows], len(rows)),
+            None if self.scores is None else self.scores[rows],
+            None if self.pairs is None else pairs_among(self.pairs, rows),
+            None if self.privileged is None else self.privileged[rows],
+            self.raters and self.raters.of_rows(rows),
+        )
+
+
+@parameters
+class Ranker(Estimator):
+    """Learns from scores or pairs, and predicts a score that orders items.
+
+    Parameters:
+        within_groups: Compare items only inside their group.
+    """
+
+    within_groups: bool = False
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        groups: Names | None = None,
+        pairs: ArrayLike | None = None,
+        privileged: ArrayLike | None = None,
+        raters: Judgements | None = None,
+    ) -> Self:
+        """Learn from the rows of ``X``, given ``y``, ``pairs`` or both.
+
+        Args:
+            X: Shape (items, features). NaN stands for a missing value.
+            y: Each item's score.
+            groups: Items that share a value stay together when some are held out.
+            pairs: Shape (pairs, 2): the rows of the preferred item and of the other. Pairs may
+                repeat and contradict each other. A tie is given once in each direction.
+            privileged: Shape (items, columns): what is known at training time only.
+            raters: The single ratings, for the methods that model who gave them.
+        """
+        rows = self._training_rows(X)
+        size = len(rows)
+        if y is None and pairs is None:
+            raise InputError("A ranker needs scores or pairs to learn from, but got neither.")
+        if self.within_groups and groups is None:
+            raise InputError("Comparing within groups needs the groups. Name them with --group.")
+        order = Order(
+            group_codes(groups, size),
+            None if y is None else _checked_scores(y, size),
+            None if pairs is None else _checked_pairs(pairs, size),
+            None if privileged is None else np.asarray(privileged, np.float32).reshape(size, -1),
+            raters,
+        )
+        self._fit(rows, order)
+        return self
+
+    @abstractmethod
+    def _fit(self, X: Floats, order: Order) -> None:
+        """Learn from checked input."""
+
+    @abstractmethod
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return one score per row, on the scale of the training scores if there were any."""
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """Return Kendall's tau between the predictions and ``y``."""
+        return float(kendalltau(y, self.predict(X)).statistic)
+
+
+def _checked_scores(y: ArrayLike, size: int) -> Floats:
+    scores = np.asarray(y, dtype=float)
+    if scores.shape != (size,):
+        raise InputError(f"Expected {size} scores, but got shape {scores.shape}.")
+    if not np.isfinite(scores).all():
+        raise InputError(f"Expected finite scores, but row {np.isfinite(scores).argmin()} is not.")
+    if np.ptp(scores) == 0:
+        raise InputError(f"Every score is {scores[0]:g}, so there is no order to learn.")
+    return scores
+
+
+def _checked_pairs(pairs: ArrayLike, size: int) -> Ints:
+    rows = np.asarray(pairs)
+    if rows.ndim != 2 or rows.shape[1] != 2 or len(rows) == 0 or rows.dtype.kind not in "iu":
+        raise InputError(f"Expected row numbers of shape (pairs, 2), but got shape {rows.shape}.")
+    if rows.min() < 0 or rows.max() >= size:
+        found = f"{rows.min()} to {rows.max()}"
+        raise InputError(f"Expected pairs of rows 0 to {size - 1}, but got {found}.")
+    return rows

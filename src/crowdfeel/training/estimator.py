@@ -1,0 +1,38 @@
+"""The base of every estimator."""
+
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from crowdfeel.arrays import Floats
+
+Class = TypeVar("Class", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def parameters(cls: Class) -> Class:
+    """Turn a class's annotated attributes into a constructor that only stores them."""
+    dataclass(kw_only=True, eq=False, repr=False)(cls)
+    return cls
+
+
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator that can be saved without pickle.
+
+    Its parameters and its learned state, the attributes that end in ``_``, may hold only None,
+    numbers, text, NumPy arrays, other estimators, and lists or text-keyed dicts of these.
+    """
+
+    name: ClassVar[str]
+    """What ``--method`` calls it."""
+
+    def _training_rows(self, X: ArrayLike) -> Floats:
+        return validate_data(self, X, dtype=np.float32, ensure_all_finite=False)
+
+    def _new_rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float32, ensure_all_finite=False, reset=False)
