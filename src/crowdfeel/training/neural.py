@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -95,9 +95,7 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         decay = self.weight_decay if weight.ndim > 1 else 0.0
         return {"lr": self.learning_rate, "weight_decay": decay}
 
-    def _fit_head(
-        self, X: Floats, targets: Targets, groups: Names | None, backbone: Any = None
-    ) -> None:
+    def _fit_head(self, X: Floats, targets: Targets, groups: Names | None) -> None:
         """Set ``scaler_``, ``weights_``, ``epochs_`` and ``history_``."""
         from crowdfeel.training.loop import train_head
 
