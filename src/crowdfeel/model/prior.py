@@ -1,0 +1,89 @@
+"""What the encoder's text tower knows of the labels before any judgement is seen."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from crowdfeel.arrays import Floats
+from crowdfeel.data.dataset import Rankings, Votes
+from crowdfeel.data.labels import canonical
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.model.descriptions import EMOTIONS, SCALES, TEMPLATES
+
+Descriptions = Mapping[str, Sequence[str]]
+
+MOST_PHRASES = 240
+"""The text tower is slow, so with many labels each keeps only its first phrases."""
+
+FEW_DESCRIPTIONS = 6
+
+
+class TextEncoder(Protocol):
+    def embed_text(self, texts: Sequence[str]) -> Floats | None: ...
+
+
+def prior_parameters(
+    encoder: TextEncoder, dataset: Votes | Rankings, descriptions: Descriptions | None = None
+) -> dict[str, Floats]:
+    """Return the estimator's parameters that come from text, or none without a text tower.
+
+    ``label_vectors`` has a unit row for each label, or for a ranker two rows: the low end of
+    the scale and the high end.
+
+    Args:
+        descriptions: The user's own phrases, by label. For a ranker, by ``low`` and ``high``.
+    """
+    if isinstance(dataset, Votes):
+        built_in = {label: _of_label(label) for label in dataset.labels}
+    else:
+        built_in = dict(zip(("low", "high"), _of_scale(dataset.quality), strict=True))
+    described = _overridden(built_in, descriptions or {})
+    if not all(described):
+        return {}
+    phrases = [_worded(own)[: max(MOST_PHRASES // len(described), 1)] for own in described]
+    distinct = list(dict.fromkeys(phrase for own in phrases for phrase in own))
+    vectors = encoder.embed_text(distinct)
+    if vectors is None:
+        return {}
+    means = np.array([vectors[[distinct.index(p) for p in own]].mean(axis=0) for own in phrases])
+    return {"label_vectors": means / np.linalg.norm(means, axis=1, keepdims=True)}
+
+
+def _of_label(label: str) -> Sequence[str]:
+    return EMOTIONS.get(canonical(label), (" ".join(_words(label)) or label,))
+
+
+def _of_scale(quality: str | None) -> tuple[Sequence[str], Sequence[str]]:
+    """Describe the two ends of a scale that is named like ``arousal`` or ``mean_valence``."""
+    words = _words(quality or "")
+    for word in words:
+        if word in SCALES:
+            return SCALES[word]
+        if canonical(word) in EMOTIONS:
+            return EMOTIONS["neutral"], EMOTIONS[canonical(word)]
+    return EMOTIONS["neutral"], (" ".join(words),) if words else ()
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def _overridden(built_in: Descriptions, descriptions: Descriptions) -> list[Sequence[str]]:
+    known = {canonical(label) for label in built_in}
+    if unknown := [label for label in descriptions if canonical(label) not in known]:
+        raise InputError(
+            f"There are descriptions of {first_few(unknown)}, but what can be described is "
+            f"{first_few(list(built_in), 20)}."
+        )
+    own = {
+        canonical(label): [phrases] if isinstance(phrases, str) else phrases
+        for label, phrases in descriptions.items()
+    }
+    return [own.get(canonical(label)) or phrases for label, phrases in built_in.items()]
+
+
+def _worded(descriptions: Sequence[str]) -> list[str]:
+    templates = TEMPLATES if len(descriptions) < FEW_DESCRIPTIONS else TEMPLATES[:1]
+    return [template.format(text) for template in templates for text in descriptions]
