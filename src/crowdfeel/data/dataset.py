@@ -1,7 +1,7 @@
 """What the readers return: items, and what people thought of them."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -92,6 +92,13 @@ class Votes(Dataset):
         """The counts as one distribution per item."""
         return self.counts / self.counts.sum(axis=1, keepdims=True)
 
+    @property
+    def voters(self) -> Ints | None:
+        """How many votes each item got, or None where only shares are known."""
+        if (self.counts != self.counts.round()).any():
+            return None
+        return self.counts.sum(axis=1).astype(int)
+
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return super()._fields_of(rows) | {"counts": self.counts[rows]}
 
@@ -123,6 +130,9 @@ class Rankings(Dataset):
             "ties": None if self.ties is None else pairs_among(self.ties, rows),
             "privileged": _take(self.privileged, rows),
         }
+
+
+Judged: TypeAlias = Votes | Rankings
 
 
 def pairs_among(pairs: Ints, rows: Ints) -> Ints:

@@ -1,0 +1,102 @@
+"""How well any model could do, given that the judgements themselves are a noisy sample."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import digamma, gammaln
+
+from crowdfeel.arrays import Floats
+from crowdfeel.data.dataset import Judged, Rankings, Votes
+from crowdfeel.metrics.distribution import Convention
+from crowdfeel.metrics.scoring import measure
+
+SIMULATED_ITEMS = 20_000
+MOST_PANELS = 30
+
+
+def ceiling(dataset: Judged, convention: Convention = "paper") -> dict[str, float] | None:
+    """Estimate the metrics of a model that knows what the whole population thinks.
+
+    Returns None where the data cannot tell: for shares without counts, for single votes, and for
+    scores without their single ratings.
+    """
+    rng = np.random.default_rng(0)
+    panels = int(np.clip(SIMULATED_ITEMS // len(dataset), 1, MOST_PANELS))
+    if isinstance(dataset, Votes):
+        runs = _panels_of_voters(dataset, panels, rng, convention)
+    elif dataset.pairs is None:
+        runs = _panels_of_raters(dataset, panels, rng)
+    else:
+        runs = _repeated_pairs(dataset)
+    return pd.DataFrame(runs).mean().to_dict() if runs else None
+
+
+def fit_dirichlet(counts: Floats) -> Floats:
+    """Return the Dirichlet under which these counts, as multinomial draws, are likeliest."""
+    totals = counts.sum(axis=1)
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        alpha = np.exp(logs)
+        whole = alpha.sum()
+        likelihood = (gammaln(counts + alpha) - gammaln(alpha)).sum(axis=1)
+        likelihood += gammaln(whole) - gammaln(totals + whole)
+        slope = (digamma(counts + alpha) - digamma(alpha)).mean(axis=0)
+        slope += (digamma(whole) - digamma(totals + whole)).mean()
+        return -likelihood.mean(), -slope * alpha
+
+    start = np.zeros(counts.shape[1])
+    return np.exp(minimize(loss, start, jac=True, bounds=[(-7, 9)] * len(start)).x)
+
+
+def _panels_of_voters(
+    votes: Votes, panels: int, rng: np.random.Generator, convention: Convention
+) -> list[dict[str, float]]:
+    """Draw each item's true shares from their posterior, and a new panel's votes from those."""
+    voters = votes.voters
+    if voters is None or voters.max() < 2:
+        return []
+    posterior = votes.counts + fit_dirichlet(votes.counts)
+    runs = []
+    for _ in range(panels):
+        truth = rng.gamma(posterior)
+        truth /= truth.sum(axis=1, keepdims=True)
+        panel = replace(votes, counts=rng.multinomial(voters, truth).astype(float))
+        runs.append(measure(panel, truth, convention))
+    return runs
+
+
+def _panels_of_raters(
+    rankings: Rankings, panels: int, rng: np.random.Generator
+) -> list[dict[str, float]]:
+    """Draw each item's true score from its posterior, and a new panel's mean rating from that."""
+    scores, ratings = rankings.scores, rankings.raters
+    if scores is None or ratings is None:
+        return []
+    by_item = pd.Series(ratings.values).groupby(ratings.rows)
+    spread = by_item.var().mean()
+    if not spread > 0:
+        return []
+    noise = spread / by_item.size().reindex(range(len(scores)), fill_value=1).to_numpy()
+    centre = scores.mean()
+    if rankings.within_groups:
+        centre = pd.Series(scores).groupby(rankings.groups).transform("mean").to_numpy()
+    signal = max(np.mean((scores - centre) ** 2) - noise.mean(), 0)
+    trust = signal / (signal + noise)
+    runs = []
+    for _ in range(panels):
+        truth = rng.normal(centre + trust * (scores - centre), np.sqrt(trust * noise))
+        runs.append(measure(replace(rankings, scores=rng.normal(truth, np.sqrt(noise))), truth))
+    return runs
+
+
+def _repeated_pairs(rankings: Rankings) -> list[dict[str, float]]:
+    """No order can be right more often than the majority on each pair of items."""
+    assert rankings.pairs is not None
+    first, second = np.sort(rankings.pairs, axis=1).T
+    wins = pd.Series(rankings.pairs[:, 0] == first).groupby([first, second])
+    if len(rankings.pairs) == 0 or wins.size().max() < 2:
+        return []
+    majority = np.maximum(wins.sum(), wins.size() - wins.sum())
+    return [{"pair_accuracy": majority.sum() / len(rankings.pairs)}]

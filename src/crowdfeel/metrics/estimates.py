@@ -1,0 +1,70 @@
+"""Figures that know how uncertain they are: confidence intervals and paired tests."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from crowdfeel.arrays import Ints
+
+BLOCKS = 40
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Several metrics of one set of predictions.
+
+    Attributes:
+        values: Each metric's value.
+        replicates: One column per metric. Its rows scatter as a sample of the metric would, so
+            that Student's t applies to them: jackknife pseudo-values, or repeated runs.
+    """
+
+    values: dict[str, float]
+    replicates: pd.DataFrame
+
+    @classmethod
+    def of_repeats(cls, repeats: Sequence[Mapping[str, float]]) -> "Estimates":
+        """Average the metrics of repeated runs."""
+        replicates = pd.DataFrame(repeats)
+        return cls(replicates.mean().to_dict(), replicates)
+
+    def margin(self, metric: str) -> float:
+        """Return half the width of the metric's 95% confidence interval."""
+        sample = self.replicates[metric].dropna()
+        return float(sample.sem() * stats.t.ppf((1 + CONFIDENCE) / 2, len(sample) - 1))
+
+    def p_value(self, other: "Estimates", metric: str) -> float:
+        """Test, two-sided and paired, whether ``other`` differs on the same items."""
+        gaps = (self.replicates[metric] - other.replicates[metric]).dropna()
+        if gaps.sem() == 0:
+            return float(gaps.mean() == 0)
+        return float(2 * stats.t.sf(abs(gaps.mean()) / gaps.sem(), len(gaps) - 1))
+
+
+def jackknife(measure: Callable[[Ints], Mapping[str, float]], groups: Ints) -> Estimates:
+    """Measure all rows, then again with each of up to 40 blocks of whole groups left out.
+
+    This delete-a-group jackknife serves means and correlations alike, and does not take the rows
+    of one group for independent evidence. A single group is cut into stretches of rows.
+
+    Args:
+        measure: Returns the metrics of the rows that it is given.
+        groups: Each row's group, numbered from zero.
+    """
+    rows = np.arange(len(groups))
+    if groups.max() == 0:
+        blocks = rows * min(len(rows), 10) // len(rows)
+    else:
+        blocks = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % BLOCKS
+    count = blocks.max() + 1
+    whole = pd.Series(measure(rows), dtype=float)
+    parts = pd.DataFrame(
+        [measure(rows[blocks != block]) for block in range(count)] if count > 1 else [],
+        columns=whole.index,
+        dtype=float,
+    )
+    return Estimates(whole.to_dict(), count * whole - (count - 1) * parts)

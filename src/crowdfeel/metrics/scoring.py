@@ -1,0 +1,75 @@
+"""Predictions against a data set's judgements, whichever kind they are."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among
+from crowdfeel.data.splits import group_codes
+from crowdfeel.metrics.distribution import Convention, distribution_metrics
+from crowdfeel.metrics.estimates import Estimates, jackknife
+from crowdfeel.metrics.ranking import metrics_by_group, pair_accuracy, ranking_metrics
+
+LOWER_IS_BETTER = frozenset({"chebyshev", "clark", "canberra", "kl"})
+
+Measure = Callable[[Ints], dict[str, float]]
+
+
+def leading_metric(dataset: Judged) -> str:
+    """Name the metric by which methods are ranked and tested."""
+    if isinstance(dataset, Votes):
+        return "kl"
+    return "kendall" if dataset.pairs is None else "pair_accuracy"
+
+
+def as_loss(metric: str, value: float) -> float:
+    """Turn a metric so that lower is better."""
+    return value if metric in LOWER_IS_BETTER else -value
+
+
+def measure(
+    dataset: Judged, predictions: Floats, convention: Convention = "paper"
+) -> dict[str, float]:
+    """Return every metric that applies."""
+    return _measure_of_rows(dataset, predictions, convention)(np.arange(len(dataset)))
+
+
+def estimate(
+    dataset: Judged, predictions: Floats, groups: Ints, convention: Convention = "paper"
+) -> Estimates:
+    """Return every metric that applies, with its uncertainty over these ``groups`` of items."""
+    measure_rows = _measure_of_rows(dataset, predictions, convention)
+    return jackknife(measure_rows, group_codes(groups, len(dataset)))
+
+
+def flat_groups(dataset: Judged) -> int:
+    """Count the groups that have no order inside them, and so no part in the metrics."""
+    if isinstance(dataset, Votes) or dataset.scores is None or not dataset.within_groups:
+        return 0
+    return int((pd.Series(dataset.scores).groupby(dataset.groups).nunique() < 2).sum())
+
+
+def _measure_of_rows(dataset: Judged, predictions: Floats, convention: Convention) -> Measure:
+    if isinstance(dataset, Votes):
+        by_item = distribution_metrics(dataset.shares, predictions, convention)
+        return lambda rows: {name: float(values[rows].mean()) for name, values in by_item.items()}
+    of_scores, pairs = _measure_of_scores(dataset, predictions), dataset.pairs
+    if pairs is None:
+        return of_scores
+    return lambda rows: (
+        of_scores(rows)
+        | {"pair_accuracy": pair_accuracy(pairs_among(pairs, rows), predictions[rows])}
+    )
+
+
+def _measure_of_scores(dataset: Rankings, predictions: Floats) -> Measure:
+    scores = dataset.scores
+    if scores is None:
+        return lambda rows: {}
+    groups = group_codes(dataset.groups, len(dataset))
+    if not dataset.within_groups or groups.max() == 0:
+        return lambda rows: ranking_metrics(scores[rows], predictions[rows])
+    by_group = metrics_by_group(scores, predictions, groups)
+    return lambda rows: by_group.loc[np.unique(groups[rows])].mean().to_dict()

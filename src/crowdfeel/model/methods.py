@@ -1,0 +1,29 @@
+"""From a method's name to its estimator."""
+
+from collections.abc import Iterator
+from types import ModuleType
+
+from crowdfeel import distribution, ranking
+from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.errors import InputError
+from crowdfeel.training.estimator import Estimator
+
+
+def find_method(name: str, dataset: Judged) -> type[Estimator]:
+    """Return the estimator that learns from this kind of judgement under this name."""
+    votes = isinstance(dataset, Votes)
+    package = distribution if votes else ranking
+    for method in estimators_in(package):
+        if method.name == name.strip().lower():
+            return method
+    names = ", ".join(sorted(method.name for method in estimators_in(package)))
+    hint = "A ranker needs --score or --pairs." if votes else "Votes take no --score or --pairs."
+    kind = "votes" if votes else "rankings"
+    raise InputError(f"There is no method {name!r} for {kind}. Choose from {names}. {hint}")
+
+
+def estimators_in(package: ModuleType) -> Iterator[type[Estimator]]:
+    """Yield the estimators that a package lists, importing each only when it is reached."""
+    for name in package.__all__:
+        if name[0].isupper():
+            yield getattr(package, name)
