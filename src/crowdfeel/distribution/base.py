@@ -13,6 +13,9 @@ from crowdfeel.errors import InputError
 from crowdfeel.metrics.distribution import kl
 from crowdfeel.training.estimator import Estimator
 
+UNSEEN = 0.01
+"""The least that a label's shares are taken to add up to, over all items."""
+
 
 class DistributionEstimator(Estimator):
     """Learns from votes, and predicts each label's share of the crowd."""
@@ -54,6 +57,11 @@ class DistributionEstimator(Estimator):
 
 def shares_of(counts: Floats) -> Floats:
     return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def mean_shares(shares: Floats) -> Floats:
+    """Average the items' shares, keeping a label that nobody chose rare and not impossible."""
+    return shares_of(np.maximum(shares.sum(axis=0), UNSEEN))
 
 
 def _checked_votes(y: ArrayLike, size: int) -> Floats:

@@ -1,0 +1,89 @@
+"""The maximum-entropy model, p = softmax(x W + b), which several methods fit in their own ways."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from crowdfeel.arrays import Floats
+from crowdfeel.distribution.base import DistributionEstimator, mean_shares
+from crowdfeel.training.scaler import Scaler
+
+
+class LinearSoftmax(DistributionEstimator):
+    """Predicts a softmax of linear scores. ``weights_`` has the biases as its last row."""
+
+    weights_: Floats
+
+    def _standardised(self, X: Floats) -> Floats:
+        """Fit ``scaler_``, and return the training rows as it scales them."""
+        self.scaler_ = Scaler().fit(X)
+        return self.scaler_.transform(X)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        rows = self._new_rows(X)
+        return predicted_shares(self.scaler_.transform(rows), self.weights_)
+
+
+def scores(inputs: Floats, weights: Floats) -> Floats:
+    # The product stays in the precision of the inputs, which are then not copied.
+    return (inputs @ weights[:-1].astype(inputs.dtype)).astype(float) + weights[-1]
+
+
+def predicted_shares(inputs: Floats, weights: Floats) -> Floats:
+    return softmax(scores(inputs, weights), axis=1)
+
+
+def constant_weights(width: int, shares: Floats) -> Floats:
+    """Return the weights that predict the mean of ``shares`` for any input."""
+    return np.vstack([np.zeros((width, shares.shape[1])), np.log(mean_shares(shares))])
+
+
+def weight_gradient(inputs: Floats, score_gradient: Floats) -> Floats:
+    """Carry a gradient with respect to `scores` back to the weights."""
+    slopes = score_gradient.astype(inputs.dtype).T @ inputs
+    return np.vstack([slopes.T, score_gradient.sum(axis=0)])
+
+
+def cross_entropy(inputs: Floats, shares: Floats, weights: Floats) -> tuple[float, Floats]:
+    """Return the mean of -sum d ln p, which is KL plus a constant, and its gradient."""
+    log_p = log_softmax(scores(inputs, weights), axis=1)
+    loss = -np.vdot(shares, log_p) / len(inputs)
+    return float(loss), weight_gradient(inputs, (np.exp(log_p) - shares) / len(inputs))
+
+
+def principal_axes(inputs: Floats) -> tuple[Floats, Floats]:
+    """Return the variances along the directions in which centred rows vary, and the directions.
+
+    The smaller of the two Gram matrices is decomposed, so wide tables cost no more than long ones.
+    """
+    wide = inputs.shape[1] > len(inputs)
+    gram = inputs @ inputs.T if wide else inputs.T @ inputs
+    squares, vectors = np.linalg.eigh(gram.astype(float))
+    real = squares > squares[-1] * 1e-6
+    squares, vectors = squares[real], vectors[:, real].astype(inputs.dtype)
+    axes = inputs.T @ vectors / np.sqrt(squares, dtype=inputs.dtype) if wide else vectors
+    return squares / len(inputs), axes
+
+
+def fit_penalised(inputs: Floats, shares: Floats, penalty: float, start: Floats) -> Floats:
+    """Minimise the cross-entropy plus penalty / 2 |W|^2 by L-BFGS.
+
+    Each weight is rescaled by its curvature. On inputs along their principal axes that leaves
+    a round bowl, whose bottom takes about ten steps to find, not hundreds.
+    """
+    penalties = np.append(np.full(inputs.shape[1], penalty), 0)[:, None]
+    squares = np.append(np.einsum("ij,ij->j", inputs, inputs) / len(inputs), 1)
+    units = (np.outer(squares, mean_shares(shares)) + penalties) ** -0.5
+
+    def objective(position: Floats) -> tuple[float, Floats]:
+        weights = position.reshape(start.shape) * units
+        loss, gradient = cross_entropy(inputs, shares, weights)
+        pull = penalties * weights
+        return loss + np.vdot(pull, weights) / 2, ((gradient + pull) * units).ravel()
+
+    options = {"maxiter": 200, "maxcor": 5, "ftol": 1e-6}
+    found = minimize(
+        objective, (start / units).ravel(), jac=True, method="L-BFGS-B", options=options
+    )
+    return found.x.reshape(start.shape) * units

@@ -1,0 +1,144 @@
+"""SAMNet as an estimator."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from array_api_compat import array_namespace
+from numpy.typing import ArrayLike
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judgements
+from crowdfeel.distribution.base import mean_shares, shares_of
+from crowdfeel.distribution.neural import NeuralDistribution
+from crowdfeel.distribution.samnet import network
+from crowdfeel.distribution.samnet.matching import ballots, match
+from crowdfeel.distribution.samnet.prior import fit_prior
+from crowdfeel.errors import InputError
+from crowdfeel.training.estimator import parameters
+from crowdfeel.training.operations import Array, Dropout, Weights, like, log_softmax
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+MOST_BRANCHES = 16
+BRANCHES_FOR_SHARES = 10
+UNITS_IN_ALL = 352
+
+
+@parameters
+class SAMNet(NeuralDistribution):
+    """A crowd of branches, each with its own memory, whose mean is the prediction.
+
+    Parameters:
+        branches: N. By default the usual number of votes per item, up to 16, or 10 for shares.
+        hidden: d2, the units in a branch. By default 352 are shared out, and at least 32 each.
+        slots: K, the size of a branch's memory. With 0 it has none.
+        memory: ``"printed"`` replaces a feature with its read-out, as eq. 3 does.
+            ``"residual"`` adds the two.
+        votes: How branches get their votes: ``"matched"`` by eq. 8, or ``"sorted"`` by label,
+            which is the plain cross-entropy of Table III.
+        subjectivity_weight: The weight of eq. 6 in the loss.
+        vote_weight: The weight of eq. 10.
+        kl_weight: The weight of eq. 12.
+        dropout: The share of the hidden units zeroed in training.
+        bias: Add a bias to the logits, which eq. 4 has not.
+        text_prior: Add to the logits the input's likeness to each of ``label_vectors``, with a
+            weight that the data decides.
+        label_vectors: Shape (labels, features): a description of each label, as the encoder
+            embeds it. Without them there is no text prior.
+    """
+
+    name = "samnet"
+
+    branches: int | None = None
+    hidden: int | None = None
+    slots: int = 32
+    memory: Literal["residual", "printed"] = "residual"
+    votes: Literal["matched", "sorted"] = "matched"
+    subjectivity_weight: float = 1.0
+    vote_weight: float = 1.0
+    kl_weight: float = 1.0
+    dropout: float = 0.2
+    bias: bool = True
+    text_prior: bool = True
+    label_vectors: Floats | None = None
+
+    def predict_branches(self, X: ArrayLike) -> Floats:
+        """Return each branch's prediction (eq. 4), of shape (items, branches, labels)."""
+        return shares_of(np.exp(self._outputs(X)))
+
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+        counted = np.array_equal(counts, counts.round())
+        voters = round(np.median(counts.sum(axis=1))) if counted else BRANCHES_FOR_SHARES
+        self.branches_ = self.branches or min(voters, MOST_BRANCHES)
+        if self._has_prior and np.shape(self.label_vectors) != (counts.shape[1], X.shape[1]):
+            raise InputError(
+                f"Expected label_vectors of shape {(counts.shape[1], X.shape[1])}, a row for each "
+                f"label, but got {np.shape(self.label_vectors)}."
+            )
+        super()._fit(X, counts if counted else shares_of(counts) * self.branches_, groups, raters)
+
+    @property
+    def _has_prior(self) -> bool:
+        return self.text_prior and self.label_vectors is not None
+
+    def _unscaled_inputs(self, X: Array) -> Array:
+        if not self._has_prior:
+            return X
+        likeness = X @ like(X, self.label_vectors).T
+        # What an image shares with every description says nothing of which label it gets.
+        contrast = likeness - likeness.mean(1)[:, None]
+        return array_namespace(X).concat([X, contrast], axis=1)
+
+    def _initial_weights(
+        self, inputs: Floats, targets: Floats, groups: Ints, rng: np.random.Generator
+    ) -> Weights:
+        weights = network.initial_weights(
+            rng,
+            inputs=self.n_features_in_,
+            branches=self.branches_,
+            hidden=self.hidden or max(UNITS_IN_ALL // self.branches_, 32),
+            slots=self.slots,
+            labels=self.n_labels_,
+        )
+        if self.memory == "residual" or not self.slots:
+            weights["classifier"] *= 0.1  # Start from the prior, and not from noise.
+        shares = shares_of(targets)
+        bias = np.log(mean_shares(shares))
+        if self._has_prior:
+            trust, bias = fit_prior(inputs[:, self.n_features_in_ :], shares)
+            weights["text_weight"] = np.full(1, trust, dtype=np.float32)
+        if self.bias:
+            weights["bias"] = np.tile(bias.astype(np.float32), self.branches_)
+        return weights
+
+    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
+        """Return log-probabilities of shape (items, branches, labels)."""
+        objects, likeness = inputs[:, : self.n_features_in_], inputs[:, self.n_features_in_ :]
+        features = network.individual_features(weights, drop(objects, self.input_dropout_))
+        logits = network.appraise(weights, drop(features, self.dropout), self.memory == "residual")
+        if "bias" in weights:
+            logits = logits + weights["bias"].reshape(self.branches_, -1)
+        if "text_weight" in weights:
+            logits = logits + weights["text_weight"] * likeness[:, None, :]
+        return log_softmax(logits)
+
+    def _loss(
+        self, weights: Weights, outputs: "Tensor", targets: Floats, rng: np.random.Generator
+    ) -> "Tensor":
+        """Eq. 13."""
+        from crowdfeel.distribution.samnet import losses
+
+        loss = self.kl_weight * losses.distribution_loss(outputs, like(outputs, shares_of(targets)))
+        if self.vote_weight:
+            votes = ballots(targets, self.branches_, rng)
+            if self.votes == "matched":
+                votes = match(outputs.detach().float().exp().cpu().numpy(), votes)
+            loss = loss + self.vote_weight * losses.vote_loss(outputs, votes)
+        if self.subjectivity_weight and self.slots:
+            loss = loss + self.subjectivity_weight * losses.subjectivity_loss(weights["memory"])
+        return loss
+
+    def _shares(self, outputs: Floats) -> Floats:
+        """Eq. 11."""
+        return shares_of(np.exp(outputs).mean(axis=1))

@@ -1,0 +1,57 @@
+"""Choosing a setting inside the training rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.splits import inner_splits
+from crowdfeel.metrics.distribution import kl
+
+Split: TypeAlias = tuple[Ints, Ints]
+
+ENOUGH_ROWS = 1000
+"""More held-out rows than this hardly change which setting wins."""
+
+LEAST_GAIN = 1e-4
+"""The share by which the error has to fall for a path to be worth following."""
+
+
+def validation_splits(groups: Ints, seed: int | None, enough: int = ENOUGH_ROWS) -> list[Split]:
+    """Return the first of five inner folds: as many as it takes to hold ``enough`` rows out."""
+    splits = inner_splits(groups, np.random.default_rng(seed))
+    held = np.cumsum([len(rows) for _, rows in splits])
+    return splits[: np.searchsorted(held, enough) + 1]
+
+
+def errors_along(
+    paths: Iterable[Iterator[Floats]], splits: list[Split], shares: Floats, patience: int
+) -> Floats:
+    """Follow a path from simple models to flexible ones, and return the held-out KL of each.
+
+    Args:
+        paths: For each split, the predictions for its held-out rows, model after model. They
+            are followed in step, so that no model far past the best one is ever fitted.
+        patience: Stop after this many models in a row that are no better.
+    """
+    truth = np.concatenate([shares[held] for _, held in splits])
+    errors: list[float] = []
+    best = 0
+    for step, predictions in enumerate(zip(*paths, strict=False)):
+        errors.append(kl(truth, np.concatenate(predictions)).mean())
+        if errors[step] < errors[best] * (1 - LEAST_GAIN):
+            best = step
+        elif step - best >= patience:
+            break
+    return np.array(errors)
+
+
+def best_on_grid(grid: Floats, errors: Floats) -> float:
+    """Return where the errors are least, reading between the points of a geometric grid."""
+    best = int(errors.argmin())
+    if not 0 < best < len(errors) - 1:
+        return float(grid[best])
+    before, at, after = errors[best - 1 : best + 2]
+    vertex = (before - after) / (2 * (before - 2 * at + after))
+    return float(grid[best] * (grid[1] / grid[0]) ** vertex)
