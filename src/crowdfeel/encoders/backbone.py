@@ -1,0 +1,117 @@
+"""An encoder as a torch module, for fine-tuning, for Grad-CAM and for export to a runtime."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+from crowdfeel.encoders import vggface
+from crowdfeel.encoders.feature_maps import map_and_outputs
+from crowdfeel.encoders.preprocessing import Preprocessing
+from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.encoders.weights import content_revision, find_weights
+from crowdfeel.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdfeel.encoders.pretrained import ImageTower
+
+PREPROCESSING_FILE = "preprocessing.json"
+
+
+class Backbone(nn.Module):
+    """Pixels of shape (n, height, width, 3), from 0 to 255, to unit vectors."""
+
+    offsets: Tensor
+    scales: Tensor
+
+    def __init__(self, spec: EncoderSpec, weights: Path) -> None:
+        super().__init__()
+        self.spec = spec
+        self.network = _network(weights)
+        self.register_buffer("offsets", torch.tensor(spec.preprocessing.mean), persistent=False)
+        self.register_buffer("scales", torch.tensor(spec.preprocessing.std), persistent=False)
+        self.eval()
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return _unit(self.network(self._inputs(pixels)))
+
+    def map_and_vectors(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the last feature map, (n, channels, h, w), and the vectors that follow from it.
+
+        The map is a leaf of autograd, so a function of the vectors has a gradient for Grad-CAM.
+        """
+        with torch.enable_grad():
+            maps, outputs = map_and_outputs(self.network, self._inputs(pixels))
+            return maps, _unit(outputs)
+
+    def save(self, folder: Path) -> EncoderSpec:
+        """Write the weights as they are now, less any text tower, and return their encoder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.network.save(folder)
+        (folder / PREPROCESSING_FILE).write_text(json.dumps(asdict(self.spec.preprocessing)))
+        name, revision = str(folder.absolute()), content_revision(folder)
+        return replace(self.spec, name=name, revision=revision, has_text=False).at_precision()
+
+    def _inputs(self, pixels: Tensor) -> Tensor:
+        pixels = pixels.to(self.offsets)
+        channels = pixels.flip(-1) if self.spec.preprocessing.bgr else pixels
+        return ((channels - self.offsets) / self.scales).permute(0, 3, 1, 2)
+
+
+def load_backbone(spec: EncoderSpec) -> Backbone:
+    """Return the encoder in float32 and in evaluation mode, whatever the spec's precision."""
+    backbone = Backbone(spec, find_weights(spec.name, spec.revision))
+    _width(backbone)
+    return backbone
+
+
+def inspect_weights(weights: Path, name: str, revision: str) -> EncoderSpec:
+    """Load an encoder and run it once, to find out all that its spec records."""
+    if weights.is_file():
+        preprocessing, has_text = vggface.PREPROCESSING, False
+    elif (weights / PREPROCESSING_FILE).exists():
+        settings = json.loads((weights / PREPROCESSING_FILE).read_text())
+        preprocessing, has_text = Preprocessing.from_json(settings), False
+    else:
+        from crowdfeel.encoders.pretrained import has_text_tower
+        from crowdfeel.encoders.processors import read_preprocessing
+
+        if not (weights / "config.json").exists():
+            raise InputError(
+                f"The encoder {name} has no config.json. Give a folder that transformers' "
+                "save_pretrained wrote, a name on the hub, or a file of VGG-Face weights."
+            )
+        preprocessing, has_text = read_preprocessing(weights), has_text_tower(weights)
+    spec = EncoderSpec(
+        name=name, revision=revision, preprocessing=preprocessing, has_text=has_text, width=0
+    )
+    return replace(spec, width=_width(Backbone(spec, weights)))
+
+
+def _network(weights: Path) -> "vggface.VGGFace | ImageTower":
+    for file in (weights, weights / vggface.WEIGHTS_FILE):
+        if file.is_file():
+            return vggface.VGGFace(file)
+    from crowdfeel.encoders.pretrained import ImageTower
+
+    return ImageTower(weights)
+
+
+def _width(backbone: Backbone) -> int:
+    """Return the length of a vector, which also shows that the network takes this input."""
+    height, width = backbone.spec.preprocessing.size
+    try:
+        with torch.no_grad():
+            return backbone(torch.zeros(1, height, width, 3)).shape[1]
+    except (RuntimeError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"The encoder {backbone.spec.name} gives no vector for a picture of {width} x {height} "
+            f"pixels ({error}). Choose another size or encoder."
+        ) from error
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return nn.functional.normalize(vectors.float(), dim=1)

@@ -1,0 +1,63 @@
+"""The last feature map of any vision network, found by watching it run."""
+
+import math
+from contextlib import ExitStack
+
+import torch
+from torch import Tensor, nn
+
+from crowdfeel.errors import InputError
+
+
+def map_and_outputs(network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the map, (n, channels, h, w), as a leaf of autograd, and the network's outputs."""
+    maps = []
+
+    def cut(module: nn.Module, arguments: object, output: Tensor) -> Tensor:
+        output = output.detach()
+        if output.ndim == 4:
+            maps.append(output.requires_grad_())
+            return output.clone()  # The next layer may work in place.
+        rows, columns = _grid(output.shape[1], *inputs.shape[2:])
+        class_tokens, patches = output.tensor_split([-rows * columns], dim=1)
+        maps.append(patches.mT.unflatten(2, (rows, columns)).requires_grad_())
+        return torch.cat([class_tokens, maps[-1].flatten(2).mT], dim=1)
+
+    with _last_spatial_layer(network, inputs[:1]).register_forward_hook(cut):
+        outputs = network(inputs)
+    return maps[-1], outputs
+
+
+def _last_spatial_layer(network: nn.Module, example: Tensor) -> nn.Module:
+    """Return the last layer whose output has places that bear on the result.
+
+    That is a convolutional network's last stage, or a transformer's last normalisation. Where a
+    class token is pooled, it is the one before the last attention: later patches have no gradient.
+    """
+    seen: list[tuple[nn.Module, Tensor]] = []
+
+    def note(module: nn.Module, arguments: object, output: object) -> None:
+        if isinstance(output, Tensor) and output.requires_grad and _is_spatial(module, output):
+            seen.append((module, output))
+
+    with ExitStack() as hooks:
+        for module in network.modules():
+            hooks.enter_context(module.register_forward_hook(note))
+        result = network(example.detach().requires_grad_()).square().sum()
+    for module, output in reversed(seen):
+        (gradient,) = torch.autograd.grad(result, output, retain_graph=True, materialize_grads=True)
+        if output.ndim == 4 or gradient[:, -1].any():
+            return module
+    raise InputError("This encoder has no feature map to explain its vectors with.")
+
+
+def _is_spatial(module: nn.Module, output: Tensor) -> bool:
+    if output.ndim == 4:
+        return output.shape[2] * output.shape[3] > 1
+    return output.ndim == 3 and output.shape[1] > 1 and "Norm" in type(module).__name__
+
+
+def _grid(tokens: int, height: int, width: int) -> tuple[int, int]:
+    """Return the rows and columns of patches, which follow a few tokens that have no place."""
+    rows = math.isqrt(tokens * height // width)
+    return rows, rows * width // height

@@ -1,0 +1,113 @@
+"""Vision models of the transformers library, behind one face: normalised pixels to a vector."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from crowdfeel.errors import InputError, first_few
+
+PROJECTION_FILE = "projection.safetensors"
+NEVER_USED = ("mask_token", "num_batches_tracked")
+
+
+class ImageTower(nn.Module):
+    """The part of a transformers model that looks at pictures."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        model = load_model(folder)
+        self.tower = getattr(model, "vision_model", model)
+        accepted = inspect.signature(self.tower.forward).parameters
+        if "pixel_values" not in accepted:
+            raise InputError(f"{folder} holds a {type(model).__name__}, which takes no pictures.")
+        self._stretches_positions = "interpolate_pos_encoding" in accepted
+        self._has_class_token = any("cls_token" in name for name in self.tower.state_dict())
+        # CLIP and its kin project into the space that they share with text.
+        self.projection = getattr(model, "visual_projection", None)
+        if (folder / PROJECTION_FILE).exists():
+            state = load_file(folder / PROJECTION_FILE)
+            self.projection = nn.Linear(*state["weight"].T.shape, "bias" in state, device="meta")
+            self.projection.load_state_dict(state, assign=True)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        options = {"interpolate_pos_encoding": True} if self._stretches_positions else {}
+        vectors = self._pooled(self.tower(pixel_values=inputs, **options))
+        return vectors if self.projection is None else self.projection(vectors)
+
+    def save(self, folder: Path) -> None:
+        with quietly():
+            self.tower.save_pretrained(folder)
+        if self.projection is not None:
+            save_file(self.projection.state_dict(), folder / PROJECTION_FILE)
+
+    def _pooled(self, outputs: Any) -> Tensor:
+        if outputs.get("pooler_output") is not None:
+            return outputs.pooler_output.flatten(1)
+        hidden = outputs.last_hidden_state
+        if hidden.ndim == 4:
+            return hidden.mean((2, 3))
+        return hidden[:, 0] if self._has_class_token else hidden.mean(1)
+
+
+def load_model(folder: Path) -> Any:
+    """Load a model with no untrained part, running no code from its folder.
+
+    Safetensors are mapped from disk, so a tower or a token that is never used takes no memory.
+    """
+    with reading(folder):
+        model, report = transformers.AutoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            weights_only=True,
+            output_loading_info=True,
+        )
+    untrained = sorted(name for name in report["missing_keys"] if not name.endswith(NEVER_USED))
+    if untrained and all(name.startswith("pooler.") for name in untrained):
+        model.pooler = None  # A classifier's checkpoint has none, and this one would be random.
+    elif untrained:
+        raise InputError(f"{folder} lacks the weights {first_few(untrained)}.")
+    if hasattr(model.config, "mask_ratio"):
+        model.config.mask_ratio = 0.0  # A masked autoencoder would hide patches at random.
+    return model
+
+
+def has_text_tower(folder: Path) -> bool:
+    """Say whether the model pairs pictures with text, and comes with its tokenizer."""
+    has_tokenizer = (folder / "tokenizer_config.json").exists()
+    return has_tokenizer and hasattr(load_model(folder), "get_text_features")
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Report what transformers cannot load from ``folder`` as bad input."""
+    try:
+        with quietly():
+            yield
+    except (OSError, ValueError, ImportError, SafetensorError, UnpicklingError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"{folder} cannot be used as an encoder: {reason}") from error
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back transformers' bars, and its reports of the classifiers that we leave out."""
+    logging = transformers.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,73 @@
+"""Running an encoder. Once its graph is prepared, this needs neither torch nor the network."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from crowdfeel.arrays import Floats
+from crowdfeel.encoders.preprocessing import Pixels
+from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.files import cache_folder, written_atomically
+from crowdfeel.progress import log
+
+GRAPH_FILE = "graph.onnx"
+
+
+class Runtime(Protocol):
+    """A running encoder, which any thread may call."""
+
+    streams: int
+    """How many calls at once keep the hardware busy."""
+
+    def vector(self, pixels: Pixels) -> Floats:
+        """Return the unit vector of one picture, given ``spec.preprocessing.pixels`` of it."""
+
+
+class CpuRuntime:
+    """One ONNX Runtime session, on which each call takes one core.
+
+    Cores that work on a picture each never wait for one another, and no picture meets another.
+    """
+
+    def __init__(self, graph: Path) -> None:
+        import onnxruntime
+        from joblib import cpu_count
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.streams: int = cpu_count()  # Unlike the os module, joblib knows a container's share.
+
+    def vector(self, pixels: Pixels) -> Floats:
+        return self._session.run(None, {"pixels": pixels[np.newaxis]})[0][0]
+
+
+def open_runtime(spec: EncoderSpec) -> Runtime:
+    """Start the encoder, and prepare it first if this computer has never run it."""
+    if spec.precision == "float16":
+        spec = replace(spec, precision="float32")
+    return CpuRuntime(prepared_graph(spec))
+
+
+def prepared_graph(spec: EncoderSpec) -> Path:
+    """Return the encoder's ONNX file. Of several processes, one writes it while the rest wait."""
+    folder = cache_folder() / "runtimes" / spec.key
+    if not folder.exists():
+        from filelock import FileLock
+
+        log.info("Preparing the encoder %s. This happens only once.", spec.name)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                with written_atomically(folder) as draft:
+                    draft.mkdir()
+                    _write_graph(spec, draft / GRAPH_FILE)
+    return folder / GRAPH_FILE
+
+
+def _write_graph(spec: EncoderSpec, file: Path) -> None:
+    from crowdfeel.encoders.export import export_backbone
+
+    export_backbone(spec, file)

@@ -1,0 +1,126 @@
+"""What identifies an encoder: all that a saved model must record to get the same vectors again."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from PIL import Image
+
+from crowdfeel.encoders.preprocessing import Preprocessing
+from crowdfeel.encoders.weights import content_revision, download
+from crowdfeel.errors import InputError
+from crowdfeel.files import cache_folder, written_atomically
+
+DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
+PRECISIONS = ("float32", "int8", "float16")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSpec:
+    """An encoder, pinned.
+
+    Attributes:
+        name: Where the weights are: a name on the Hugging Face hub, a folder or a file.
+        revision: The hub's commit, or a hash of the files.
+        preprocessing: How a picture becomes the network's input.
+        width: The length of a vector.
+        has_text: Whether a text tower puts phrases among the pictures' vectors.
+        precision: ``float32`` is exact, ``int8`` is tuned for CPUs and ``float16`` is for GPUs.
+    """
+
+    name: str
+    revision: str
+    preprocessing: Preprocessing
+    width: int
+    has_text: bool = False
+    precision: str = "float32"
+
+    @property
+    def key(self) -> str:
+        """A hash of all that changes a vector, which the place of the weights does not."""
+        return _hash([self.revision, asdict(self.preprocessing), self.precision])
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields as lists, dicts, numbers and text."""
+        return json.loads(json.dumps(asdict(self)))
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"preprocessing": Preprocessing.from_json(fields["preprocessing"])})
+
+    def at_precision(self, precision: str | None = None) -> Self:
+        """Return this encoder at a precision, by default the fastest on this computer."""
+        if precision is None:
+            precision = "float16" if has_gpu() else "float32"
+        elif precision not in PRECISIONS:
+            raise InputError(f"The precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
+        elif precision == "float16" and not has_gpu():
+            raise InputError("The precision float16 needs a CUDA GPU. Choose float32.")
+        elif precision == "int8":
+            raise InputError(f"Only {DEFAULT_ENCODER} at its own size has int8. Choose float32.")
+        return replace(self, precision=precision)
+
+
+SIGLIP_2 = EncoderSpec(
+    name=DEFAULT_ENCODER,
+    revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    preprocessing=Preprocessing(
+        size=(224, 224),
+        resize=(224, 224),
+        resample=Image.Resampling.BILINEAR.value,
+        mean=(127.5, 127.5, 127.5),
+        std=(127.5, 127.5, 127.5),
+    ),
+    width=768,
+    has_text=True,
+)
+
+
+def describe_encoder(
+    name: str | Path = DEFAULT_ENCODER, precision: str | None = None, size: int | None = None
+) -> EncoderSpec:
+    """Pin a hub model, a folder saved by transformers, or a file of VGG-Face weights.
+
+    Args:
+        name: Where the weights are.
+        precision: One of ``PRECISIONS``, by default the fastest on this computer.
+        size: The side of the square input, if not the encoder's own.
+    """
+    if size is not None and size < 1:
+        raise InputError(f"The encoder's input size must be 1 or more, not {size}.")
+    spec = SIGLIP_2 if name == DEFAULT_ENCODER else _remembered(str(name))
+    if size is not None:
+        spec = replace(spec, preprocessing=spec.preprocessing.at_size(size))
+    return spec.at_precision(precision)
+
+
+def has_gpu() -> bool:
+    """Say whether torch can use CUDA. Where there is no NVIDIA driver, torch is not imported."""
+    if shutil.which("nvidia-smi") is None:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _remembered(name: str) -> EncoderSpec:
+    """Inspect a hub name once, and files on disk once for each content."""
+    path = Path(name).expanduser().absolute()
+    revision = content_revision(path) if path.exists() else None
+    note = cache_folder() / "encoders" / f"{_hash(revision or name)}.json"
+    if not note.exists():
+        from crowdfeel.encoders.backbone import inspect_weights
+
+        weights = path if revision else download(name)
+        spec = inspect_weights(weights, name, revision or weights.name)
+        with written_atomically(note) as draft:
+            draft.write_text(json.dumps(spec.to_json()))
+    spec = EncoderSpec.from_json(json.loads(note.read_text()))
+    return replace(spec, name=str(path)) if revision else spec
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
