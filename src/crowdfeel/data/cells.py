@@ -1,0 +1,97 @@
+"""What a cell's text means: numbers as people write them, and text kept from being a formula."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowdfeel.arrays import Flags, Floats
+
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", ".")
+"""Ways to write that a number is missing, in lower case."""
+
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
+
+# A number whose comma cannot be a thousands separator.
+_DECIMAL_COMMA = r"^[-+]?((0|\d{4,}|\d+(\.\d{3})+),\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)? ?%?$"
+_COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
+
+# Counting earlier apostrophes in makes the guard reversible for text that has its own.
+_FORMULA = r"'*[-=+@\s]"
+
+
+def guard_formulas(cells: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    guarded = pc.replace_substring_regex(cells, f"^({_FORMULA})", r"'\1", max_replacements=1)
+    return pc.if_else(pc.match_substring_regex(cells, NUMBER), cells, guarded)
+
+
+def unguard_formulas(cells: pa.Array) -> pa.Array:
+    """Undo `guard_formulas`."""
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1", max_replacements=1)
+
+
+def uses_decimal_comma(cells: pa.Array, is_likely: bool) -> bool:
+    """Tell from a sample of its cells whether a file writes one half as ``0,5``.
+
+    Args:
+        is_likely: Whether ``1,234`` is evidence enough, as it is between semicolons.
+    """
+    if _matches(cells, r"^[-+]?(0\.\d+|\d+\.(\d\d?|\d{4,}))$").any():
+        return False
+    return bool(_matches(cells, r"^[-+]?[\d.]+,\d" if is_likely else _DECIMAL_COMMA).any())
+
+
+def parse_numbers(cells: pa.Array, decimal_comma: bool) -> tuple[Floats, Flags, Flags]:
+    """Read a column of text as numbers.
+
+    Args:
+        decimal_comma: Whether other columns have shown that the file uses decimal commas.
+
+    Returns:
+        The numbers, NaN where there is none; which cells hold something else than a number or a
+        mark for a missing one; and which could be read in two ways, as ``1,234`` can.
+    """
+    nowhere = np.zeros(len(cells), dtype=bool)
+    if not decimal_comma:
+        try:
+            return _floats(pc.if_else(pc.equal(cells, ""), None, cells)), nowhere, nowhere
+        except pa.ArrowInvalid:
+            pass  # Not plain numbers: take the slower way.
+
+    cells = pc.replace_substring(pc.utf8_lower(cells), "\N{MINUS SIGN}", "-")
+    is_percentage = _flags(pc.ends_with(cells, "%"))
+    cells = pc.replace_substring_regex(cells, r"\pZ*%$", "")
+    cells = pc.replace_substring_regex(cells, r"(\d)[\pZ'](\d{3})", r"\1\2")
+    ambiguous = nowhere
+    if decimal_comma or _matches(cells, _DECIMAL_COMMA).any():
+        cells = pc.replace_substring(_ungrouped(cells, _POINT_GROUPS, "."), ",", ".")
+    else:
+        if not _matches(cells, r"\d\.\d|\d,\d{3},\d").any():
+            ambiguous = _matches(cells, _COMMA_GROUPS)
+        cells = _ungrouped(cells, _COMMA_GROUPS, ",")
+    for word, digit in (("true", "1"), ("false", "0")):
+        cells = pc.if_else(pc.equal(cells, word), pa.scalar(digit, cells.type), cells)
+
+    is_number = _matches(cells, NUMBER + r"|^[-+]?inf(inity)?$")
+    numbers = _floats(pc.if_else(is_number, cells, None))
+    is_missing = _flags(pc.is_in(cells, pa.array(NO_VALUE)))
+    return np.where(is_percentage, numbers / 100, numbers), ~is_number & ~is_missing, ambiguous
+
+
+def _ungrouped(cells: pa.Array, pattern: str, separator: str) -> pa.Array:
+    return pc.if_else(_matches(cells, pattern), pc.replace_substring(cells, separator, ""), cells)
+
+
+def _matches(cells: pa.Array, pattern: str) -> Flags:
+    return _flags(pc.match_substring_regex(cells, pattern))
+
+
+def _flags(values: pa.Array) -> Flags:
+    return values.to_numpy(zero_copy_only=False)
+
+
+def _floats(cells: pa.Array) -> Floats:
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,148 @@
+"""Which rows of a table are about the same item, and where its picture or features are."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdfeel.arrays import Ints, Names
+from crowdfeel.data.columns import image_column, item_column
+from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.features import feature_columns, feature_frame, row_names, stored_pictures
+from crowdfeel.data.locating import locate, media_folders
+from crowdfeel.data.table import Table
+from crowdfeel.errors import InputError
+from crowdfeel.media.finding import is_video
+from crowdfeel.media.picture import Picture
+
+
+@dataclass(frozen=True)
+class Items:
+    """The distinct items of a table, in the order in which they first appear.
+
+    Attributes:
+        dataset: Their names, pictures or features, groups and times.
+        of_row: The item that each row of the table is about.
+        first_rows: The first row about each item.
+    """
+
+    dataset: Dataset
+    of_row: Ints
+    first_rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.first_rows)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The arguments that `Votes` and `Rankings` share."""
+        return {
+            f.name: getattr(self.dataset, f.name) for f in fields(Dataset) if f.name != "raters"
+        }
+
+
+def read_items(
+    table: Table,
+    *,
+    media: Path | str | None = None,
+    item: str | None = None,
+    features: Sequence[str] | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    taken: Collection[str] = (),
+    merge: bool | None = None,
+    within_groups: bool = False,
+) -> Items:
+    """Find the items of a table. Rows are about one item if file, time and features all agree.
+
+    Args:
+        taken: The columns that hold the judgements. They never become features.
+        merge: Whether rows may be about one item. By default they may if a column names them.
+        within_groups: Whether a picture that is judged in two groups counts as two items.
+    """
+    item, group, time = (name and table.column(name) for name in (item, group, time))
+    taken = [table.column(name) for name in taken]
+    images = None if features else image_column(table)
+    if not item:
+        exact = [column for name in features or () if (column := table.find(name))]
+        others = {*taken, *exact, *([time] if time else [])}
+        item = images or item_column(table, others, needs_files=not features)
+
+    names = row_names(table, item)
+    groups = table.names(group) if group else None
+    times = table.numbers(time) if time else None
+    columns, frame, pictures = [], None, None
+    if features:
+        columns = feature_columns(table, features, {*taken, *filter(None, (item, group))})
+        if answers := [column for column in columns if column in taken]:
+            raise InputError(
+                f"{answers[0]!r} cannot be a feature: it holds judgements or is known at training "
+                "time only. Take it out of --features."
+            )
+        frame = feature_frame(table, columns)
+        keys = [names if item else None, groups]
+    elif images:
+        pictures = stored_pictures(table, images, names)
+        keys = [names, [picture.source for picture in pictures]]
+    else:
+        assert item is not None
+        pictures, files = _pictures_in_files(table, item, media)
+        keys = [files]
+
+    if merge if merge is not None else item is not None:
+        of_row = _number_distinct([*keys, times, groups if within_groups else None], frame)
+    else:
+        of_row = np.arange(len(table))
+    first_rows = np.unique(of_row, return_index=True)[1]
+    if group and groups is not None:
+        table.refuse(
+            groups != groups[first_rows][of_row],
+            group,
+            "an earlier row puts the same item in another group. Each item needs one --group",
+        )
+
+    used = {*taken, *columns, item, images, group, time}
+    dataset = Dataset(
+        items=names,
+        pictures=pictures,
+        features=frame,
+        groups=groups,
+        times=times,
+        left_out=tuple(column for column in table.columns if column not in used),
+    )
+    if len(first_rows) < len(table):
+        dataset = dataset.take(first_rows)
+    return Items(_with_moments(dataset), of_row, first_rows)
+
+
+def _pictures_in_files(
+    table: Table, column: str, media: Path | str | None
+) -> tuple[list[Picture], Ints]:
+    """Return each row's picture, and a number that is the same for rows that name one file."""
+    table.refuse(table.is_blank(column), column, "the name of a file is needed")
+    of_row, names = pd.factorize(table.text(column))
+    paths = locate(list(names), media_folders(table.folder, media))
+    pictures = [Picture(name, path) for name, path in zip(names, paths, strict=True)]
+    files = pd.factorize(np.array(list(map(str, paths)), dtype=object))[0]
+    return [pictures[code] for code in of_row], files[of_row]
+
+
+def _with_moments(dataset: Dataset) -> Dataset:
+    """Point each item that is a video at its frame."""
+    if dataset.pictures is None or dataset.times is None:
+        return dataset
+    timed = zip(dataset.pictures, dataset.times.tolist(), strict=True)
+    return replace(dataset, pictures=[replace(p, time=t) if is_video(p) else p for p, t in timed])
+
+
+def _number_distinct(
+    keys: Sequence[Names | list[Any] | None], features: pd.DataFrame | None
+) -> Ints:
+    """Number the rows so that those which agree in every key and feature share a number."""
+    frame = pd.DataFrame({k: key for k, key in enumerate(keys) if key is not None})
+    if features is not None and (frame.empty or frame.duplicated().any()):
+        frame["features"] = pd.util.hash_pandas_object(features, index=False).to_numpy()
+    return frame.groupby(list(frame.columns), sort=False).ngroup().to_numpy()

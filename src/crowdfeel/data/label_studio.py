@@ -1,0 +1,83 @@
+"""Label Studio's exports of image choices and ratings, made into plain long tables.
+
+The CSV and JSON-MIN exports have one row for each annotation, with a column for each control.
+The full JSON export nests the annotations in their tasks, and is first brought to that form.
+"""
+
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+import pandas as pd
+
+from crowdfeel.data.table import Table
+
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+"""What Label Studio puts before the name of an uploaded file."""
+
+_BOOKKEEPING = ("id", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+
+
+def flatten_tasks(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return a row for each annotation of a full JSON export. Other records stay as they are."""
+    if not all("annotations" in task and isinstance(task.get("data"), dict) for task in records):
+        return records
+    rows = []
+    for task in records:
+        given = [note for note in task["annotations"] if not note.get("was_cancelled")]
+        for annotation in given or [{}]:
+            person = annotation.get("completed_by")
+            if isinstance(person, dict):
+                person = person.get("email") or person.get("id")
+            answers = {
+                result["from_name"]: result["value"]
+                for result in annotation.get("result", [])
+                if result.get("type") in ("choices", "rating", "number")
+            }
+            rows.append(task["data"] | answers | {"annotator": person, "annotation_id": None})
+    return rows
+
+
+def tidy_export(table: Table) -> Table:
+    """If ``table`` is an export, give it plain cells and file names, and a row for each choice."""
+    if not {"annotation_id", "annotator"} <= set(table.columns):
+        return table
+    frame = table.frame.drop(columns=list(_BOOKKEEPING), errors="ignore")
+    for column in frame.columns:
+        if frame[column].dtype.kind == "O":
+            frame[column] = _file_names(frame[column].astype(object).map(_answer))
+    # Only one column can be spread over rows: a second would multiply the votes of the first.
+    several = [name for name in frame if frame[name].map(type).eq(list).any()]
+    for column in several[1:]:
+        frame[column] = frame[column].map(lambda v: " + ".join(v) if isinstance(v, list) else v)
+    return replace(table, frame=frame.explode(several[0]) if several else frame)
+
+
+def _answer(cell: Any) -> Any:
+    """Unwrap ``[{"rating": 4}]`` or ``{"choices": ["Joy", "Awe"]}``, as an object or as text."""
+    if isinstance(cell, str) and cell.startswith(("{", "[")):
+        try:
+            cell = json.loads(cell)
+        except json.JSONDecodeError:
+            return cell
+    if isinstance(cell, list) and len(cell) == 1:
+        return _answer(cell[0])
+    if isinstance(cell, dict):
+        return _answer(cell.get("choices", cell.get("rating", cell.get("number"))))
+    return list(map(str, cell)) or None if isinstance(cell, list) else cell
+
+
+def _file_names(cells: pd.Series) -> pd.Series:
+    """Turn the addresses under which Label Studio serves files back into the files' names."""
+    names = {}
+    for cell in {cell for cell in cells if isinstance(cell, str)}:
+        if served := re.search(r"/data/(?:upload/(?:\d+/)?|local-files/\?d=)(.+)", cell):
+            names[cell] = unquote(served[1])
+    plain = {cell: UPLOAD_PREFIX.sub("", name) for cell, name in names.items()}
+    uses = Counter(plain.values())
+    # Two uploads of the same name may be different pictures, so they keep their prefixes.
+    names |= {cell: name for cell, name in plain.items() if uses[name] == 1}
+    return cells.map(lambda cell: names.get(cell, cell) if isinstance(cell, str) else cell)

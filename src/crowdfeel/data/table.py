@@ -1,0 +1,179 @@
+"""A table that knows where it came from, so that every complaint can name the place."""
+
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowdfeel.arrays import Flags, Floats, Ints, Names
+from crowdfeel.data.cells import parse_numbers
+from crowdfeel.errors import InputError, first_few
+
+
+def folded(name: str) -> str:
+    """Return what is left of a name without its case, its Unicode form and stray spaces."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of cells.
+
+    Attributes:
+        frame: Text as it was typed, from text files and spreadsheets, or else the source's own
+            types. The index holds each row's number in the source.
+        name: What messages call the source.
+        folder: Where the source lies, and so where the files that it names are looked for.
+        decimal_comma: Whether the source evidently writes one half as ``0,5``.
+    """
+
+    frame: pd.DataFrame
+    name: str
+    folder: Path = Path()
+    decimal_comma: bool = False
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names of the columns, in order."""
+        return list(self.frame.columns)
+
+    def take(self, rows: Ints | Flags) -> "Table":
+        """Return the table of these rows alone, which keep their numbers in messages."""
+        return replace(self, frame=self.frame.iloc[rows])
+
+    def place(self, row: int, column: str | None = None) -> str:
+        """Say where the ``row``-th row, or one of its cells, is in the source."""
+        place = f"{self.name}, row {self.frame.index[row]}"
+        return place if column is None else f"{place}, column {column!r}"
+
+    def find(self, *names: str) -> str | None:
+        """Return the column with the first of these names that there is, in any case."""
+        for name in names:
+            if name in self.frame.columns:
+                return name
+            if folded(name) in self._by_folded_name:
+                return self._by_folded_name[folded(name)]
+        return None
+
+    def column(self, name: str) -> str:
+        """Return the column with this name, in any case, or say which columns there are."""
+        if (column := self.find(name)) is None:
+            raise InputError(
+                f"{self.name} has no column {name!r}. "
+                f"Its columns are {first_few(self.columns, 20)}."
+            )
+        return column
+
+    def matching(self, globs: Iterable[str], without: Collection[str] = ()) -> list[str]:
+        """Return the columns that these names and patterns stand for.
+
+        A column's exact name stands for that column alone. No pattern matches a column that is
+        among ``without``.
+        """
+        found: list[str] = []
+        for glob in globs:
+            if (column := self.find(glob)) is not None:
+                found.append(column)
+            elif matches := [name for name in self._matches(glob) if name not in without]:
+                found += matches
+            else:
+                raise InputError(
+                    f"No column of {self.name} that is free to use matches {glob!r}. "
+                    f"Its columns are {first_few(self.columns, 20)}."
+                )
+        return list(dict.fromkeys(found))
+
+    def text(self, column: str) -> Names:
+        """Return a column as strings, which are empty where there is no value."""
+        return self._cells(column).to_numpy(zero_copy_only=False)
+
+    def is_blank(self, column: str) -> Flags:
+        """Tell which cells of a column are empty."""
+        values = self.frame[self.column(column)]
+        return (values.isna() | (values == "" if values.dtype.kind == "O" else False)).to_numpy(
+            bool
+        )
+
+    def names(self, column: str) -> Names:
+        """Return a column that tells rows apart, such as the groups. No cell may be empty."""
+        self.refuse(self.is_blank(column), column, "a name is needed")
+        codes, distinct = pd.factorize(self.text(column))
+        return np.array([unicodedata.normalize("NFC", name) for name in distinct], object)[codes]
+
+    def numbers(self, column: str, missing_ok: bool = False) -> Floats:
+        """Return a column as numbers. With ``missing_ok``, NaN stands for no finite number."""
+        values = self.frame[self.column(column)]
+        if values.dtype.kind in "biuf":
+            numbers = values.to_numpy(float, na_value=np.nan)
+        else:
+            numbers, is_text, is_ambiguous = parse_numbers(self._cells(column), self.decimal_comma)
+            self.refuse(is_text, column, "a number is needed")
+            self.refuse(
+                is_ambiguous,
+                column,
+                "its comma could mark decimals or thousands. Write 1.234 or 1234",
+            )
+        is_finite = np.isfinite(numbers)
+        if not missing_ok:
+            self.refuse(~is_finite, column, "a number is needed")
+        return np.where(is_finite, numbers, np.nan)
+
+    def is_numeric(self, column: str) -> bool:
+        """Tell whether a column is meant to hold numbers, though some cells may be mistyped."""
+        values = self.frame[column]
+        if values.dtype.kind in "biuf":
+            return True
+        if self.holds(column) is not str:
+            return False
+        cells = self._cells(column)
+        numbers, is_text, _ = parse_numbers(cells.filter(pc.not_equal(cells, ""))[:200], False)
+        return bool(is_text.sum() <= np.isfinite(numbers).sum())
+
+    def holds(self, column: str) -> type:
+        """Tell whether a column holds images (`bytes`), vectors (`list`) or plain cells (`str`)."""
+        values = self.frame[column]
+        value = values.iloc[values.notna().argmax()] if values.dtype == object else ""
+        if isinstance(value, bytes) or (isinstance(value, dict) and "bytes" in value):
+            return bytes
+        return list if isinstance(value, list | tuple | np.ndarray) else str
+
+    def _cells(self, column: str) -> pa.Array:
+        values = self.frame[self.column(column)]
+        if values.dtype.kind == "f":
+            # Whole numbers, such as ids, become floats when a cell beside them is missing.
+            values = values.astype(str).str.removesuffix(".0")
+        elif values.dtype != "str":
+            values = values.astype(str).str.strip()
+        return pc.fill_null(pa.array(values), "")
+
+    def refuse(self, is_wrong: Flags, column: str, reason: str) -> None:
+        """Stop at the first wrong cell of a column, if there is one."""
+        if is_wrong.any():
+            row, others = int(is_wrong.argmax()), is_wrong.sum() - 1
+            cell = self.text(column)[row][:60]
+            raise InputError(
+                f"{self.place(row, column)} {f'holds {cell!r}' if cell else 'is empty'}, "
+                f"but {reason}." + (f" Other rows like it: {others:,}." if others else "")
+            )
+
+    def _matches(self, glob: str) -> list[str]:
+        # Brackets are first taken literally, since names such as "[output]arousal" have them.
+        literal, ranged = (
+            [column for column in self.columns if fnmatchcase(folded(column), pattern)]
+            for pattern in (folded(glob).replace("[", "[[]"), folded(glob))
+        )
+        return literal or ranged
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str]:
+        return {folded(column): column for column in reversed(self.columns)}

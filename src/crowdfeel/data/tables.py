@@ -1,0 +1,155 @@
+"""One way in for every kind of table."""
+
+import io
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
+from crowdfeel.data.delimited import read_delimited, read_text
+from crowdfeel.data.label_studio import flatten_tasks, tidy_export
+from crowdfeel.data.limits import check_shape
+from crowdfeel.data.table import Table, folded
+from crowdfeel.errors import InputError
+from crowdfeel.progress import log
+
+__all__ = ["Source", "Table", "read_table"]
+
+Source: TypeAlias = Path | str | pd.DataFrame | Table
+
+_COMPRESSED = (".gz", ".bz2", ".zst")
+_JSON = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xlsx",
+    ".xlsm",
+    ".parquet",
+    ".mat",
+    *_JSON,
+    *_COMPRESSED,
+)
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?")
+
+
+def read_table(source: Source, header: bool = True) -> Table:
+    """Read a table from a text, Excel, Parquet, JSON or MATLAB file, or take a DataFrame.
+
+    Empty rows and columns are dropped. A column without a name is called ``column N``,
+    counting from 1.
+
+    Args:
+        header: Whether the first row of a text file or a sheet names the columns.
+    """
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, pd.DataFrame):
+        table = Table(_from_frame(source), "the DataFrame")
+    else:
+        table = _read_file(Path(source).expanduser(), header)
+    check_shape(table.name, *table.frame.shape)
+    table = _without_empty_rows(_named(table))
+    return tidy_export(_without_summary(table) if header else table)
+
+
+def _read_file(path: Path, header: bool) -> Table:
+    if not path.is_file():
+        problem = "is a folder, but a table is needed" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}.")
+    suffix = Path(path.stem if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+    decimal_comma = False
+    try:
+        if suffix in (".xls", ".ods", ".numbers", ".zip"):
+            raise InputError(f"{path}: {suffix} files are not read. Save it as .xlsx or CSV.")
+        if suffix in (".xlsx", ".xlsm"):
+            from crowdfeel.data.workbooks import read_workbook
+
+            frame = read_workbook(path, header)
+        elif suffix == ".mat":
+            from crowdfeel.data.matlab import read_mat
+
+            frame = _from_frame(read_mat(path))
+        elif suffix in (".parquet", ".pq"):
+            frame = _from_frame(_read_parquet(path))
+        elif suffix in _JSON:
+            frame = _from_frame(_read_json(path, lines=suffix != ".json"))
+        else:
+            frame, decimal_comma = read_delimited(path, header)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each parser has its own errors for a damaged file.
+        reason = str(error).splitlines()[0][:200] if str(error) else type(error).__name__
+        raise InputError(f"Cannot read {path} as a table: {reason}") from error
+    return Table(frame, str(path), path.parent, decimal_comma)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    with pyarrow.parquet.ParquetFile(path) as file:
+        check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
+        return file.read().to_pandas()
+
+
+def _read_json(path: Path, lines: bool) -> pd.DataFrame:
+    text = read_text(path)
+    if lines:
+        records = [json.loads(line) for line in io.StringIO(text, newline=None) if line.strip()]
+    else:
+        records = json.loads(text)
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{path} is not a table: a list of objects, one for each row, is needed.")
+    return pd.DataFrame(flatten_tasks(records))
+
+
+def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Turn an index that says something into columns, and number the rows from 1."""
+    is_informative = any(frame.index.names) or frame.index.dtype.kind == "O"
+    if is_informative and not frame.columns.isin(frame.index.names).any():
+        frame = frame.reset_index(
+            names=[name or "" for name in frame.index.names], allow_duplicates=True
+        )
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _named(table: Table) -> Table:
+    """Give each column a name of its own, and drop those with neither a name nor a value."""
+    kept: dict[str, int] = {}
+    for place, heading in enumerate(table.frame.columns):
+        name = str(heading).strip()
+        if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?", name):
+            values = table.frame.iloc[:, place]
+            if (values.isna() | (values.astype(str) == "")).all():
+                continue
+            name = f"column {place + 1}"
+        if name in kept:
+            raise InputError(f"{table.name} has two columns called {name!r}. Rename one of them.")
+        kept[name] = place
+    frame = table.frame.iloc[:, list(kept.values())].set_axis(list(kept), axis="columns")
+    return replace(table, frame=frame)
+
+
+def _without_empty_rows(table: Table) -> Table:
+    is_empty = np.ones(len(table), dtype=bool)
+    for column in table.columns:
+        if is_empty.any():
+            is_empty[is_empty] = Table(table.frame[[column]][is_empty], "").is_blank(column)
+    if is_empty.all():
+        raise InputError(f"{table.name} has no rows of data.")
+    return table.take(~is_empty) if is_empty.any() else table
+
+
+def _without_summary(table: Table) -> Table:
+    """Drop the row of totals or means that people add at the foot of a sheet."""
+    first = table.frame.iloc[:, 0]
+    name = first.iloc[-1]
+    if len(table) < 3 or not isinstance(name, str) or not _SUMMARY.fullmatch(folded(name)):
+        return table
+    if (first == name).sum() > 1:
+        return table
+    log.warning("%s is a summary (%r), and was left out.", table.place(-1), name)
+    return _without_summary(table.take(np.arange(len(table) - 1)))
