@@ -12,7 +12,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.batches import batches_with_pairs
 from crowdfeel.ranking.loss import PairLoss
-from crowdfeel.ranking.pairs import Pairs
+from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs
 from crowdfeel.ranking.pools import calibration, comparable, spread, standardised
 from crowdfeel.ranking.ridge import best_alpha, ridge_weights
 from crowdfeel.ranking.selection import linked_groups
@@ -23,8 +23,6 @@ from crowdfeel.training.operations import Array, Dropout, Weights, like, relu, x
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-VALIDATION_PAIRS = 200_000
 
 
 @parameters
@@ -98,7 +96,7 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
         return value + ((outputs - outputs.detach()) * like(outputs, gradient)).sum()
 
     def _error(self, outputs: Floats, targets: PairLoss) -> float:
-        return targets(outputs, VALIDATION_PAIRS)[0] if targets.pairs.count else np.nan
+        return targets(outputs, SAMPLED_PAIRS)[0] if targets.pairs.count else np.nan
 
     def _batches(self, targets: PairLoss, rng: np.random.Generator) -> Iterable[Ints]:
         return batches_with_pairs(targets.pairs, self.batch_size, rng)

@@ -19,6 +19,9 @@ from crowdfeel.ranking.pools import pools_of, spread, widest_gap
 DEFAULT_MARGIN = 0.25
 """In standard deviations of the scores."""
 
+SAMPLED_PAIRS = 100_000
+"""Held-out rows with more pairs than this are judged on a sample of them."""
+
 PAIRS_AT_ONCE = 1 << 16
 
 

@@ -1,0 +1,129 @@
+"""RankSVM (Herbrich et al. 2000; Joachims 2002), solved in the primal."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import gen_batches
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.distribution.maxent import principal_axes
+from crowdfeel.errors import InputError
+from crowdfeel.ranking.base import Order, Ranker
+from crowdfeel.ranking.hinge import squared_hinge
+from crowdfeel.ranking.pairs import Pairs
+from crowdfeel.ranking.pools import calibration, comparable
+from crowdfeel.ranking.selection import best_step, trial_splits
+from crowdfeel.training.estimator import parameters
+from crowdfeel.training.scaler import Scaler
+
+STRENGTHS = np.logspace(-3, 4, 15)
+"""The values of C that are tried, in a unit that does not grow with the pairs or the columns."""
+
+KERNEL_VALUES = 1 << 26
+ROWS_AT_ONCE = 4096
+
+
+@parameters
+class RankSVM(Ranker):
+    """Minimises |w|^2 / 2 + C * the sum over pairs of max(0, 1 - f(winner) + f(loser))^2.
+
+    Parameters:
+        kernel: ``linear`` or ``rbf``, on standardised columns.
+        C: The weight of a pair. By default it is chosen on held-out groups.
+        gamma: The RBF kernel is exp(-gamma * squared distance). By default 0.5 / columns.
+        landmarks: The most training rows that the RBF kernel rests on. With more rows than
+            this, the kernel is Nystrom's approximation.
+        margin: Scores make a pair if they differ by more than this. By default it is a quarter
+            of their standard deviation. Pairs that are given are used as they are.
+        random_state: The seed of the splits and of the landmarks.
+    """
+
+    name = "ranksvm"
+
+    kernel: str = "linear"
+    C: float | None = None
+    gamma: float | None = None
+    landmarks: int = 1000
+    margin: float | None = None
+    random_state: int | None = 0
+
+    def _fit(self, X: Floats, order: Order) -> None:
+        if self.kernel not in ("linear", "rbf"):
+            raise InputError(f"Expected the kernel linear or rbf, but got {self.kernel!r}.")
+        order = comparable(order, self.within_groups)
+        pairs = Pairs.of(order, self.within_groups, self.margin)
+        rng = np.random.default_rng(self.random_state)
+        self.margin_, self.scaler_ = pairs.margin, Scaler().fit(X)
+        features, to_coef = self._features(X, rng)
+        unit = 1 / max(features.var(axis=0).sum(), 1e-6)
+        if self.C is None:
+            paths = [
+                _held_out_losses(features, pairs, train, test, unit)
+                for train, test in trial_splits(features, order, rng)
+            ]
+            step = best_step(paths, patience=2, default=len(STRENGTHS) // 2)
+        self.C_ = self.C or float(STRENGTHS[step] * unit * len(pairs) / pairs.count)
+        weights = _solve(features, pairs, self.C_, np.zeros(features.shape[1]))
+        slope, self.intercept_ = calibration(features @ weights, order.scores, pairs.pools)
+        self.coef_ = slope * to_coef @ weights
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._times(self._new_rows(X), self.coef_) + self.intercept_
+
+    def _features(self, X: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Return uncorrelated columns whose dot product is the kernel, and the map to them."""
+        if self.kernel == "linear":
+            inputs = self.scaler_.transform(X)
+            axes = principal_axes(inputs)[1]
+            return inputs @ axes, axes
+        count = min(self.landmarks, KERNEL_VALUES // len(X))
+        self.landmarks_ = self.scaler_.transform(X[rng.permutation(len(X))[:count]])
+        self.gamma_ = self.gamma or 0.5 / X.shape[1]
+        gram = rbf_kernel(self.landmarks_.astype(float), gamma=self.gamma_)
+        squares, axes = np.linalg.eigh(gram)
+        real = squares > squares[-1] * 1e-7
+        root = axes[:, real] / np.sqrt(squares[real])
+        return self._times(X, root, np.float32), root
+
+    def _times(self, X: Floats, matrix: Floats, dtype: type = float) -> Floats:
+        """Multiply the scaled rows, or their kernel with the landmarks, by ``matrix``."""
+        product = np.empty((len(X), *matrix.shape[1:]), dtype)
+        for rows in gen_batches(len(X), ROWS_AT_ONCE):
+            inputs = self.scaler_.transform(X[rows]).astype(float)
+            if self.kernel == "rbf":
+                inputs = rbf_kernel(inputs, self.landmarks_, self.gamma_)
+            product[rows] = inputs @ matrix
+        return product
+
+
+def _held_out_losses(
+    features: Floats, pairs: Pairs, train: Ints, test: Ints, unit: float
+) -> Iterator[float]:
+    """Yield the loss on the test rows for each of STRENGTHS, each fit starting from the last."""
+    known, unseen, inputs = pairs[train], pairs[test], features[train]
+    weights = np.zeros(features.shape[1])
+    for strength in STRENGTHS:
+        weights = _solve(inputs, known, strength * unit * len(known) / max(known.count, 1), weights)
+        yield squared_hinge(unseen, features[test] @ weights)[0]
+
+
+def _solve(features: Floats, pairs: Pairs, C: float, start: Floats) -> Floats:
+    """Minimise by L-BFGS, with each weight rescaled by its curvature so that few steps do."""
+    if pairs.count == 0 or features.size == 0:
+        return start
+    scale = C * pairs.count
+    units = (1 / scale + 2 * features.var(axis=0)) ** -0.5
+
+    def objective(position: Floats) -> tuple[float, Floats]:
+        weights = position * units
+        outputs = features @ weights.astype(features.dtype)
+        loss, slopes = squared_hinge(pairs, outputs.astype(float))
+        gradient = weights + C * (slopes.astype(features.dtype) @ features)
+        return (weights @ weights / 2 + C * loss) / scale, gradient * units / scale
+
+    options = {"maxiter": 200, "ftol": 1e-6}
+    found = minimize(objective, start / units, jac=True, method="L-BFGS-B", options=options)
+    return found.x * units
