@@ -1,0 +1,141 @@
+"""Still images, decoded as a viewer would show them: upright, opaque and in 8-bit sRGB."""
+
+import os
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from crowdfeel.media.sources import UnreadableError, open_source
+
+__all__ = ["MAX_PIXELS", "UnreadableError", "check_image", "open_image", "reduction"]
+
+MAX_PIXELS = 120_000_000
+TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+
+# Pillow knows many more, some of which it reads by running another program.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
+ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+"""The last bytes of a whole JPEG and of a whole PNG."""
+
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""By EXIF orientation. ``ImageOps.exif_transpose`` also rewrites tags, and fails on odd ones."""
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Pillow warns from 89 megapixels on, which a phone's camera exceeds. MAX_PIXELS stands in.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def open_image(source: Path | bytes, at_least: int | None = None) -> Image.Image:
+    """Decode an image file, or its bytes, to upright RGB.
+
+    Args:
+        source: The file. Of an animation or several pages, the first is taken.
+        at_least: Allows a quicker, smaller result whose shorter side is no less than this.
+
+    Raises:
+        UnreadableError: If it is missing, damaged, too large or no image.
+    """
+    with _opened(source) as stored:
+        if at_least:
+            stored.draft(None, (at_least, at_least))
+        stored.load()
+        turn = _turn_upright(stored)
+        image = _opaque(_in_eight_bits(stored))
+        if (factor := reduction(image.size, at_least)) > 1:
+            image = image.reduce(factor)
+        image = _in_srgb(image, stored.info.get("icc_profile"))
+        return image if turn is None else image.transpose(turn)
+
+
+def check_image(source: Path | bytes) -> None:
+    """Raise as ``open_image`` would, but trust a JPEG or PNG whose start and end are sound."""
+    with _opened(source), open_source(source) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
+        looks_whole = file.read().endswith(ENDINGS)
+    if not looks_whole:
+        open_image(source, at_least=1)
+
+
+def reduction(size: tuple[int, int], at_least: int | None) -> int:
+    """Return the largest whole factor that leaves the shorter side ``at_least`` long."""
+    return max(1, min(size) // at_least) if at_least else 1
+
+
+@contextmanager
+def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+    with open_source(source) as file:
+        try:
+            image = Image.open(file, formats=FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+        except Image.DecompressionBombError as error:
+            raise UnreadableError(TOO_LARGE) from error
+        except UnidentifiedImageError as error:
+            raise UnreadableError("not an image, or in a format that is not supported") from error
+        except MemoryError as error:
+            raise UnreadableError("too large for the memory that is free") from error
+        except Exception as error:  # The decoders raise errors of every type on damaged files.
+            raise UnreadableError(f"damaged: {str(error).strip()}") from error
+
+
+def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, struct.error):  # Broken tags are no reason to lose sound pixels.
+        return None
+
+
+def _in_eight_bits(image: Image.Image) -> Image.Image:
+    """Rescale deep grey, which Pillow would clip to white. It rescales deep colour itself."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+    # Only 16-bit samples declare their range. Wider ones get the narrowest usual one that fits.
+    whites = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
+    brightest = values.max()
+    white = next((white for white in whites if brightest <= white), brightest)
+    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """Lay the image on white, as a page would. The result is in mode L, RGB or CMYK."""
+    if image.has_transparency_data:
+        layer = image.convert("RGBA")
+        page = Image.new("RGB", image.size, "white")
+        page.paste(layer, mask=layer)
+        return page
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+
+
+def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    transform = _transform_to_srgb(profile, image.mode) if profile else None
+    return image.convert("RGB") if transform is None else transform.apply(image)
+
+
+@lru_cache(maxsize=16)
+def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Return None for a profile that changes nothing, or that a viewer would ignore as broken."""
+    try:
+        stored = ImageCms.getOpenProfile(BytesIO(profile))
+        if ImageCms.getProfileDescription(stored).startswith("sRGB"):
+            return None
+        return ImageCms.buildTransform(stored, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
