@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +20,8 @@ ROUNDING = 0.001
 
 SLACK = 0.5
 """By how many seconds a sound video's declared length may exceed what it shows."""
+
+MICROSECONDS = 1_000_000
 
 SEEK_BEYOND = 5.0
 """A first frame that is wanted later than this many seconds is sought, not waited for."""
@@ -100,17 +102,22 @@ class Video:
 
 
 def duration(source: Path | bytes) -> float:
-    """Return a video's length in seconds, without decoding it.
+    """Return the seconds from a video's start to the end of its last frame, without decoding it.
 
     Raises:
         UnreadableError: If it is missing or no video.
     """
+    import av
+
     with _opened(source) as (container, stream):
         origin = _origin(container, stream)
-        if (end := _declared_end(container)) is not None:
-            return end - origin
-        # A recording that was streamed to its file, as browsers do, never wrote its length.
-        return max(map(_end_of, container.demux(stream)), default=origin) - origin
+        # The declared length may be the sound's, wrong, or missing, as in a browser's recording.
+        with suppress(av.FFmpegError):
+            container.seek(round(origin * MICROSECONDS) + (container.duration or 0))
+            if (end := _last_end(container, stream)) > origin:
+                return end - origin
+    with _opened(source) as (container, stream):
+        return max(0.0, _last_end(container, stream) - origin)
 
 
 def check_moment(time: float, length: float = math.inf) -> None:
@@ -165,14 +172,17 @@ def _decoded(source: Path | bytes, seek: float | None) -> Generator[Frame]:
         origin = _origin(container, stream)
         usual = 1 / float(stream.guessed_rate or 25)
         aspect = float(stream.sample_aspect_ratio or 1)
+        # AVI stores no presentation times, so those of reordered frames are only guesses.
+        is_timed = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
         if seek is not None:
-            container.seek(round((origin + seek) * 1e6))
+            container.seek(round((origin + seek) * MICROSECONDS))
         frame = None
         for decoded in _whole_frames(container, stream):
-            if decoded.pts is None and seek is not None and frame is None:
+            stamp = decoded.time if is_timed else None
+            if stamp is None and seek is not None and frame is None:
                 return
             follows = 0.0 if frame is None else frame.end
-            start = follows if decoded.pts is None else decoded.time - origin
+            start = follows if stamp is None else stamp - origin
             if frame is not None and start < frame.start - SLACK:  # Joined files restart the clock.
                 origin, start = origin + start - follows, follows
             length = float(decoded.duration * (stream.time_base or 0)) or usual
@@ -191,7 +201,8 @@ def _whole_frames(container: "InputContainer", stream: "VideoStream") -> Iterato
             reached = max(reached, _end_of(packet))
             if packet.stream is not stream or not packet.size:
                 continue
-            if is_damaged := packet.is_corrupt:
+            # A transport stream is made to survive gaps, and marks even a clean join as one.
+            if is_damaged := packet.is_corrupt and container.format.name != "mpegts":
                 break
             # A recording that was joined midway starts with frames that rest on missing ones.
             if has_begun := has_begun or packet.is_keyframe:
@@ -206,7 +217,7 @@ def _whole_frames(container: "InputContainer", stream: "VideoStream") -> Iterato
 def _origin(container: "InputContainer", stream: "VideoStream") -> float:
     """Return the timestamp that a player shows as 0:00."""
     first_frame = float((stream.start_time or 0) * (stream.time_base or 0))
-    first_of_any = (container.start_time or 0) / 1e6
+    first_of_any = (container.start_time or 0) / MICROSECONDS
     # Sound encoders start a few hundredths of a second early, which is no part of the recording.
     return first_frame if first_frame - first_of_any < 0.1 else first_of_any
 
@@ -215,7 +226,11 @@ def _declared_end(container: "InputContainer") -> float | None:
     if not container.duration:
         return None
     counts_from_zero = container.format.name.startswith(("matroska", "flv", "asf"))
-    return (container.duration + (0 if counts_from_zero else container.start_time or 0)) / 1e6
+    return (container.duration + (0 if counts_from_zero else container.start_time or 0)) / MICROSECONDS
+
+
+def _last_end(container: "InputContainer", stream: "VideoStream") -> float:
+    return max(map(_end_of, container.demux(stream)), default=-math.inf)
 
 
 def _end_of(packet: "Packet") -> float:
