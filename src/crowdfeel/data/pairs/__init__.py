@@ -1,0 +1,1 @@
+"""Judgements that one item ranks above another: from a file, or made from ratings."""

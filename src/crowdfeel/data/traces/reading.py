@@ -1,0 +1,119 @@
+"""From the files that a user names to traces and the recordings that they go with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from crowdfeel.data.dataset import Rankings
+from crowdfeel.data.tables import TABLE_SUFFIXES, Source, Table, read_table
+from crowdfeel.data.traces.joining import TraceOptions, join
+from crowdfeel.data.traces.pagan import is_pagan, read_pagan
+from crowdfeel.data.traces.plain import read_plain
+from crowdfeel.data.traces.recordings import Recording, Video, find_videos, recordings_in
+from crowdfeel.data.traces.trace import Trace
+from crowdfeel.data.unranked import ItemOptions
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
+
+
+def is_video_file(source: Source | None) -> bool:
+    """Tell a path to a video from a table or a folder."""
+    return isinstance(source, Path | str) and Path(source).suffix.lower() in VIDEO_SUFFIXES
+
+
+def as_folder(source: Source) -> Path | None:
+    """Return ``source`` as a path if it is a folder."""
+    is_folder = isinstance(source, Path | str) and Path(source).expanduser().is_dir()
+    return Path(str(source)).expanduser() if is_folder else None
+
+
+def read_traced(
+    source: Source,
+    files: Sequence[Source] | None,
+    items: ItemOptions,
+    options: TraceOptions,
+    *,
+    score: str | None,
+    rater: str | None,
+) -> Rankings:
+    """Read the recordings in ``source`` and the traces in ``files``, and join them.
+
+    Without ``files``, ``source`` holds the traces and the videos are in ``items.media``.
+    """
+    tables = [table for file in files or [source] for table in _tables_in(file)]
+    traces = [trace for table in tables for trace in _traces_in(table, items, score, rater)]
+    qualities = sorted({trace.quality for trace in traces if trace.quality})
+    if len(qualities) > 1:
+        raise InputError(
+            f"The traces rate different things: {first_few(qualities)}. Choose one with --score."
+        )
+
+    recordings: Sequence[Recording]
+    if not files:
+        recordings = _videos(Path(items.media or tables[0].folder), items, options)
+    elif is_video_file(source) or (as_folder(source) and not items.features):
+        recordings = _videos(Path(str(source)), items, options)
+    else:
+        traced = {name for trace in traces for name in trace.names}
+        traced |= set(map(str, options.recordings.values()))
+        trace_files = {table.name for table in tables} if as_folder(source) else set()
+        logs = [table for table in _tables_in(source) if table.name not in trace_files]
+        if items.time and not any(table.find(items.time) for table in [*logs, *tables]):
+            logs[0].column(items.time)
+        recordings = [found for table in logs for found in recordings_in(table, items, traced)]
+        _check_distinct(recordings)
+
+    rankings = join(traces, recordings, options, needs_all=not files)
+    return replace(
+        rankings,
+        quality=qualities[0] if qualities else score,
+        within_groups=rankings.within_groups or items.within_groups,
+    )
+
+
+def _tables_in(source: Source) -> list[Table]:
+    if (folder := as_folder(source)) is None:
+        return [read_table(source)]
+    paths = [
+        p for p in folder.iterdir() if p.suffix.lower() in TABLE_SUFFIXES and not is_junk(p.name)
+    ]
+    if not paths:
+        raise InputError(f"The folder {folder} holds no tables.")
+    return [read_table(path) for path in sorted(paths)]
+
+
+def _traces_in(
+    table: Table, items: ItemOptions, score: str | None, rater: str | None
+) -> list[Trace]:
+    if is_pagan(table):
+        return read_pagan(table)
+    if traces := read_plain(table, items, score=score, rater=rater):
+        return traces
+    raise InputError(f"{table.name} has times but no ratings.")
+
+
+def _videos(path: Path, items: ItemOptions, options: TraceOptions) -> list[Video]:
+    """Return the videos at ``path``, and those elsewhere that the user maps a trace to."""
+    if items.features or items.privileged or items.group:
+        raise InputError(
+            "--features, --privileged and --group name columns, which videos do not have. "
+            "Give the table that has them as LABELS, and the traces with --traces."
+        )
+    videos = {video.path.resolve(): video for video in find_videos(path.expanduser())}
+    for file in map(Path, options.recordings.values()):
+        if file.is_file():
+            videos.setdefault(file.resolve(), Video(str(file), file))
+    if not videos:
+        raise InputError(
+            f"There are no videos in {path.resolve()}. Give a video or a folder of them, "
+            "as --media beside the traces or as LABELS with --traces."
+        )
+    return list(videos.values())
+
+
+def _check_distinct(recordings: Sequence[Recording]) -> None:
+    seen: set[str] = set()
+    for recording in recordings:
+        if recording.name in seen:
+            raise InputError(f"Two tables describe the recording {recording.name!r}. Keep one.")
+        seen.add(recording.name)
