@@ -1,8 +1,9 @@
 """The base of every neural method: a head and a loss, trained by the one loop."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,17 @@ from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.splits import group_codes, hold_out
+from crowdfeel.errors import InputError
+from crowdfeel.training.checks import (
+    COUNT,
+    FLAG,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    WHOLE,
+    check_parameters,
+)
 from crowdfeel.training.estimator import Estimator, parameters
 from crowdfeel.training.operations import Array, Dropout, Weights, no_dropout
 from crowdfeel.training.scaler import Scaler
@@ -17,7 +29,24 @@ from crowdfeel.training.scaler import Scaler
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from crowdfeel.training.loop import Run
+    from crowdfeel.training.tuner import Tuner
+
 ROWS_AT_ONCE = 1024
+
+LOOP_RULES = {
+    "epochs": COUNT,
+    "batch_size": COUNT,
+    "learning_rate": POSITIVE,
+    "weight_decay": NOT_NEGATIVE,
+    "decoupled_decay": FLAG,
+    "decay_every": COUNT | NONE,
+    "averaging": NOT_NEGATIVE,
+    "validation_share": SHARE,
+    "patience": COUNT,
+    "refit": FLAG,
+    "random_state": WHOLE | NONE,
+}
 
 
 class RowIndexed(Protocol):
@@ -61,6 +90,11 @@ class NeuralEstimator(Estimator, Generic[Targets]):
     refit: bool = False
     random_state: int | None = 0
 
+    _needs_fitted_rows: ClassVar[bool] = False
+    """Whether `_fit_head` must return the tuned vectors, which takes a pass over the pictures."""
+
+    _tuner = cast("Tuner | None", None)
+
     @abstractmethod
     def _initial_weights(
         self, inputs: Floats, targets: Targets, groups: Ints, rng: np.random.Generator
@@ -95,21 +129,60 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         decay = self.weight_decay if weight.ndim > 1 else 0.0
         return {"lr": self.learning_rate, "weight_decay": decay}
 
-    def _fit_head(self, X: Floats, targets: Targets, groups: Names | None) -> None:
-        """Set ``scaler_``, ``weights_``, ``epochs_`` and ``history_``."""
-        from crowdfeel.training.loop import train_head
+    @contextmanager
+    def tuning(self, tuner: "Tuner") -> Iterator[None]:
+        """Make `fit` train the backbone of ``tuner`` along with the head."""
+        self._tuner = tuner
+        try:
+            yield
+        finally:
+            del self._tuner
 
+    def _fit_head(self, X: Floats, targets: Targets, groups: Names | None) -> Floats:
+        """Set ``scaler_``, ``weights_``, ``epochs_`` and ``history_``.
+
+        Returns:
+            ``X``, or after fine-tuning and with ``_needs_fitted_rows`` the tuned vectors.
+        """
+        check_parameters(self, **LOOP_RULES)
         rng = np.random.default_rng(self.random_state)
         codes = group_codes(groups, len(X))
+        kept, held = hold_out(codes, self.validation_share, rng)
+        if len(kept) == 0:
+            raise InputError(f"validation_share={self.validation_share} leaves no row to train on.")
+        if self._tuner:
+            return self._tuner.fit(self, X, targets, codes, (kept, held), rng)
         self.scaler_ = Scaler().fit(self._unscaled_inputs(X))
         inputs = self._inputs(X)
-        kept, held = hold_out(codes, self.validation_share, rng)
-        run = train_head(self, inputs, targets, codes, kept, held, self.epochs, rng)
+        run = self._train(inputs, targets, codes, (kept, held), self.epochs, rng)
         self.epochs_, self.history_ = run.best_epoch, run.history
         if self.refit and len(held):
-            everything = np.arange(len(X))
-            run = train_head(self, inputs, targets, codes, everything, held[:0], self.epochs_, rng)
+            everything = np.arange(len(X)), held[:0]
+            run = self._train(inputs, targets, codes, everything, self.epochs_, rng)
         self.weights_ = run.weights
+        return X
+
+    def _train(
+        self,
+        inputs: Floats,
+        targets: Targets,
+        groups: Ints,
+        split: tuple[Ints, Ints],
+        epochs: int,
+        rng: np.random.Generator,
+    ) -> "Run":
+        """Train a new head on scaled inputs that stay as they are."""
+        from crowdfeel.training.loop import Loop
+        from crowdfeel.training.rows import CachedRows
+
+        initial = self._weights_to_start(inputs, targets, groups, split[0], rng)
+        return Loop(self, initial, CachedRows(inputs), targets, split, rng).run(epochs)
+
+    def _weights_to_start(
+        self, inputs: Floats, targets: Targets, groups: Ints, kept: Ints, rng: np.random.Generator
+    ) -> Weights:
+        codes = np.unique(groups[kept], return_inverse=True)[1]
+        return self._initial_weights(inputs[kept], targets[kept], codes, rng)
 
     def _inputs(self, X: Array) -> Array:
         return self.scaler_.transform(self._unscaled_inputs(X))

@@ -1,0 +1,74 @@
+"""Train an encoder along with a neural head."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.errors import InputError, NotApplicableError
+from crowdfeel.files import cache_folder
+from crowdfeel.media.picture import Picture
+from crowdfeel.training.estimator import Estimator
+from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.tuning import Tuning
+
+__all__ = ["Tuning", "can_be_tuned", "finetune", "is_main_process"]
+
+
+def can_be_tuned(estimator: Estimator) -> bool:
+    return isinstance(estimator, NeuralEstimator)
+
+
+def is_main_process() -> bool:
+    """Say whether this is the one to save and to print, of the processes that a launcher began."""
+    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
+
+
+def finetune(
+    estimator: Estimator,
+    fit: Callable[[], object],
+    encoder: Encoder,
+    pictures: Sequence[Picture],
+    tuning: Tuning,
+) -> Encoder:
+    """Fit ``estimator`` end to end, and return the tuned encoder that it now goes with.
+
+    Args:
+        fit: Calls the estimator's ``fit`` on the vectors that ``encoder`` gives for ``pictures``.
+
+    Returns:
+        An encoder whose weights are in a temporary folder for as long as it lives.
+    """
+    if not isinstance(estimator, NeuralEstimator):
+        raise NotApplicableError(
+            f"The method {estimator.name} is no neural network, so it cannot be fine-tuned. "
+            "Leave out --finetune, or choose a method such as samnet or affranknet."
+        )
+    from crowdfeel.encoders.backbone import load_backbone
+    from crowdfeel.training.tuner import Tuner
+
+    backbone = load_backbone(_with_shorter_side(encoder.spec, tuning.shorter_side))
+    tuner = Tuner(backbone, pictures, encoder.faces, tuning)
+    with estimator.tuning(tuner):
+        fit()
+    # The system's temporary folder may be small, or held in memory.
+    folder = Path(tempfile.mkdtemp(prefix="tuned-", dir=cache_folder()))
+    tuned = Encoder(tuner.save_backbone(folder), encoder.faces)
+    weakref.finalize(tuned, shutil.rmtree, folder, ignore_errors=True)
+    return tuned
+
+
+def _with_shorter_side(spec: EncoderSpec, shorter_side: int | None) -> EncoderSpec:
+    if shorter_side is None:
+        return spec
+    if shorter_side < (side := max(spec.preprocessing.size)):
+        raise InputError(
+            f"shorter_side={shorter_side} is too small to cut the encoder's input of {side} pixels "
+            "from. Raise it, or lower size."
+        )
+    return replace(spec, preprocessing=replace(spec.preprocessing, resize=shorter_side))
