@@ -2,27 +2,29 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from crowdfeel.arrays import Floats
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares
-from crowdfeel.training.scaler import Scaler
+from crowdfeel.distribution.scaling import fit_scaler
 
 
-class LinearSoftmax(DistributionEstimator):
-    """Predicts a softmax of linear scores. ``weights_`` has the biases as its last row."""
+class LinearModel(DistributionEstimator):
+    """Predicts from linear scores, by default their softmax. Biases are the last weights."""
 
     weights_: Floats
 
     def _standardised(self, X: Floats) -> Floats:
         """Fit ``scaler_``, and return the training rows as it scales them."""
-        self.scaler_ = Scaler().fit(X)
+        self.scaler_ = fit_scaler(X)
         return self.scaler_.transform(X)
+
+    def _shares(self, scores: Floats) -> Floats:
+        return softmax(scores, axis=1)
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._new_rows(X)
-        return predicted_shares(self.scaler_.transform(rows), self.weights_)
+        return self._shares(scores(self.scaler_.transform(rows), self.weights_))
 
 
 def scores(inputs: Floats, weights: Floats) -> Floats:
@@ -64,26 +66,3 @@ def principal_axes(inputs: Floats) -> tuple[Floats, Floats]:
     squares, vectors = squares[real], vectors[:, real].astype(inputs.dtype)
     axes = inputs.T @ vectors / np.sqrt(squares, dtype=inputs.dtype) if wide else vectors
     return squares / len(inputs), axes
-
-
-def fit_penalised(inputs: Floats, shares: Floats, penalty: float, start: Floats) -> Floats:
-    """Minimise the cross-entropy plus penalty / 2 |W|^2 by L-BFGS.
-
-    Each weight is rescaled by its curvature. On inputs along their principal axes that leaves
-    a round bowl, whose bottom takes about ten steps to find, not hundreds.
-    """
-    penalties = np.append(np.full(inputs.shape[1], penalty), 0)[:, None]
-    squares = np.append(np.einsum("ij,ij->j", inputs, inputs) / len(inputs), 1)
-    units = (np.outer(squares, mean_shares(shares)) + penalties) ** -0.5
-
-    def objective(position: Floats) -> tuple[float, Floats]:
-        weights = position.reshape(start.shape) * units
-        loss, gradient = cross_entropy(inputs, shares, weights)
-        pull = penalties * weights
-        return loss + np.vdot(pull, weights) / 2, ((gradient + pull) * units).ravel()
-
-    options = {"maxiter": 200, "maxcor": 5, "ftol": 1e-6}
-    found = minimize(
-        objective, (start / units).ravel(), jac=True, method="L-BFGS-B", options=options
-    )
-    return found.x.reshape(start.shape) * units

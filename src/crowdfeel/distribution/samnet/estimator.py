@@ -1,6 +1,6 @@
 """SAMNet as an estimator."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -14,6 +14,7 @@ from crowdfeel.distribution.samnet import network
 from crowdfeel.distribution.samnet.matching import ballots, match
 from crowdfeel.distribution.samnet.prior import fit_prior
 from crowdfeel.errors import InputError
+from crowdfeel.training.checks import COUNT, FLAG, NONE, NOT_NEGATIVE, SHARE, WHOLE, one_of
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.operations import Array, Dropout, Weights, like, log_softmax
 
@@ -49,6 +50,19 @@ class SAMNet(NeuralDistribution):
     """
 
     name = "samnet"
+    _rules: ClassVar = {
+        "branches": COUNT | NONE,
+        "hidden": COUNT | NONE,
+        "slots": WHOLE,
+        "memory": one_of("residual", "printed"),
+        "votes": one_of("matched", "sorted"),
+        "subjectivity_weight": NOT_NEGATIVE,
+        "vote_weight": NOT_NEGATIVE,
+        "kl_weight": NOT_NEGATIVE,
+        "dropout": SHARE,
+        "bias": FLAG,
+        "text_prior": FLAG,
+    }
 
     branches: int | None = None
     hidden: int | None = None
@@ -114,13 +128,12 @@ class SAMNet(NeuralDistribution):
 
     def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
         """Return log-probabilities of shape (items, branches, labels)."""
-        objects, likeness = inputs[:, : self.n_features_in_], inputs[:, self.n_features_in_ :]
-        features = network.individual_features(weights, drop(objects, self.input_dropout_))
+        features = network.individual_features(weights, self._features(inputs, drop))
         logits = network.appraise(weights, drop(features, self.dropout), self.memory == "residual")
         if "bias" in weights:
             logits = logits + weights["bias"].reshape(self.branches_, -1)
         if "text_weight" in weights:
-            logits = logits + weights["text_weight"] * likeness[:, None, :]
+            logits = logits + weights["text_weight"] * inputs[:, None, self.n_features_in_ :]
         return log_softmax(logits)
 
     def _loss(

@@ -1,0 +1,57 @@
+"""CSR: circular-structured representation (Yang et al., 2021). Its weighting is reconstructed."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judgements
+from crowdfeel.distribution.neural import cross_entropy
+from crowdfeel.distribution.perceptron import Perceptron
+from crowdfeel.distribution.wheel import Positions, label_angles
+from crowdfeel.training.checks import FRACTION
+from crowdfeel.training.estimator import parameters
+from crowdfeel.training.operations import Array, like
+
+SHARPNESS = 8.0
+"""How quickly polarity turns as a vector crosses to the other half of the wheel."""
+
+GUARD = 1e-2
+"""Keeps the angle and its gradient finite where a vector has no length."""
+
+
+@parameters
+class CSR(Perceptron):
+    """A softmax head whose loss also compares the distributions as vectors on the wheel.
+
+    The loss is (1 - m) KL + m r (polarity gap^2 + angle gap^2), where r is the length of the
+    true vector.
+
+    Parameters:
+        circle_weight: m.
+        positions: Each label's angle in degrees, in a list or by name. Mikels' eight are known.
+        labels: The names of the labels.
+    """
+
+    name = "csr"
+    _rules: ClassVar = {"circle_weight": FRACTION}
+
+    circle_weight: float = 0.7
+    positions: Positions | None = None
+    labels: Sequence[str] | None = None
+
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+        self.angles_ = label_angles(self.name, self.positions, self.labels, self.n_labels_)
+        super()._fit(X, counts, groups, raters)
+
+    def _item_losses(self, outputs: Array, shares: Array) -> Array:
+        spokes = like(outputs, [np.cos(self.angles_).tolist(), np.sin(self.angles_).tolist()])
+        (x, y), (true_x, true_y) = spokes @ outputs.exp().T, spokes @ shares.T
+        # From the cross and the dot product, the gap comes already wrapped to (-pi, pi].
+        angle_gap = (x * true_y - y * true_x).atan2(x * true_x + y * true_y + GUARD)
+        # A hard polarity would have no gradient.
+        polarity_gap = (SHARPNESS * x).sigmoid() - (SHARPNESS * true_x).sigmoid()
+        circle = true_x.hypot(true_y) * (polarity_gap.square() + angle_gap.square())
+        m = self.circle_weight
+        return (1 - m) * cross_entropy(shares, outputs) + m * circle

@@ -1,0 +1,63 @@
+"""SSDL: structured and sparse annotations (Xiong et al., 2019). A reconstruction."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judgements
+from crowdfeel.distribution.neural import cross_entropy
+from crowdfeel.distribution.perceptron import Perceptron
+from crowdfeel.distribution.wheel import Positions, label_angles
+from crowdfeel.training.checks import NOT_NEGATIVE
+from crowdfeel.training.estimator import parameters
+from crowdfeel.training.operations import Array, like
+
+
+@parameters
+class SSDL(Perceptron):
+    """A softmax head trained on KL, earth mover's distances and sparsity.
+
+    Parameters:
+        structure_weight: The weight of two earth mover's distances: around the wheel, in half
+            turns, and between its negative and positive halves.
+        sparsity_weight: The weight of the prediction's entropy. An L1 norm would always be 1.
+        positions: Each label's angle in degrees, in a list or by name. Mikels' eight are known.
+        labels: The names of the labels.
+    """
+
+    name = "ssdl"
+    _rules: ClassVar = {"structure_weight": NOT_NEGATIVE, "sparsity_weight": NOT_NEGATIVE}
+
+    structure_weight: float = 0.5
+    sparsity_weight: float = 0.02
+    positions: Positions | None = None
+    labels: Sequence[str] | None = None
+
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+        self.angles_ = label_angles(self.name, self.positions, self.labels, self.n_labels_)
+        super()._fit(X, counts, groups, raters)
+
+    def _item_losses(self, outputs: Array, shares: Array) -> Array:
+        predicted = outputs.exp()
+        surplus = predicted - shares
+        between_halves = (surplus @ like(outputs, np.cos(self.angles_) > 0)).abs()
+        structure = circular_distance(surplus, self.angles_) + between_halves
+        return (
+            cross_entropy(shares, outputs)
+            + self.structure_weight * structure
+            + self.sparsity_weight * cross_entropy(predicted, outputs)
+        )
+
+
+def circular_distance(surplus: Array, angles: Floats) -> Array:
+    """Return the least work, in half turns, that levels each row of ``surplus`` on a circle.
+
+    The flow along each arc is the running sum of the surplus, less a flow around the whole circle.
+    The best such flow empties one of the arcs, so each is tried.
+    """
+    order = np.argsort(angles)
+    arcs = np.diff(angles[order], append=angles.min() + 2 * np.pi) / np.pi
+    flows = surplus[:, order].cumsum(1)
+    return ((flows[:, None, :] - flows[:, :, None]).abs() @ like(surplus, arcs)).amin(1)
