@@ -1,1 +1,11 @@
+from .analysis.compare import compare as compare
+from .analysis.evaluate import evaluate as evaluate
+from .analysis.explain import explain as explain
+from .analysis.suggest import suggest as suggest
+from .data.rankings import read_rankings as read_rankings
+from .data.votes import read_votes as read_votes
 from .errors import InputError as InputError
+from .model.inputs import embed as embed
+from .model.model import Model as Model
+from .model.storage import load as load
+from .model.train import train as train

@@ -61,7 +61,15 @@ def inner_splits(groups: Ints, rng: np.random.Generator, count: int = 5) -> list
     Every row is tested once. A single group is cut into stretches of neighbouring rows.
     """
     if groups.max() == 0:
-        folds = np.arange(len(groups)) * count // len(groups)
-    else:
-        folds = assign_folds(groups, min(count, groups.max() + 1), rng)
+        return splits_of(stretches(len(groups), count))
+    return splits_of(assign_folds(groups, min(count, groups.max() + 1), rng))
+
+
+def stretches(size: int, count: int) -> Ints:
+    """Cut ``size`` rows into up to ``count`` runs of neighbours, and give each row its run."""
+    return np.arange(size) * min(count, size) // size
+
+
+def splits_of(folds: Ints) -> list[tuple[Ints, Ints]]:
+    """Return, for each fold, the rows outside it and the rows inside it."""
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]

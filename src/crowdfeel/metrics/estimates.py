@@ -8,8 +8,10 @@ import pandas as pd
 from scipy import stats
 
 from crowdfeel.arrays import Ints
+from crowdfeel.data.splits import stretches
 
 BLOCKS = 40
+STRETCHES = 10
 CONFIDENCE = 0.95
 
 
@@ -37,6 +39,11 @@ class Estimates:
         sample = self.replicates[metric].dropna()
         return float(sample.sem() * stats.t.ppf((1 + CONFIDENCE) / 2, len(sample) - 1))
 
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """Return the ends of each metric's 95% confidence interval."""
+        margins = {metric: self.margin(metric) for metric in self.values}
+        return {name: (v - margins[name], v + margins[name]) for name, v in self.values.items()}
+
     def p_value(self, other: "Estimates", metric: str) -> float:
         """Test, two-sided and paired, whether ``other`` differs on the same items."""
         gaps = (self.replicates[metric] - other.replicates[metric]).dropna()
@@ -57,7 +64,7 @@ def jackknife(measure: Callable[[Ints], Mapping[str, float]], groups: Ints) -> E
     """
     rows = np.arange(len(groups))
     if groups.max() == 0:
-        blocks = rows * min(len(rows), 10) // len(rows)
+        blocks = stretches(len(rows), STRETCHES)
     else:
         blocks = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % BLOCKS
     count = blocks.max() + 1

@@ -8,7 +8,7 @@ import pandas as pd
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among
 from crowdfeel.data.splits import group_codes
-from crowdfeel.metrics.distribution import Convention, distribution_metrics
+from crowdfeel.metrics.distribution import CONVENTIONS, TIE_RULE, Convention, distribution_metrics
 from crowdfeel.metrics.estimates import Estimates, jackknife
 from crowdfeel.metrics.ranking import metrics_by_group, pair_accuracy, ranking_metrics
 
@@ -49,6 +49,20 @@ def flat_groups(dataset: Judged) -> int:
     if isinstance(dataset, Votes) or dataset.scores is None or not dataset.within_groups:
         return 0
     return int((pd.Series(dataset.scores).groupby(dataset.groups).nunique() < 2).sum())
+
+
+def conventions(dataset: Judged, convention: Convention) -> list[str]:
+    """Say what a reader must know to compare these metrics with others."""
+    if isinstance(dataset, Votes):
+        return [CONVENTIONS[convention], TIE_RULE]
+    notes = ["Kendall is tau-b"] if dataset.scores is not None else []
+    if dataset.pairs is not None:
+        notes.append("pair accuracy counts the given pairs whose two items were both held out")
+    elif dataset.within_groups:
+        notes.append("each metric is the mean of its values inside the groups")
+    if flat := flat_groups(dataset):
+        notes.append(f"{flat:,} groups with flat scores have no order, and are left out")
+    return notes
 
 
 def _measure_of_rows(dataset: Judged, predictions: Floats, convention: Convention) -> Measure:

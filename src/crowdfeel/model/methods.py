@@ -1,7 +1,6 @@
 """From a method's name to its estimator."""
 
 from collections.abc import Iterator
-from types import ModuleType
 
 from crowdfeel import distribution, ranking
 from crowdfeel.data.dataset import Judged, Votes
@@ -12,18 +11,22 @@ from crowdfeel.training.estimator import Estimator
 def find_method(name: str, dataset: Judged) -> type[Estimator]:
     """Return the estimator that learns from this kind of judgement under this name."""
     votes = isinstance(dataset, Votes)
-    package = distribution if votes else ranking
-    for method in estimators_in(package):
+    for method in _estimators_of(dataset):
         if method.name == name.strip().lower():
             return method
-    names = ", ".join(sorted(method.name for method in estimators_in(package)))
+    names = ", ".join(method_names(dataset))
     hint = "A ranker needs --score or --pairs." if votes else "Votes take no --score or --pairs."
     kind = "votes" if votes else "rankings"
     raise InputError(f"There is no method {name!r} for {kind}. Choose from {names}. {hint}")
 
 
-def estimators_in(package: ModuleType) -> Iterator[type[Estimator]]:
+def method_names(dataset: Judged) -> list[str]:
+    return sorted(method.name for method in _estimators_of(dataset))
+
+
+def _estimators_of(dataset: Judged) -> Iterator[type[Estimator]]:
     """Yield the estimators that a package lists, importing each only when it is reached."""
+    package = distribution if isinstance(dataset, Votes) else ranking
     for name in package.__all__:
         if name[0].isupper():
             yield getattr(package, name)

@@ -10,10 +10,10 @@ from crowdfeel.training.estimator import Estimator
 Tensors = dict[str, np.ndarray]
 
 PARTS = {
-    "Familiarity": "model.familiarity",
+    "Familiarity": "model.fallback",
     "Intervals": "model.intervals",
     "Scaler": "training.scaler",
-    "TextPrior": "model.fallback",
+    "Prior": "model.fallback",
 }
 """Estimators that serve inside others, and their modules."""
 

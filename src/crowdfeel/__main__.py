@@ -1,0 +1,3 @@
+from crowdfeel.cli import main
+
+main()

@@ -1,0 +1,161 @@
+"""Any methods, on the same splits, under the same metrics."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from crowdfeel.analysis.comparison import Comparison, Entry, Standings
+from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
+from crowdfeel.data.dataset import Judged, Rankings, Votes
+from crowdfeel.errors import InputError, NotApplicableError
+from crowdfeel.metrics.ceiling import ceiling
+from crowdfeel.metrics.distribution import Convention
+from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.scoring import leading_metric, measure
+from crowdfeel.model.examples import Examples
+from crowdfeel.model.held_out import HeldOut, predict_splits
+from crowdfeel.model.learner import Learner
+from crowdfeel.model.learning_curve import learning_curve
+from crowdfeel.model.methods import method_names
+from crowdfeel.model.presets import Contenders, find_preset
+from crowdfeel.model.recipe import Recipe, TrainingOptions
+from crowdfeel.progress import log, track
+
+TIME_ALONE = "time"
+
+
+def compare(
+    dataset: Judged,
+    methods: Sequence[str] | Contenders | None = None,
+    *,
+    folds: Folds | None = None,
+    training_shares: Sequence[float] = (),
+    repeats: int | None = None,
+    against: str | None = None,
+    convention: Convention = "paper",
+    curve: bool = True,
+    **options: Unpack[TrainingOptions],
+) -> Comparison:
+    """Test methods on items that they did not learn from. The pictures are embedded once.
+
+    ``mean`` always takes part and so, where a ranker's items have times, does time alone.
+
+    Args:
+        methods: Names, or ``all``, or titles that map to a name and its own settings.
+        folds: How many, by default 5, or a table of ``item`` and ``fold``.
+        training_shares: Instead of folds, train on these shares of the items and test the rest.
+        repeats: Draw the splits this many times, and take the intervals from their scatter.
+        against: The method that the others are tested against. By default the best.
+        convention: Whether Clark and Canberra are divided as in the SAMNet ``paper``, or left as
+            in ``geng``.
+        curve: Also measure the best method's learning curve, if it has frozen vectors and folds.
+        options: See `crowdfeel.model.recipe.Recipe`.
+    """
+    recipe = Recipe(**options)
+    preset = find_preset(recipe.preset)
+    if folds is not None and training_shares:
+        raise InputError("Choose either --folds or --training-shares.")
+    if repeats is not None and repeats < 1:
+        raise InputError(f"There must be at least 1 repeat, not {repeats}.")
+    learners = _learners(recipe, dataset, methods or preset.contenders)
+    if against is not None and against not in learners:
+        raise InputError(f"{against!r} is not among the methods, which are {', '.join(learners)}.")
+    examples = recipe.examples(dataset)
+    if folds is None and (shares := sorted(training_shares or preset.training_shares)):
+        protocols = hold_outs(examples, shares, repeats or preset.repeats, recipe.seed)
+    else:
+        count_or_file = 5 if folds is None else folds
+        protocols = [cross_validation(examples, count_or_file, repeats or 1, recipe.seed)]
+    standings = [
+        _standings(learners, examples, protocol, convention, against or preset.against)
+        for protocol in protocols
+    ]
+    last, best_curve = standings[-1], None
+    if curve and last.protocol.training_share is None and not recipe.tunes:
+        best_curve = learning_curve(
+            learners[last.best],
+            _seen_by(last.best, examples),
+            last.protocol.repeats[0],
+            last.entries[last.best].predictions[0],
+            recipe.seed,
+        )
+    setup = {
+        "encoder": examples.encoder and examples.encoder.spec.to_json(),
+        "seed": recipe.seed,
+        "preset": recipe.preset,
+        "settings": dict(recipe.settings),
+    }
+    best_possible = ceiling(examples.dataset, convention)
+    return Comparison(examples.dataset, standings, best_possible, best_curve, convention, setup)
+
+
+def _learners(
+    recipe: Recipe, dataset: Judged, methods: Sequence[str] | Contenders
+) -> dict[str, Learner]:
+    if not isinstance(methods, Mapping):
+        typed = methods.split(",") if isinstance(methods, str) else methods
+        names = [name.strip().lower() for name in typed]
+        methods = {
+            name: (name, {}) for name in (method_names(dataset) if "all" in names else names)
+        }
+    if not methods:
+        usual = ("linear", "samnet") if isinstance(dataset, Votes) else ("ridge", "affranknet")
+        methods = {name: (name, {}) for name in (*usual, *(() if recipe.tunes else ("auto",)))}
+    learners = {"mean": recipe.learner("mean", dataset)}
+    if isinstance(dataset, Rankings) and dataset.times is not None:
+        learners[TIME_ALONE] = replace(Recipe().learner("auto", dataset), wants_text=False)
+    for title, (method, own) in methods.items():
+        if title != TIME_ALONE or title not in learners:
+            learners[title] = recipe.learner(method, dataset, own)
+    recipe.check_settings(list(learners.values()))
+    return learners
+
+
+def _seen_by(title: str, examples: Examples) -> Examples:
+    """Hide all but the clock from the method that stands for time alone."""
+    dataset = examples.dataset
+    if title != TIME_ALONE or not isinstance(dataset, Rankings) or dataset.times is None:
+        return examples
+    clock = dataset.times[:, None].astype(np.float32)
+    return Examples(
+        replace(dataset, privileged=None), None, clock, examples.fingerprints, examples.groups
+    )
+
+
+def _standings(
+    learners: Mapping[str, Learner],
+    examples: Examples,
+    protocol: Protocol,
+    convention: Convention,
+    against: str | None,
+) -> Standings:
+    entries, skipped = {}, {}
+    for title, learner in track(learners.items(), "Comparing"):
+        try:
+            entries[title] = _entry(learner, _seen_by(title, examples), protocol, convention)
+        except NotApplicableError as error:
+            log.warning(f"Skipping {title}. {error}")
+            skipped[title] = str(error)
+    return Standings(protocol, entries, skipped, leading_metric(examples.dataset), against)
+
+
+def _entry(
+    learner: Learner, examples: Examples, protocol: Protocol, convention: Convention
+) -> Entry:
+    began = time.perf_counter()
+    predictions = [predict_splits(learner, examples, splits) for splits in protocol.repeats]
+    seconds = time.perf_counter() - began
+    runs = (
+        HeldOut.pooled(examples, splits, each)
+        for splits, each in zip(protocol.repeats, predictions, strict=True)
+    )
+    if len(protocol.repeats) == 1:
+        estimates = next(runs).estimates(convention)
+    else:
+        estimates = Estimates.of_repeats(
+            [measure(run.examples.dataset, run.predictions, convention) for run in runs]
+        )
+    return Entry(estimates, predictions, seconds, learner.tuning is not None)

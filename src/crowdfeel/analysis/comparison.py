@@ -1,0 +1,186 @@
+"""What a comparison found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdfeel.analysis.protocols import Protocol
+from crowdfeel.arrays import Floats
+from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.metrics.distribution import Convention
+from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.scoring import as_loss, conventions, flat_groups
+from crowdfeel.model.learning_curve import LearningCurve
+
+
+@dataclass(frozen=True)
+class Entry:
+    """How one method did.
+
+    Attributes:
+        predictions: For each repeat, for each split, the predictions for its test rows.
+        seconds: The time that fitting and predicting took in all.
+        finetuned: Whether the encoder was trained too.
+    """
+
+    estimates: Estimates
+    predictions: list[list[Floats]]
+    seconds: float
+    finetuned: bool
+
+
+@dataclass(frozen=True)
+class Standings:
+    """All methods under one protocol.
+
+    Attributes:
+        entries: By the methods' titles.
+        skipped: Why each of the other methods does not apply.
+        metric: The one by which the best is found and the others are tested.
+        against: The method that the others are tested against, if not the best.
+    """
+
+    protocol: Protocol
+    entries: dict[str, Entry]
+    skipped: dict[str, str]
+    metric: str
+    against: str | None
+
+    @property
+    def values(self) -> pd.DataFrame:
+        """One row per method and one column per metric."""
+        return pd.DataFrame.from_dict(
+            {title: entry.estimates.values for title, entry in self.entries.items()}, "index"
+        )
+
+    @property
+    def losses(self) -> pd.DataFrame:
+        """`values`, turned so that lower is better."""
+        return self.values.apply(lambda column: as_loss(column.name, column))
+
+    @property
+    def best(self) -> str:
+        return self.losses[self.metric].fillna(np.inf).idxmin()
+
+    @property
+    def reference(self) -> str:
+        return self.against if self.against in self.entries else self.best
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each metric and the ends of its 95% interval, the average rank, and the paired test."""
+        # The SAMNet paper ranks on its six measures, without accuracy.
+        ranks = self.losses.drop(columns="accuracy", errors="ignore").rank(method="min")
+        reference = self.entries[self.reference].estimates
+        rows = {}
+        for title, entry in self.entries.items():
+            row: dict[str, Any] = dict(entry.estimates.values)
+            for metric, (low, high) in entry.estimates.intervals().items():
+                row |= {f"{metric}_low": low, f"{metric}_high": high}
+            p_value = entry.estimates.p_value(reference, self.metric)
+            rows[title] = row | {
+                "average_rank": ranks.loc[title].mean(),
+                "p_value": np.nan if title == self.reference else p_value,
+                "seconds": entry.seconds,
+                "finetuned": entry.finetuned,
+            }
+        return pd.DataFrame.from_dict(rows, "index").rename_axis("method")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "methods": self.table.to_dict("index"),
+            "skipped": self.skipped,
+            "best": self.best,
+            "test": {"metric": self.metric, "against": self.reference},
+            "protocol": self.protocol.description,
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Methods on the same splits.
+
+    Attributes:
+        dataset: The items that took part.
+        standings: One for folds, or one for each training share, the largest last.
+        ceiling: The best metrics that these noisy judgements allow, where they can tell.
+        learning_curve: That of the best method.
+        setup: What is needed to repeat the comparison: the encoder, the seed and the settings.
+    """
+
+    dataset: Judged
+    standings: list[Standings]
+    ceiling: dict[str, float] | None
+    learning_curve: LearningCurve | None
+    convention: Convention
+    setup: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            f"{part.protocol.description}\n{part.values.round(3)}" for part in self.standings
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row per method, and per training share where there are hold-outs."""
+        return pd.concat([_with_share(part.table, part) for part in self.standings])
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """The fold in which each item was tested, in the form that ``folds=`` reads.
+
+        A hold-out has its test items in fold 1, and its training items in fold 0.
+        """
+        tables = []
+        for part in self.standings:
+            for repeat, splits in enumerate(part.protocol.repeats):
+                folds = np.zeros(len(self.dataset), dtype=int)
+                for fold, (_, test) in enumerate(splits, start=len(splits) == 1):
+                    folds[test] = fold
+                table = pd.DataFrame({"item": self.dataset.items, "fold": folds})
+                tables.append(_with_share(table, part, repeat))
+        return pd.concat(tables, ignore_index=True)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """What each method said of each item while it was held out."""
+        outputs = self.dataset.labels if isinstance(self.dataset, Votes) else ["score"]
+        tables = []
+        for part in self.standings:
+            for title, entry in part.entries.items():
+                for repeat, splits in enumerate(part.protocol.repeats):
+                    rows = np.concatenate([test for _, test in splits])
+                    table = pd.DataFrame(np.concatenate(entry.predictions[repeat]), rows, outputs)
+                    if self.dataset.times is not None:
+                        table.insert(0, "time", self.dataset.times[rows])
+                    table.insert(0, "method", title)
+                    table.insert(0, "item", self.dataset.items[rows])
+                    tables.append(_with_share(table.sort_index(), part, repeat))
+        return pd.concat(tables, ignore_index=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``--json`` prints. ``methods`` is for the largest training share."""
+        by_share = {
+            f"{part.protocol.training_share:g}": part.to_dict()
+            for part in self.standings
+            if part.protocol.training_share
+        }
+        return self.standings[-1].to_dict() | {
+            "training_shares": by_share,
+            "ceiling": self.ceiling,
+            "learning_curve": self.learning_curve and asdict(self.learning_curve),
+            "items": len(self.dataset),
+            "flat_groups": flat_groups(self.dataset),
+            "conventions": conventions(self.dataset, self.convention),
+            **self.setup,
+        }
+
+
+def _with_share(table: pd.DataFrame, part: Standings, repeat: int | None = None) -> pd.DataFrame:
+    """Add the columns that tell one protocol's rows from another's, where they are needed."""
+    if repeat is not None and len(part.protocol.repeats) > 1:
+        table = table.assign(repeat=repeat)
+    share = part.protocol.training_share
+    return table if share is None else table.assign(training_share=share)

@@ -1,0 +1,43 @@
+"""The command line: parse, call the library, show. Commands import what they need when run."""
+
+import logging
+import sys
+
+import typer
+
+from crowdfeel.cli import learning, predicting
+from crowdfeel.cli.options import with_option_groups
+from crowdfeel.errors import InputError
+
+app = typer.Typer(
+    help="Learn from people's judgements: how a crowd will feel, and what ranks higher.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    predicting.demo,
+    predicting.predict,
+    learning.train,
+    learning.evaluate,
+    learning.compare,
+    predicting.explain,
+    predicting.embed,
+    predicting.suggest,
+    learning.adapt,
+):
+    app.command()(with_option_groups(command))
+
+
+def main() -> None:
+    """Run a command. Bad input ends in one message and the exit code 2."""
+    log, notes = logging.getLogger("crowdfeel"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(notes)
+    try:
+        app(prog_name="crowdfeel")
+    except (InputError, OSError) as error:
+        log.error(f"Error: {error}")
+        sys.exit(2)
+    finally:
+        log.removeHandler(notes)

@@ -1,0 +1,184 @@
+"""The commands that read judgements."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+import crowdfeel
+from crowdfeel.cli.options import (
+    AsJson,
+    Convention,
+    Labels,
+    ModelFolder,
+    Precision,
+    SkipUnreadable,
+    Training,
+    listed,
+)
+from crowdfeel.cli.reading import Data
+from crowdfeel.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdfeel.analysis.comparison import Comparison
+
+NewModel = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
+
+
+def train(
+    source: Labels,
+    data: Data,
+    training: Training,
+    out: NewModel,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="Such as samnet or affranknet. By default auto.")
+    ] = None,
+    calibrate: Annotated[
+        bool, Option(help="Also test on held-out items, for intervals and a learning curve.")
+    ] = True,
+) -> None:
+    """Learn from votes, scores, pairs or traces, and save the model."""
+    from crowdfeel.model.finetune import is_main_process
+    from crowdfeel.model.storage import check_destination
+    from crowdfeel.progress import log
+    from crowdfeel.report.wording import describe_dataset, describe_model
+
+    check_destination(out)
+    options, dataset = training.options(), data.read(source)
+    if is_main_process():
+        log.info(describe_dataset(dataset))
+    model = crowdfeel.train(dataset, method, calibrate=calibrate, **options)
+    if is_main_process():
+        model.save(out)
+        log.info(f"{describe_model(model)}\nSaved in {out}")
+
+
+def evaluate(
+    source: Labels,
+    data: Data,
+    model_folder: ModelFolder = None,
+    as_json: AsJson = False,
+    convention: Convention = "paper",
+    include_trained: Annotated[
+        bool, Option("--include-trained", help="Also score the model's own training items.")
+    ] = False,
+    skip_unreadable: SkipUnreadable = False,
+    precision: Precision = None,
+) -> None:
+    """Score a model on judged items, beside the mean baseline and the ceiling."""
+    from crowdfeel.cli.showing import show_json, show_sheet
+    from crowdfeel.report.sheets import evaluation_sheet
+
+    model = crowdfeel.load(model_folder, precision=precision)
+    evaluation = crowdfeel.evaluate(
+        model,
+        data.read_for(model, source),
+        convention=convention,
+        include_trained=include_trained,
+        skip_unreadable=skip_unreadable,
+    )
+    if as_json:
+        show_json(evaluation.to_dict())
+    else:
+        show_sheet(evaluation_sheet(evaluation))
+
+
+def compare(
+    source: Labels,
+    data: Data,
+    training: Training,
+    methods: Annotated[
+        str | None, Option(metavar="A,B", help="Names, or all. By default the usual ones.")
+    ] = None,
+    folds: Annotated[
+        str | None, Option(metavar="N|FILE", help="How many (5), or a table of item and fold.")
+    ] = None,
+    training_shares: Annotated[
+        str | None, Option(metavar="X,...", help="Instead of folds, train on these shares.")
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Draw the splits N times.")] = None,
+    against: Annotated[
+        str | None, Option(metavar="NAME", help="Test against this method instead of the best.")
+    ] = None,
+    curve: Annotated[bool, Option(help="Measure the best method's learning curve.")] = True,
+    convention: Convention = "paper",
+    as_json: AsJson = False,
+    style: Annotated[
+        Literal["terminal", "json", "csv", "markdown", "latex"],
+        Option("--format", help="How to print the table."),
+    ] = "terminal",
+    save_folds: Annotated[Path | None, Option(metavar="FILE", help="Write the folds.")] = None,
+    save_predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every held-out prediction.")
+    ] = None,
+) -> None:
+    """Test methods on the same folds, with intervals and a paired test against the best."""
+    from crowdfeel.cli.showing import check_outputs
+    from crowdfeel.data.results import write_results
+    from crowdfeel.model.finetune import is_main_process
+    from crowdfeel.progress import log
+    from crowdfeel.report.wording import describe_dataset
+
+    check_outputs([save_folds, save_predictions], [source, data.pairs, folds])
+    options, dataset = training.options(), data.read(source)
+    log.info(describe_dataset(dataset))
+    comparison = crowdfeel.compare(
+        dataset,
+        listed(methods),
+        folds=int(folds) if folds and folds.isdecimal() else folds,
+        training_shares=_shares(training_shares),
+        repeats=repeats,
+        against=against,
+        convention=convention,
+        curve=curve,
+        **options,
+    )
+    if not is_main_process():
+        return
+    _show_comparison(comparison, "json" if as_json else style)
+    if save_folds:
+        write_results([comparison.folds], save_folds)
+    if save_predictions:
+        write_results([comparison.predictions], save_predictions)
+
+
+def adapt(
+    source: Labels,
+    data: Data,
+    model_folder: Annotated[
+        Path, Option("--model", metavar="DIR", help="A model trained with --rater.")
+    ],
+    name: Annotated[str, Option(help="What to call the new rater.")],
+    out: NewModel,
+    skip_unreadable: SkipUnreadable = False,
+) -> None:
+    """Teach a model one new person, from a handful of their judgements."""
+    from crowdfeel.progress import log
+
+    model = crowdfeel.load(model_folder)
+    model.adapt(data.read_for(model, source), name, skip_unreadable).save(out)
+    log.info(f"Saved in {out}. Predict for this person with --rater {name}")
+
+
+def _shares(text: str | None) -> list[float]:
+    try:
+        return [float(share) for share in listed(text) or ()]
+    except ValueError:
+        raise InputError(f"--training-shares takes numbers like 0.1,0.2, not {text!r}.") from None
+
+
+def _show_comparison(comparison: "Comparison", style: str) -> None:
+    from crowdfeel.cli.showing import show_json, show_sheet
+    from crowdfeel.data.results import write_results
+    from crowdfeel.report.sheets import comparison_sheets
+
+    if style == "json":
+        show_json(comparison.to_dict())
+    elif style == "csv":
+        write_results([comparison.table.reset_index()], None)
+    else:
+        for sheet in comparison_sheets(comparison):
+            if style == "terminal":
+                show_sheet(sheet)
+            else:
+                print(sheet.markdown() if style == "markdown" else sheet.latex())

@@ -1,0 +1,139 @@
+"""Options that several commands share, each declared once."""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from crowdfeel.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdfeel.model.recipe import TrainingOptions
+
+
+def option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+def _training(metavar: str | None, help: str, *names: str) -> Any:
+    return option("Training", metavar, help, *names)
+
+
+Labels = Annotated[
+    Path, Argument(metavar="LABELS", help="A table of votes or scores, or a data set's folder.")
+]
+Paths = Annotated[
+    list[str], Argument(metavar="PATH...", help="Images, videos, folders of them, or tables.")
+]
+ModelFolder = Annotated[
+    Path | None, Option("--model", metavar="DIR", help="A trained model. By default the starter.")
+]
+ResultFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Write a .csv, .parquet, .jsonl or .xlsx file.")
+]
+Fps = Annotated[float, Option(metavar="N", help="Frames to take from each second of a video.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Convention = Annotated[
+    Literal["paper", "geng"],
+    Option(help="Divide Clark and Canberra as the SAMNet paper does, or not, as Geng does."),
+]
+Encoder = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A vision model's hub name or folder. By default SigLIP 2."),
+]
+Precision = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The encoder's: float32 (exact), int8 (CPU) or float16 (GPU)."),
+]
+Faces = Annotated[bool, Option("--faces", help="Look at the face in each picture.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Decides all that is drawn at random.")]
+SkipUnreadable = Annotated[
+    bool, Option("--skip-unreadable", help="Leave out missing and unreadable pictures.")
+]
+
+
+@dataclass
+class Training:
+    encoder: Encoder = None
+    precision: Precision = None
+    faces: Faces = False
+    seed: Seed = 0
+    skip_unreadable: SkipUnreadable = False
+    finetune: Annotated[bool | None, _training(None, "Train the encoder too.")] = None
+    preset: Annotated[str | None, _training("NAME", "samnet-paper or affranknet-paper.")] = None
+    settings: Annotated[
+        list[str] | None, _training("KEY=VALUE", "Set a method's parameter. Repeatable.", "--set")
+    ] = None
+    describe: Annotated[
+        list[str] | None,
+        _training("LABEL=TEXT", "Describe a label, or a score's low or high end. Repeatable."),
+    ] = None
+
+    def options(self) -> "TrainingOptions":
+        descriptions: dict[str, list[str]] = {}
+        for label, text in assignments(self.describe, "--describe"):
+            descriptions.setdefault(label, []).append(text)
+        return {
+            "encoder": self.encoder,
+            "precision": self.precision,
+            "faces": self.faces,
+            "seed": self.seed,
+            "skip_unreadable": self.skip_unreadable,
+            "finetune": self.finetune,
+            "preset": self.preset,
+            "settings": {key: _value(text) for key, text in assignments(self.settings, "--set")},
+            "descriptions": descriptions,
+        }
+
+
+def assignments(texts: list[str] | None, name: str, at_last: bool = False) -> list[tuple[str, str]]:
+    """Split each ``KEY=VALUE`` of a repeated option at its first equals sign, or at its last."""
+    pairs = []
+    for text in texts or ():
+        key, sign, value = text.rpartition("=") if at_last else text.partition("=")
+        if not (key and sign):
+            raise InputError(f"{name} takes KEY=VALUE, but got {text!r}.")
+        pairs.append((key.strip(), value.strip()))
+    return pairs
+
+
+def listed(text: str | None) -> list[str] | None:
+    """Split ``a,b,c``."""
+    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass among a command's parameters, in its place."""
+    own = inspect.signature(command).parameters
+    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    flat = [p for name, p in own.items() if name not in groups]
+    flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    keywords = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in flat]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run
+
+
+def _value(text: str) -> Any:
+    """Read a number, true, false, none or a JSON list. Anything else is text."""
+    words = {"true": True, "false": False, "null": None}
+    if text.lower() in words or text == "None":
+        return words.get(text.lower())
+    for parse in (json.loads, float):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return text

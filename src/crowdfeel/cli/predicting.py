@@ -1,0 +1,116 @@
+"""The commands that look at new items."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import crowdfeel
+from crowdfeel.cli.options import (
+    Encoder,
+    Faces,
+    Fps,
+    ModelFolder,
+    Paths,
+    Precision,
+    ResultFile,
+    Seed,
+    listed,
+)
+
+
+def demo() -> None:
+    """See how a crowd would feel about two sample photos."""
+    from importlib.resources import files
+
+    from crowdfeel.cli.showing import show_bars
+    from crowdfeel.media.picture import Picture
+    from crowdfeel.progress import log
+
+    samples, model = files("sklearn.datasets.images"), crowdfeel.load()
+    photos = [Picture(name, (samples / name).read_bytes()) for name in ("china.jpg", "flower.jpg")]
+    show_bars(model.predict(photos), model)
+    log.info(
+        f"These photos come with scikit-learn, and are in {samples}\n"
+        "Try your own:  crowdfeel predict photo.jpg"
+    )
+
+
+def predict(
+    paths: Paths,
+    model_folder: ModelFolder = None,
+    out: ResultFile = None,
+    fps: Fps = 1.0,
+    uncertainty: Annotated[
+        bool, Option("--uncertainty", help="Add 90% intervals and the expected disagreement.")
+    ] = False,
+    rater: Annotated[
+        str | None, Option(metavar="NAME,...", help="Predict for these raters, not the crowd.")
+    ] = None,
+    item: Annotated[str | None, Option(metavar="COL", help="The column that names a row.")] = None,
+    precision: Precision = None,
+) -> None:
+    """Predict for images, videos or feature rows."""
+    from crowdfeel.cli.showing import check_outputs, show_results
+
+    check_outputs([out], paths)
+    model = crowdfeel.load(model_folder, precision=precision)
+    parts = model.stream(paths, fps=fps, item=item, uncertainty=uncertainty, raters=listed(rater))
+    show_results(parts, out, model)
+
+
+def embed(
+    paths: Paths,
+    out: Annotated[Path, Option(metavar="FILE", help="A .parquet, .jsonl, .csv or .xlsx file.")],
+    encoder: Encoder = None,
+    precision: Precision = None,
+    faces: Faces = False,
+    fps: Fps = 1.0,
+) -> None:
+    """Turn images and videos into vectors."""
+    from crowdfeel.cli.showing import check_outputs, show_results
+    from crowdfeel.model.inputs import embedding_tables, open_encoder
+
+    check_outputs([out], paths)
+    show_results(embedding_tables(paths, open_encoder(encoder, precision, faces), fps), out)
+
+
+def explain(
+    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Images or folders of them.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
+    model_folder: ModelFolder = None,
+) -> None:
+    """Show where each simulated voter looked, and what it chose."""
+    raise NotImplementedError
+
+
+def suggest(
+    paths: Paths,
+    count: Annotated[int, Option(metavar="N", min=1, help="How many items to pick.")],
+    model_folder: Annotated[
+        Path | None, Option("--model", metavar="DIR", help="Pick what this model lacks.")
+    ] = None,
+    out: ResultFile = None,
+    encoder: Encoder = None,
+    precision: Precision = None,
+    features: Annotated[
+        str | None, Option(metavar="GLOB,...", help="Pick a table's rows by these columns.")
+    ] = None,
+    fps: Fps = 1.0,
+    seed: Seed = 0,
+) -> None:
+    """Pick the unlabelled items that are most worth labelling next."""
+    from crowdfeel.cli.showing import check_outputs, show_results
+
+    check_outputs([out], paths)
+    picks = crowdfeel.suggest(
+        paths,
+        count,
+        model=model_folder and crowdfeel.load(model_folder, precision=precision),
+        encoder=encoder,
+        precision=precision,
+        features=listed(features),
+        fps=fps,
+        seed=seed,
+    )
+    show_results([picks], out)

@@ -1,0 +1,154 @@
+"""Results on their way to a file, a pipe or a person."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from rich.bar import Bar
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from crowdfeel.data.results import check_destination, write_results
+from crowdfeel.errors import InputError
+from crowdfeel.media.picture import Status
+from crowdfeel.progress import log
+from crowdfeel.report.palette import SCORE_COLOUR, colours
+
+if TYPE_CHECKING:
+    from crowdfeel.model.model import Model
+    from crowdfeel.report.sheets import Sheet
+
+MOST_ITEMS_IN_FULL = 6
+BAR_WIDTH = 30
+BLOCKS = "▁▂▃▄▅▆▇█"
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse, before the long work, results that cannot be written or would replace an input."""
+    existing = [out for out in outputs if out and (check_destination(out) or out.exists())]
+    for source in (Path(path) for path in inputs if path) if existing else ():
+        if source.exists() and any(out.samefile(source) for out in existing):
+            raise InputError(f"{source} is an input, and would be lost. Write to another file.")
+
+
+def show_results(
+    parts: Iterable[pd.DataFrame], out: Path | None, model: "Model | None" = None
+) -> None:
+    """Write the parts of a table, as bars where a person is watching and otherwise as they are."""
+    tally: Counter[str] = Counter()
+    counted = _counted(parts, tally)
+    if out is None and model is not None and sys.stdout.isatty():
+        for part in counted:
+            show_bars(part, model, compact=tally["rows"] > MOST_ITEMS_IN_FULL)
+    else:
+        write_results(counted, out)
+    rows = tally["rows"]
+    for status in (Status.UNREADABLE, Status.NO_FACE):
+        if tally[status]:
+            log.warning(f"{tally[status]:,} of {rows:,} rows have the status {status}.")
+    if tally["unfamiliar"]:
+        log.warning(f"{tally['unfamiliar']:,} of {rows:,} rows are unlike the training items.")
+    if out:
+        log.info(f"Wrote {rows:,} rows to {out}")
+
+
+def show_bars(results: pd.DataFrame, model: "Model", compact: bool = False) -> None:
+    """Draw each prediction: a bar for each label or, if ``compact``, one line for each item."""
+    console = Console(highlight=False)
+    rows = results.to_dict("records")
+    if compact or not model.labels:
+        lines = Table.grid(padding=(0, 2))
+        for row in rows:
+            lines.add_row(_title(row), *(_line(row, model) if row["status"] == Status.OK else ()))
+        console.print(lines)
+        return
+    for row in rows:
+        console.print(_title(row))
+        if row["status"] == Status.OK:
+            console.print(_bars(row, model.labels))
+        console.print()
+
+
+def show_sheet(sheet: "Sheet") -> None:
+    """Print a table, with the margins on a line of their own where the terminal is narrow."""
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+    wide = console.width >= 18 * len(sheet.header)
+    table = Table(box=None, pad_edge=False, padding=(0, 1 if wide else 0, 0, 1))
+    for place, name in enumerate(sheet.header):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in sheet.rows:
+        table.add_row(
+            *(
+                Text.assemble(
+                    (cell.text, "bold" if cell.best else ""),
+                    (cell.margin and f"{' ' if wide else chr(10)}±{cell.margin}", "dim"),
+                )
+                for cell in row
+            )
+        )
+    console.print(
+        Text(sheet.title, "bold"), table, *(Text(note, "dim") for note in sheet.notes), sep="\n"
+    )
+    console.print()
+
+
+def show_json(data: dict[str, Any]) -> None:
+    """Print strict JSON, in which an undefined figure is null."""
+    print(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2))
+
+
+def _counted(parts: Iterable[pd.DataFrame], tally: Counter[str]) -> Iterator[pd.DataFrame]:
+    for part in parts:
+        tally.update(part["status"].value_counts().to_dict())
+        tally.update(
+            rows=len(part), unfamiliar=part["unfamiliar"].sum() if "unfamiliar" in part else 0
+        )
+        yield part
+    if tally[Status.UNREADABLE] == tally["rows"]:
+        raise InputError(f"None of the {tally['rows']:,} inputs could be read.")
+
+
+def _title(row: dict[str, Any]) -> Text:
+    title = Text(str(row["item"]), "bold")
+    if pd.notna(row.get("time")):
+        title.append(f"  {row['time']:.2f} s", "not bold")
+    if row["status"] != Status.OK:
+        title.append(f"  {row['status']}", "red")
+    elif row["unfamiliar"]:
+        title.append("  unfamiliar", "yellow")
+    return title
+
+
+def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
+    bars = Table.grid(padding=(0, 1))
+    for label, colour in zip(labels, colours(labels), strict=True):
+        low, high = row.get(f"{label}_low"), row.get(f"{label}_high")
+        bars.add_row(
+            Text(f"  {label}"),
+            f"{row[label]:4.0%}",
+            Bar(1, 0, row[label], width=BAR_WIDTH, color=colour),
+            "" if low is None else f"{low:.0%} to {high:.0%}",
+        )
+    if "disagreement" in row:
+        bars.add_row("  two voters differ", f"{row['disagreement']:4.0%}")
+    return bars
+
+
+def _line(row: dict[str, Any], model: "Model") -> list[Any]:
+    if model.labels:
+        shares = [row[label] for label in model.labels]
+        blocks = (BLOCKS[min(int(share * 12), len(BLOCKS) - 1)] for share in shares)
+        top = sorted(model.labels, key=row.__getitem__, reverse=True)[:2]
+        return [
+            Text.assemble(*zip(blocks, colours(model.labels), strict=True)),
+            Text(", ".join(f"{label} {row[label]:.0%}" for label in top)),
+        ]
+    low, high = model.summary["range"]
+    bar = Bar(max(high - low, 1e-12), 0, row["score"] - low, width=BAR_WIDTH, color=SCORE_COLOUR)
+    interval = f"{row['score_low']:.3g} to {row['score_high']:.3g}" if "score_low" in row else ""
+    return [f"{row['score']:8.3f}", bar, interval]

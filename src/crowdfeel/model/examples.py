@@ -1,0 +1,122 @@
+"""A data set made ready for an estimator: each item with its vector."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.data.duplicates import independent_groups
+from crowdfeel.data.splits import group_codes
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.media.picture import Picture, Status
+from crowdfeel.progress import log
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Judged items and their vectors.
+
+    Attributes:
+        dataset: The items that could be read.
+        encoder: What made the vectors, or None where they are the data set's features.
+        vectors: Shape (items, width).
+        fingerprints: A 64-bit hash of each item's content.
+        known_groups: `groups`, where they were found before these rows were taken.
+    """
+
+    dataset: Judged
+    encoder: Encoder | None
+    vectors: Floats
+    fingerprints: Ints
+    known_groups: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Items that share a number never straddle a split."""
+        if self.known_groups is None:
+            return independent_groups(self.dataset, self.vectors)
+        return group_codes(self.known_groups, len(self))
+
+    def take(self, rows: Ints) -> "Examples":
+        return Examples(
+            self.dataset.take(rows),
+            self.encoder,
+            self.vectors[rows],
+            self.fingerprints[rows],
+            self.groups[rows],
+        )
+
+    def seen_by(self, encoder: Encoder | None) -> "Examples":
+        """Return the same items with the vectors of another encoder, such as a tuned one."""
+        if encoder is self.encoder:
+            return self
+        return replace(gather(self.dataset, encoder), known_groups=self.groups)
+
+
+def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = False) -> Examples:
+    """Embed a data set's pictures, or take its features."""
+    if dataset.features is not None:
+        vectors = np.ascontiguousarray(dataset.features.to_numpy(np.float32))
+        return Examples(dataset, None, vectors, _row_fingerprints(dataset, vectors))
+    assert encoder is not None and dataset.pictures is not None
+    pictures = dataset.pictures
+    if not skip_unreadable and (problems := encoder.problems(pictures)):
+        raise _unreadable(pictures, problems)
+    vectors = np.empty((len(dataset), encoder.spec.width), np.float32)
+    digests: dict[int, bytes] = {}
+    failures: dict[Status, dict[int, str]] = defaultdict(dict)
+    for place, row in enumerate(encoder.embed(pictures)):
+        if row.time is not None and pictures[place].time is None:
+            raise InputError(f"{row.name} is a video. Say which moments with --time or --traces.")
+        if row.status is Status.OK:
+            vectors[place], digests[place] = row.vector, str(row.digest).encode()
+        else:
+            failures[row.status][place] = str(row.problem)
+    if Status.UNREADABLE in failures and not skip_unreadable:
+        raise _unreadable(pictures, failures[Status.UNREADABLE])
+    for status, failed in failures.items():
+        reason = "have no face" if status is Status.NO_FACE else "cannot be read"
+        names = first_few([pictures[place].name for place in failed])
+        log.warning(f"Left out {len(failed):,} of {len(pictures):,} items that {reason}: {names}.")
+    if not digests:
+        raise InputError(f"None of the {len(pictures):,} items could be used.")
+    kept = np.array(list(digests))
+    return Examples(dataset.take(kept), encoder, vectors[kept], _hashes(digests.values()))
+
+
+def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputError:
+    named = "".join(f"\n  {_place(pictures[i])}: {why}" for i, why in list(problems.items())[:5])
+    return InputError(
+        f"{len(problems):,} of {len(pictures):,} items are missing or unreadable, such as:{named}\n"
+        "Name their folder with --media, or leave them out with --skip-unreadable."
+    )
+
+
+def _place(picture: Picture) -> str:
+    return picture.name if isinstance(picture.source, bytes) else str(picture.source)
+
+
+def _row_fingerprints(dataset: Judged, vectors: Floats) -> Ints:
+    """Different items can have the same features, so a row is known by its judgement too."""
+    if isinstance(dataset, Votes):
+        judged = dataset.shares
+    else:
+        judged = np.zeros(len(dataset)) if dataset.scores is None else dataset.scores
+    return _hashes(
+        row.astype("<f4").tobytes() + judgement.astype("<f4").tobytes()
+        for row, judgement in zip(vectors, judged, strict=True)
+    )
+
+
+def _hashes(contents: Iterable[bytes]) -> Ints:
+    joined = b"".join(hashlib.blake2b(content, digest_size=8).digest() for content in contents)
+    return np.frombuffer(joined, "<u8")

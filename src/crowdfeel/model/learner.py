@@ -1,0 +1,74 @@
+"""One method, set up to be fitted on any part of a data set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Votes
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.model.examples import Examples
+from crowdfeel.model.finetune import Tuning, finetune
+from crowdfeel.model.prior import prior_parameters
+from crowdfeel.training.estimator import Estimator
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An estimator that is not yet fitted, and what it needs besides the examples.
+
+    Attributes:
+        tuning: How to train the encoder too, or None to leave it frozen.
+        descriptions: The user's phrases for the text prior.
+        wants_text: Whether the estimator's text vectors are still to be found.
+    """
+
+    estimator: Estimator
+    tuning: Tuning | None = None
+    descriptions: Mapping[str, Sequence[str]] | None = None
+    wants_text: bool = True
+
+    def fit(self, examples: Examples) -> tuple[Estimator, Encoder | None]:
+        """Return a fitted copy of the estimator, and the encoder whose vectors it takes."""
+        estimator = clone(self.estimator).set_params(**self._text_parameters(examples))
+        fit = partial(estimator.fit, examples.vectors, **_judgements(examples))
+        if self.tuning is None:
+            fit()
+            return estimator, examples.encoder
+        encoder, pictures = examples.encoder, examples.dataset.pictures
+        assert encoder is not None and pictures is not None
+        return estimator, finetune(estimator, fit, encoder, pictures, self.tuning)
+
+    def predict_held_out(self, examples: Examples, training: Ints, test: Ints) -> Floats:
+        """Learn from some rows alone, and predict others."""
+        estimator, encoder = self.fit(examples.take(training))
+        return estimator.predict(examples.take(test).seen_by(encoder).vectors)
+
+    def _text_parameters(self, examples: Examples) -> dict[str, Floats]:
+        names = self.estimator.get_params(deep=False)
+        if examples.encoder is None or not self.wants_text or "label_vectors" not in names:
+            return {}
+        found = prior_parameters(examples.encoder, examples.dataset, self.descriptions)
+        return {name: value for name, value in found.items() if name in names}
+
+
+def _judgements(examples: Examples) -> dict[str, Any]:
+    """Return the arguments of an estimator's ``fit``, all but ``X``."""
+    dataset = examples.dataset
+    if isinstance(dataset, Votes):
+        return {"y": dataset.counts, "groups": examples.groups, "raters": dataset.raters}
+    pairs = dataset.pairs
+    if pairs is not None and dataset.ties is not None:
+        pairs = np.concatenate([pairs, dataset.ties, dataset.ties[:, ::-1]])
+    return {
+        "y": dataset.scores,
+        # Groups that say what is comparable must not be joined through their duplicates.
+        "groups": dataset.groups if dataset.within_groups else examples.groups,
+        "pairs": pairs,
+        "privileged": dataset.privileged,
+        "raters": dataset.raters,
+    }

@@ -1,0 +1,187 @@
+"""A trained model, as users hold it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import gen_batches
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.data.labels import bind
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.model.examples import Examples, gather
+from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.inputs import Inputs, vector_batches
+from crowdfeel.model.intervals import Intervals
+from crowdfeel.training.estimator import Estimator
+
+RESERVED_COLUMNS = ("item", "status", "time", "unfamiliar", "disagreement")
+ROWS_AT_ONCE = 4096
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Model:
+    """An encoder, an estimator and the names of things. `train` and `load` make one.
+
+    Attributes:
+        estimator: Turns vectors into shares or scores.
+        encoder: Turns pictures into vectors. None for a model of feature rows.
+        labels: What the shares are of. None for a ranker.
+        features: The columns that a model of feature rows reads.
+        prior: What an unfamiliar item falls back toward.
+        familiarity: Tells which items are unfamiliar.
+        intervals: Tells how far to trust a prediction.
+        fingerprints: Hashes of the training items.
+        summary: How the model was trained, and how it did on held-out items.
+    """
+
+    estimator: Estimator
+    encoder: Encoder | None
+    labels: tuple[str, ...] | None
+    features: tuple[str, ...] | None
+    prior: Prior
+    familiarity: Familiarity
+    intervals: Intervals | None = None
+    fingerprints: Ints
+    summary: dict[str, Any]
+
+    def __repr__(self) -> str:
+        source = self.encoder.spec.name if self.encoder else f"{len(self.features or ())} features"
+        return f"<Model {self.estimator.name}: {source} to {', '.join(self.outputs)}>"
+
+    @property
+    def outputs(self) -> list[str]:
+        """The columns that hold the prediction."""
+        return list(self.labels or ["score"])
+
+    def predict(
+        self,
+        inputs: Inputs,
+        *,
+        fps: float = 1.0,
+        item: str | None = None,
+        uncertainty: bool = False,
+        raters: Sequence[str] | None = None,
+    ) -> pd.DataFrame:
+        """Return a row for each input, in input order.
+
+        Args:
+            inputs: Images, videos and folders of them, or a table for a model of feature rows.
+            fps: How many frames a second to take from a video.
+            item: The table's column that names its rows, if that is not evident.
+            uncertainty: Add each value's 90% interval, and the crowd's expected disagreement.
+            raters: Predict for these training raters instead of the whole crowd.
+        """
+        parts = self.stream(inputs, fps=fps, item=item, uncertainty=uncertainty, raters=raters)
+        return pd.concat(parts, ignore_index=True)
+
+    def stream(
+        self,
+        inputs: Inputs,
+        *,
+        fps: float = 1.0,
+        item: str | None = None,
+        uncertainty: bool = False,
+        raters: Sequence[str] | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the table of `predict` in parts, so that memory does not grow with the inputs."""
+        if uncertainty and raters:
+            raise InputError("Intervals are for the whole crowd. Drop --uncertainty or --rater.")
+        if uncertainty and self.intervals is None:
+            raise InputError(
+                "This model has no intervals. They take votes or scores, at least 15 training "
+                "items, and training without --no-calibrate."
+            )
+        if raters:
+            self._check_knows_raters()
+        for batch in vector_batches(inputs, self.encoder, self.features, fps, item):
+            yield batch.table(self._columns(batch.vectors, uncertainty, raters))
+
+    def predict_vectors(
+        self, vectors: Floats, raters: Sequence[str] | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return the predictions, and the weight from 0 to 1 that each gives to the prior."""
+        if len(vectors) == 0:
+            return self.prior.predict_mean(0), np.empty(0)
+        for_raters = {"raters": [raters] if isinstance(raters, str) else raters} if raters else {}
+        own = self.estimator.predict(vectors, **for_raters)
+        batches = gen_batches(len(vectors), ROWS_AT_ONCE)
+        excess = np.concatenate([self.familiarity.excess(vectors[rows]) for rows in batches])
+        doubt = excess / (1 + excess)
+        return own + (doubt * (self.prior.predict(vectors) - own).T).T, doubt
+
+    def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
+        """Return judged items as this model sees them: its labels, columns and encoder."""
+        if isinstance(dataset, Votes) != (self.labels is not None):
+            raise InputError(
+                "This model predicts votes, so drop --score, --pairs and --traces."
+                if self.labels
+                else "This model is a ranker, so it needs --score, --pairs or --traces."
+            )
+        if isinstance(dataset, Votes) and self.labels:
+            dataset = bind(dataset, self.labels)
+        if self.features is None and dataset.features is not None:
+            raise InputError("This model looks at pictures, so drop --features.")
+        if self.features is not None:
+            given = pd.DataFrame() if dataset.features is None else dataset.features
+            if missing := [column for column in self.features if column not in given]:
+                raise InputError(f"This model needs the features {first_few(missing)}.")
+            dataset = replace(dataset, features=given[list(self.features)])
+        return gather(dataset, self.encoder, skip_unreadable)
+
+    def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> "Model":
+        """Return a model that also knows the rater ``name``, from a few of their judgements."""
+        self._check_knows_raters()
+        examples = self.examples(judgements, skip_unreadable)
+        dataset, vectors = examples.dataset, examples.vectors
+        if isinstance(dataset, Votes):
+            if dataset.voters is None:
+                raise InputError("One person's votes are needed, but these are shares.")
+            rows, values = np.repeat(np.nonzero(dataset.counts), _cast(dataset), axis=1)
+            estimator = self.estimator.adapt(vectors[rows], values, name)
+        elif dataset.scores is None:
+            raise InputError("One person's ratings are needed. Name their column with --score.")
+        else:
+            estimator = self.estimator.adapt(vectors, dataset.scores, name)
+        fingerprints = np.union1d(self.fingerprints, examples.fingerprints)
+        return replace(self, estimator=estimator, fingerprints=fingerprints)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the model atomically, to a new or empty folder or over an earlier model."""
+        from crowdfeel.model.storage import save
+
+        save(self, Path(folder))
+
+    def _check_knows_raters(self) -> None:
+        names = getattr(self.estimator, "rater_names_", None)
+        if names is None or len(names) == 0:
+            raise InputError("This model knows no raters. Train the method auto with --rater.")
+
+    def _columns(
+        self, vectors: Floats, uncertainty: bool, raters: Sequence[str] | None
+    ) -> dict[str, Any]:
+        predictions, doubt = self.predict_vectors(vectors, raters)
+
+        def by_output(values: Floats, suffix: str = "") -> dict[str, Floats]:
+            columns = values.reshape(len(vectors), len(self.outputs)).T
+            return {
+                name + suffix: column for name, column in zip(self.outputs, columns, strict=True)
+            }
+
+        columns: dict[str, Any] = by_output(predictions)
+        if uncertainty and self.intervals:
+            low, high = self.intervals.bounds(predictions, doubt)
+            columns |= by_output(low, "_low") | by_output(high, "_high")
+            if (disagreement := self.intervals.disagreement(vectors, predictions)) is not None:
+                columns["disagreement"] = disagreement
+        return columns | {"unfamiliar": pd.array(doubt > 0, dtype="boolean")}
+
+
+def _cast(votes: Votes) -> Ints:
+    """Return the counts that are not zero, row by row."""
+    return votes.counts[votes.counts > 0].astype(int)

@@ -1,0 +1,146 @@
+"""The user's training options, turned into an encoder and into methods that are ready to learn."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypedDict
+
+from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.model.examples import Examples, gather
+from crowdfeel.model.finetune import Tuning
+from crowdfeel.model.inputs import open_encoder
+from crowdfeel.model.learner import Learner
+from crowdfeel.model.methods import find_method
+from crowdfeel.model.presets import Settings, find_preset
+from crowdfeel.training.neural import NeuralEstimator
+
+SPELLINGS = {"lambda": "lam"}
+"""Python cannot spell every parameter as its paper does."""
+
+
+class TrainingOptions(TypedDict, total=False):
+    """What `train` and `compare` take. `Recipe` describes them."""
+
+    encoder: str | Path | None
+    precision: str | None
+    finetune: bool | None
+    faces: bool
+    preset: str | None
+    seed: int
+    settings: Settings
+    descriptions: Mapping[str, Sequence[str]] | None
+    skip_unreadable: bool
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train.
+
+    Attributes:
+        encoder: A name on the Hugging Face hub, a folder or a file. By default SigLIP 2.
+        precision: The encoder's, by default the fastest on this computer.
+        finetune: Train the encoder together with a neural method.
+        faces: Look at the face in each picture instead of all of it.
+        preset: ``samnet-paper`` or ``affranknet-paper``.
+        seed: Decides the splits, and whatever a method draws at random.
+        settings: Parameters of the method or of fine-tuning, and the encoder's input ``size``.
+            A key like ``samnet.slots`` reaches one method alone.
+        descriptions: Phrases that describe each label, for the text prior.
+        skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
+    """
+
+    encoder: str | Path | None = None
+    precision: str | None = None
+    finetune: bool | None = None
+    faces: bool = False
+    preset: str | None = None
+    seed: int = 0
+    settings: Settings = field(default_factory=dict)
+    descriptions: Mapping[str, Sequence[str]] | None = None
+    skip_unreadable: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"The seed must be between 0 and {2**32 - 1}, but is {self.seed}.")
+
+    @property
+    def tunes(self) -> bool:
+        return find_preset(self.preset).finetune if self.finetune is None else self.finetune
+
+    def examples(self, dataset: Judged) -> Examples:
+        """Do the long work of embedding."""
+        if dataset.features is None:
+            return gather(dataset, self._encoder(), self.skip_unreadable)
+        if self.encoder or self.faces or self.tunes:
+            raise InputError(
+                "These items have features instead of pictures, so there is no encoder to "
+                "choose, to fine-tune or to show faces to. Drop --encoder, --finetune and --faces."
+            )
+        return gather(dataset, None)
+
+    def learner(self, method: str, dataset: Judged, own: Settings | None = None) -> Learner:
+        """Set a method up for this data set. Its ``own`` settings override the recipe's."""
+        estimator_class = find_method(method, dataset)
+        if self.tunes and estimator_class.name == "auto":
+            estimator_class = find_method(_tunable_default(dataset), dataset)
+        estimator = estimator_class()
+        neural = isinstance(estimator, NeuralEstimator)
+        settings = {
+            "random_state": self.seed,
+            "labels": getattr(dataset, "labels", None),
+            "within_groups": getattr(dataset, "within_groups", False),
+            **(find_preset(self.preset).settings if neural else {}),
+            **{key: value for _, key, value in self._settings_of(estimator.name)},
+            **(own or {}),
+        }
+        estimator.set_params(**_picked(settings, estimator.get_params(deep=False)))
+        tuning = Tuning(**_picked(settings, _tuning_names())) if self.tunes and neural else None
+        return Learner(estimator, tuning, self.descriptions, "label_vectors" not in settings)
+
+    def check_settings(self, learners: Sequence[Learner]) -> None:
+        """Refuse a setting that none of the methods has, as it is surely mistyped."""
+        offered, used = {"size"}, {"size"}
+        for learner in learners:
+            names = {*learner.estimator.get_params(), *(_tuning_names() if learner.tuning else ())}
+            offered |= names
+            given = self._settings_of(learner.estimator.name)
+            used |= {typed for typed, key, _ in given if key in names}
+        if unknown := [key for key in self.settings if key not in used]:
+            methods = " or ".join(dict.fromkeys(learner.estimator.name for learner in learners))
+            raise InputError(
+                f"{first_few(unknown)} is no setting of {methods}. "
+                f"The settings are: {', '.join(sorted(offered))}."
+            )
+
+    def _settings_of(self, method: str) -> list[tuple[str, str, Any]]:
+        """List the key as typed, the parameter and the value, with a method's own keys last."""
+        given = []
+        for typed in sorted(self.settings, key=lambda key: "." in key):
+            scope, _, key = typed.rpartition(".")
+            if scope in ("", method):
+                given.append(
+                    (typed, SPELLINGS.get(key, key).replace("-", "_"), self.settings[typed])
+                )
+        return given
+
+    def _encoder(self) -> Encoder:
+        preset = find_preset(self.preset)
+        size = {**preset.settings, **self.settings}.get("size")
+        if not isinstance(size, int | None):
+            raise InputError(f"The setting size must be a whole number of pixels, not {size!r}.")
+        precision = "float32" if self.tunes else self.precision
+        return open_encoder(self.encoder or preset.encoder, precision, self.faces, size)
+
+
+def _tunable_default(dataset: Judged) -> str:
+    return "samnet" if isinstance(dataset, Votes) else "affranknet"
+
+
+def _tuning_names() -> list[str]:
+    return [setting.name for setting in fields(Tuning)]
+
+
+def _picked(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
+    return {name: settings[name] for name in names if name in settings}

@@ -1,0 +1,146 @@
+"""Models on disk: ``model.json``, one safetensors file and, if it was tuned, the backbone.
+
+The files that ``model.json`` points to are named after their content. A new model's files can
+so lie beside an old one's, and replacing ``model.json`` swaps the models in one step.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.encoders.weights import content_revision
+from crowdfeel.errors import InputError
+from crowdfeel.files import written_atomically
+from crowdfeel.model.model import Model
+from crowdfeel.model.state import Tensors, pack, unpack
+
+FORMAT = "crowdfeel-model"
+VERSION = 1
+MANIFEST = "model.json"
+STARTER = Path(__file__).with_name("starter")
+
+PACKED = ("summary", "estimator", "prior", "familiarity", "intervals", "fingerprints")
+OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}")
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place that holds anything but a model."""
+    if not folder.exists():
+        return
+    if not folder.is_dir() or (any(folder.iterdir()) and _manifest(folder) is None):
+        raise InputError(f"{folder} exists and is not a crowdfeel model. Name a new folder.")
+
+
+def save(model: Model, folder: Path) -> None:
+    check_destination(folder)
+    if folder.exists():
+        _write(model, folder)
+    else:
+        with written_atomically(folder) as draft:
+            _write(model, draft)
+
+
+def load(folder: str | Path | None = None, *, precision: str | None = None) -> Model:
+    """Open a saved model, or without a folder the starter model. No code in it is run.
+
+    Args:
+        precision: The encoder's. By default a model that was trained on exact vectors keeps them,
+            and any other gets the fastest precision on this computer.
+    """
+    folder = STARTER if folder is None else Path(folder)
+    manifest = _manifest(folder)
+    if manifest is None:
+        raise InputError(
+            f"{folder} is not a crowdfeel model: its {MANIFEST} is missing or damaged. "
+            "Name a folder that `crowdfeel train` wrote."
+        )
+    try:
+        if manifest["version"] > VERSION:
+            raise InputError(
+                f"{folder} has model format {manifest['version']}, and this crowdfeel reads up to "
+                f"{VERSION}. Upgrade crowdfeel."
+            )
+        return _read(manifest, folder, precision)
+    except InputError:
+        raise
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The model {folder} is damaged ({error}). Restore a copy.") from error
+
+
+def _write(model: Model, folder: Path) -> None:
+    tensors: Tensors = {}
+    packed = {name: pack(getattr(model, name), tensors, name) for name in PACKED}
+    weights = safetensors.numpy.save(tensors)
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "labels": model.labels,
+        "features": model.features,
+        "encoder": model.encoder and model.encoder.spec.to_json(),
+        "faces": bool(model.encoder and model.encoder.faces),
+        "backbone": None,
+        "weights": _weights_name(weights),
+        **packed,
+    }
+    with written_atomically(folder / manifest["weights"]) as draft:
+        draft.write_bytes(weights)
+    if model.encoder and model.summary["tuning"]:
+        spec = model.encoder.spec
+        name = manifest["encoder"]["name"] = manifest["backbone"] = f"backbone-{spec.key[:16]}"
+        if not (folder / name).exists():
+            with written_atomically(folder / name) as draft:
+                shutil.copytree(spec.name, draft)
+    with written_atomically(folder / MANIFEST) as draft:
+        draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), "utf-8")
+    for path in folder.iterdir():
+        if OWN_FILE.fullmatch(path.name) and path.name not in manifest.values():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _read(manifest: dict[str, Any], folder: Path, precision: str | None) -> Model:
+    weights = _own_file(folder, manifest["weights"]).read_bytes()
+    if _weights_name(weights) != manifest["weights"]:
+        raise ValueError(f"{manifest['weights']} has changed")
+    tensors = safetensors.numpy.load(weights)
+    encoder = None
+    if manifest["encoder"]:
+        spec = EncoderSpec.from_json(manifest["encoder"])
+        if manifest["backbone"]:
+            backbone = _own_file(folder, manifest["backbone"]).absolute()
+            if not backbone.is_dir() or content_revision(backbone) != spec.revision:
+                raise ValueError(f"{backbone.name} is missing or has changed")
+            spec = replace(spec, name=str(backbone))
+        exact = "float32" if spec.precision == "float32" else None
+        encoder = Encoder(spec.at_precision(precision or exact), manifest["faces"])
+    return Model(
+        encoder=encoder,
+        labels=manifest["labels"] and tuple(manifest["labels"]),
+        features=manifest["features"] and tuple(manifest["features"]),
+        **{name: unpack(manifest[name], tensors) for name in PACKED},
+    )
+
+
+def _manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
+
+
+def _own_file(folder: Path, name: str) -> Path:
+    if not OWN_FILE.fullmatch(name):
+        raise ValueError(f"{name!r} is no file of a model")
+    return folder / name
+
+
+def _weights_name(weights: bytes) -> str:
+    return f"weights-{hashlib.sha256(weights).hexdigest()[:16]}.safetensors"

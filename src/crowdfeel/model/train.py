@@ -1,0 +1,128 @@
+"""From a data set to a model that knows how good it is."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any, Unpack
+
+import numpy as np
+
+from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.data.splits import hold_out, inner_splits
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.model.examples import Examples
+from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.held_out import HeldOut, predict_splits
+from crowdfeel.model.intervals import Intervals
+from crowdfeel.model.learner import Learner
+from crowdfeel.model.learning_curve import LearningCurve, learning_curve
+from crowdfeel.model.model import RESERVED_COLUMNS, Model
+from crowdfeel.model.presets import find_preset
+from crowdfeel.model.recipe import Recipe, TrainingOptions
+from crowdfeel.progress import log
+
+LEAST_CHECKED_ITEMS = 15
+ENOUGH_HELD_OUT = 300
+
+
+def train(
+    dataset: Judged,
+    method: str | None = None,
+    *,
+    calibrate: bool = True,
+    **options: Unpack[TrainingOptions],
+) -> Model:
+    """Learn from what `read_votes` or `read_rankings` returned.
+
+    Args:
+        method: A method's name. By default ``auto``, or the preset's.
+        calibrate: Also test the method on held-out items, which gives the model its intervals and
+            its learning curve. That takes a few more fits or, when fine-tuning, some of the items.
+        options: See `crowdfeel.model.recipe.Recipe`.
+    """
+    recipe = Recipe(**options)
+    learner = recipe.learner(method or find_preset(recipe.preset).method, dataset)
+    recipe.check_settings([learner])
+    if recipe.tunes and learner.tuning is None:
+        raise InputError(f"{method} is no neural method, so it cannot be fine-tuned.")
+    if taken := [label for label in getattr(dataset, "labels", ()) if label in RESERVED_COLUMNS]:
+        raise InputError(f"Results have a column {first_few(taken)} already. Rename that label.")
+    examples = recipe.examples(dataset)
+    calibrate = calibrate and len(examples) >= LEAST_CHECKED_ITEMS
+    if calibrate and learner.tuning:
+        return _tuned_and_checked(learner, examples, recipe)
+    model = _fitted(learner, examples, recipe)
+    if calibrate:
+        _cross_check(model, learner, examples, recipe.seed)
+    return model
+
+
+def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
+    summary = _summary(learner, examples, recipe)
+    estimator, encoder = learner.fit(examples)
+    examples = examples.seen_by(encoder)
+    dataset, vectors = examples.dataset, examples.vectors
+    if isinstance(dataset, Votes):
+        targets = dataset.shares
+    else:
+        targets = estimator.predict(vectors) if dataset.scores is None else dataset.scores
+    # A tuned encoder's vectors have drifted away from the text's.
+    label_vectors = None if learner.tuning else getattr(estimator, "label_vectors", None)
+    return Model(
+        estimator=estimator,
+        encoder=encoder,
+        labels=dataset.labels if isinstance(dataset, Votes) else None,
+        features=None if dataset.features is None else tuple(dataset.features.columns),
+        prior=Prior(label_vectors=label_vectors).fit(vectors, targets),
+        familiarity=Familiarity().fit(vectors, examples.groups),
+        fingerprints=np.unique(examples.fingerprints),
+        summary=summary | {"range": [float(targets.min()), float(targets.max())]},
+    )
+
+
+def _tuned_and_checked(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
+    """Fine-tuning is too slow to repeat, so the one model is tested on items kept from it."""
+    shares = find_preset(recipe.preset).training_shares
+    share = 1 - shares[-1] if shares else min(0.1, ENOUGH_HELD_OUT / len(examples))
+    training, test = hold_out(examples.groups, share, np.random.default_rng(recipe.seed))
+    log.info(f"Keeping {len(test):,} items out of training, to test the model on.")
+    model = _fitted(learner, examples.take(training), recipe)
+    tested = examples.take(test).seen_by(model.encoder)
+    _record(model, HeldOut(tested, model.estimator.predict(tested.vectors)), None)
+    return model
+
+
+def _cross_check(model: Model, learner: Learner, examples: Examples, seed: int) -> None:
+    splits = inner_splits(examples.groups, np.random.default_rng(seed))
+    needed = np.searchsorted(np.cumsum([len(test) for _, test in splits]), ENOUGH_HELD_OUT) + 1
+    splits = splits[:needed]
+    try:
+        predictions = predict_splits(learner, examples, splits)
+    except InputError as error:
+        log.warning(f"The model has no intervals, as it could not be tested. {error}")
+        return
+    curve = learning_curve(learner, examples, splits, predictions, seed)
+    _record(model, HeldOut.pooled(examples, splits, predictions), curve)
+
+
+def _record(model: Model, held_out: HeldOut, curve: LearningCurve | None) -> None:
+    dataset, vectors = held_out.examples.dataset, held_out.examples.vectors
+    if isinstance(dataset, Votes) or dataset.scores is not None:
+        fallback = model.prior.predict(vectors)
+        model.intervals = Intervals().fit(vectors, dataset, held_out.predictions, fallback)
+    model.summary["held_out"] = {"items": len(dataset), "metrics": held_out.estimates().values}
+    model.summary["learning_curve"] = curve and asdict(curve)
+
+
+def _summary(learner: Learner, examples: Examples, recipe: Recipe) -> dict[str, Any]:
+    dataset = examples.dataset
+    return {
+        "crowdfeel": version("crowdfeel"),
+        "method": learner.estimator.name,
+        "encoder": examples.encoder and examples.encoder.spec.name,
+        "items": len(dataset),
+        "quality": getattr(dataset, "quality", None),
+        "within_groups": getattr(dataset, "within_groups", False),
+        "seed": recipe.seed,
+        "preset": recipe.preset,
+        "tuning": learner.tuning and asdict(learner.tuning),
+    }

@@ -1,0 +1,178 @@
+"""Tables of metrics, laid out once for the terminal, Markdown and LaTeX."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.scoring import LOWER_IS_BETTER, conventions
+from crowdfeel.report.wording import METRIC_NAMES, describe_curve
+
+if TYPE_CHECKING:
+    from crowdfeel.analysis.comparison import Comparison, Standings
+    from crowdfeel.analysis.evaluate import Evaluation
+
+CEILING = "The ceiling is the best that any model could do against judgements this noisy."
+MARGINS = "± gives the 95% confidence interval."
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "±": r"$\pm$",
+    "↓": r"$\downarrow$",
+    "↑": r"$\uparrow$",
+} | {sign: "\\" + sign for sign in "&%$#_{}"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    margin: str = ""
+    best: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    notes: list[str]
+
+    def markdown(self) -> str:
+        def text(cell: Cell) -> str:
+            plain = _markdown(cell.text)
+            return (f"**{plain}**" if cell.best else plain) + (cell.margin and f" ±{cell.margin}")
+
+        lines = [self.header, ["---"] + ["---:"] * (len(self.header) - 1)]
+        lines += [list(map(text, row)) for row in self.rows]
+        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        return f"{_markdown(self.title)}\n\n{table}\n\n{_markdown(' '.join(self.notes))}\n"
+
+    def latex(self) -> str:
+        """Return a table that needs the package booktabs."""
+
+        def text(cell: Cell) -> str:
+            plain = _latex(cell.text)
+            margin = cell.margin and rf"\,{{\scriptsize$\pm${cell.margin}}}"
+            return (rf"\textbf{{{plain}}}" if cell.best else plain) + margin
+
+        return "\n".join(
+            [
+                r"\begin{table*}",
+                r"\centering",
+                rf"\caption{{{_latex(' '.join([self.title + '.', *self.notes]))}}}",
+                rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
+                r"\toprule",
+                " & ".join(map(_latex, self.header)) + r" \\",
+                r"\midrule",
+                *(" & ".join(map(text, row)) + r" \\" for row in self.rows),
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{table*}",
+            ]
+        )
+
+
+def evaluation_sheet(evaluation: "Evaluation") -> Sheet:
+    """One row for each metric: the mean baseline, the model and the ceiling."""
+    method, ceiling = evaluation.model.estimator.name, evaluation.ceiling
+    rows = [
+        [
+            Cell(_heading(metric)),
+            Cell(_figure(evaluation.baseline[metric])),
+            _estimated(evaluation.estimates, metric, best=True),
+            *(_figures(ceiling, [metric]) if ceiling else []),
+        ]
+        for metric in evaluation.metrics
+    ]
+    notes = [MARGINS, *([CEILING] if ceiling else [])]
+    notes += _sentences(conventions(evaluation.dataset, evaluation.convention))
+    if evaluation.coverage is not None:
+        notes.append(
+            f"The model's 90% intervals hold {evaluation.coverage:.0%} of the true values."
+        )
+    if evaluation.unfamiliar:
+        notes.append(f"{evaluation.unfamiliar:,} of the items are unlike the training items.")
+    if evaluation.learning_curve:
+        notes.append(f"In training, {describe_curve(evaluation.learning_curve)}")
+    header = ["Metric", "mean", method, *(["ceiling"] if ceiling else [])]
+    return Sheet(f"{method} on {len(evaluation.dataset):,} items", header, rows, notes)
+
+
+def comparison_sheets(comparison: "Comparison") -> list[Sheet]:
+    """One sheet for each protocol, with one row for each method. The last has the shared notes."""
+    sheets = [_standings_sheet(comparison, standings) for standings in comparison.standings]
+    notes = sheets[-1].notes
+    notes += [CEILING] if comparison.ceiling else []
+    notes += _sentences(conventions(comparison.dataset, comparison.convention))
+    if comparison.learning_curve:
+        best = comparison.standings[-1].best
+        notes.append(f"For {best}, {describe_curve(comparison.learning_curve)}")
+    return sheets
+
+
+def _standings_sheet(comparison: "Comparison", standings: "Standings") -> Sheet:
+    losses, table = standings.losses, standings.table
+    metrics = list(losses.columns)
+    rows = [
+        [
+            Cell(f"{title} (fine-tuned)" if entry.finetuned else title),
+            *(_estimated(entry.estimates, m, losses[m][title] == losses[m].min()) for m in metrics),
+            Cell(_figure(table["average_rank"][title], 1)),
+            Cell(_p_value(table["p_value"][title])),
+        ]
+        for title, entry in standings.entries.items()
+    ]
+    if comparison.ceiling:
+        rows.append([Cell("ceiling"), *_figures(comparison.ceiling, metrics), Cell(""), Cell("")])
+    test = f"{METRIC_NAMES[standings.metric]} against {standings.reference}"
+    return Sheet(
+        f"{len(comparison.dataset):,} items, {standings.protocol.description}",
+        ["Method", *map(_heading, metrics), "Rank↓", "p"],
+        rows,
+        [
+            f"{MARGINS} Rank is the average rank. p is from a paired t-test of {test}.",
+            *(f"{title} does not apply. {why}" for title, why in standings.skipped.items()),
+        ],
+    )
+
+
+def _heading(metric: str) -> str:
+    return METRIC_NAMES[metric] + ("↓" if metric in LOWER_IS_BETTER else "↑")
+
+
+def _estimated(estimates: Estimates, metric: str, best: bool) -> Cell:
+    margin = estimates.margin(metric)
+    return Cell(
+        _figure(estimates.values[metric]), "" if np.isnan(margin) else _figure(margin), best
+    )
+
+
+def _figures(values: Mapping[str, float], metrics: Iterable[str]) -> list[Cell]:
+    return [Cell(_figure(values[metric]) if metric in values else "") for metric in metrics]
+
+
+def _figure(value: float, places: int = 3) -> str:
+    return "undefined" if np.isnan(value) else f"{value:z.{places}f}"
+
+
+def _p_value(p: float) -> str:
+    return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _sentences(clauses: Iterable[str]) -> list[str]:
+    return [f"{clause[0].upper()}{clause[1:]}." for clause in clauses]
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\|*`\[\]]|<(?!\d)|\b_|_\b", r"\\\g<0>", text)
+
+
+def _latex(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
