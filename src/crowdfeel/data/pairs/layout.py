@@ -24,7 +24,7 @@ _OUTCOMES = (
     *("winner", "choice", "chosen", "preferred", "preference", "selected"),
     *("outcome", "result", "answer", "response", "label"),
 )
-_SIDE_WORDS = {"a", "b", "first", "second", "left", "right", "1", "2", "item1", "item2"}
+_SIDE_ID = re.compile(r".*(\b(a|b|first|second|left|right)|[12]) id")
 _WORDS = {
     **dict.fromkeys(("a", "first", "left", ">"), FIRST),
     **dict.fromkeys(("b", "second", "right", "<"), SECOND),
@@ -133,7 +133,7 @@ def _named_columns(
     outcome = find_by_words(free, _OUTCOMES)
     sides = [column for column in free if column not in (outcome, *called(_BOOKKEEPING))]
     # Ids may be the pair's, the rater's or, as in left_id, an item's.
-    sides = [c for c in sides if not is_identifier(c) or _SIDE_WORDS & {*words(c)}]
+    sides = [c for c in sides if not is_identifier(c) or c in called(_SIDE_ID)]
     if outcome and len(sides) > 2:
         sides = [column for column in sides if _names_items(table, column, is_item)]
     if len(sides) != 2:

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from crowdfeel.data.rankings import holds_rankings, read_rankings
+from crowdfeel.data.tables import read_table
+from crowdfeel.data.traces.pagan import read_pagan
+from tests.data.traces.samples import session, video
+
+RISING = [(1000, 1), (2000, 2), (2500, 4)]
+
+
+def traces_of(*sessions):
+    return read_pagan(read_table(pd.concat(sessions)))
+
+
+def steps(*sessions):
+    (trace,) = traces_of(*sessions)
+    return list(trace.edges), list(trace.values)
+
+
+def test_times_are_milliseconds_and_the_closing_zero_is_no_rating():
+    assert steps(session(RISING)) == ([0, 1, 2, 2.5, 4.02], [0, 1, 2, 4])
+
+
+def test_rows_that_arrived_out_of_order_are_put_back():
+    assert steps(session(RISING).iloc[[0, 3, 1, 4, 2]]) == steps(session(RISING))
+    assert steps(session([RISING[0], RISING[2], RISING[1]])) == steps(session(RISING))
+
+
+def test_a_second_pass_replaces_the_stretch_that_it_covers():
+    rewound = session([(500, 3), (2000, 9), (3000, 8), (1000, 2), (3500, 5)])
+    assert steps(rewound) == ([0, 0.5, 1, 3.5, 4.02], [0, 3, 2, 5])
+
+
+def test_the_steps_of_btrace_are_added_up():
+    assert steps(session([(1000, 1), (2000, 1), (3000, -1)]))[1] == [0, 1, 2, 1]
+
+
+def test_a_name_loses_its_suffix_and_its_html():
+    (trace,) = traces_of(session(RISING, name="Tom &amp; Jerry - 2"))
+    assert trace.recording == "Tom & Jerry - 2"
+
+
+def test_entries_tell_videos_apart_within_a_project_only():
+    first, second = session(RISING), session(RISING, entry="P_2")
+    assert len({trace.recording for trace in traces_of(first, second)}) == 2
+    assert len({trace.recording for trace in traces_of(first, session(RISING, entry="Q_2"))}) == 1
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(4, None)], ids=["export", "test mode"])
+def test_the_export_alone_finds_the_video_beside_it(tmp_path, columns):
+    video(tmp_path / "doom.mp4")
+    session(RISING).iloc[:, columns].to_csv(export := tmp_path / "log.csv", index=False)
+    read = read_rankings(export)
+    assert holds_rankings(export)
+    assert list(read.scores) == [0, 0.25, 0.75, 1]
+    assert [picture.time for picture in read.pictures] == list(read.times) == [0.5, 1.5, 2.5, 3.5]
+    assert (set(read.groups), read.within_groups) == ({"doom.mp4"}, True)
+
+
+def test_real_annotators_follow_the_true_brightness(real_data):
+    folder = real_data / "pagan"
+    logs = sorted(folder.glob("brightness_ranktrace_*.csv"))
+    traced = read_rankings(folder / "QA_Visual.mp4", traces=logs)
+    true = read_rankings(folder / "QA_Visual.mp4", traces=folder / "Brightness_values.csv")
+    assert (len(traced), len(set(traced.raters.raters))) == (60, 4)
+    assert np.corrcoef(traced.scores, true.scores)[0, 1] > 0.6
+
+
+def test_a_real_export_of_thirty_videos(real_data):
+    traces = read_pagan(read_table(real_data / "pagan" / "engagement_ranktrace.csv"))
+    assert len({trace.recording for trace in traces}) == 30
+    assert sum(not trace.is_flat for trace in traces) == 60
