@@ -13,6 +13,8 @@ from PIL import Image
 
 from crowdfeel.encoders import cache, streams
 from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.runtime import open_runtime
+from crowdfeel.encoders.spec import describe_encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media import video
 from crowdfeel.media.picture import Picture
@@ -232,3 +234,26 @@ def test_a_truncated_video_keeps_its_rows_and_ends_unreadable(tmp_path):
 
 def test_a_file_that_is_no_video_is_one_row():
     assert [row.status for row in embed([Picture("a.mp4", b"text")])] == ["unreadable"]
+
+
+def test_no_face_is_a_row_and_is_cached_too(tmp_path, monkeypatch, runtime):
+    def detect(image, near):
+        yield [(2, 2, 8, 8)] if image.getpixel((0, 0))[1] > 100 else []
+
+    pictures = [plain(0, 0), plain(0, 200), grey_video(tmp_path / "clip.mp4")]
+    for detector in (detect, None):
+        monkeypatch.setattr("crowdfeel.media.reading.detect_faces", detector)
+        rows = embed(pictures, faces=True)
+        assert [row.status for row in rows] == ["no_face", "ok", "no_face", "no_face", "ok", "ok"]
+        assert [row.vector is None for row in rows] == [row.status != "ok" for row in rows]
+
+
+def test_a_real_runtime_gives_a_vector_that_no_companion_changes(tiny_encoder, monkeypatch):
+    monkeypatch.setattr("crowdfeel.encoders.runtime.open_runtime", open_runtime)
+    spec = describe_encoder(tiny_encoder)
+    together = embed([plain(red) for red in range(0, 200, 10)], spec=spec)
+    monkeypatch.setattr(cache, "FILE_NAME", "another.sqlite")
+    (alone,) = embed([plain(100)], spec=spec)
+    np.testing.assert_array_equal(alone.vector, together[10].vector)
+    assert np.linalg.norm(alone.vector) == pytest.approx(1, abs=1e-5)
+    assert not np.array_equal(alone.vector, together[0].vector)

@@ -50,7 +50,7 @@ def number_on(image):
     return int(np.packbits(stripes > 128)[0])
 
 
-def write_video(path, times, frames=None, codec="libx264", rotation=0, sound=None, options=None):
+def write_video(path, times, frames=None, codec="libx264", turn=None, sound=None, options=None):
     """Write a frame at each of ``times``, and silence over the span ``sound``, in seconds."""
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate=10, options={"g": "10", "sc_threshold": "0"})
@@ -58,8 +58,8 @@ def write_video(path, times, frames=None, codec="libx264", rotation=0, sound=Non
         stream.height, stream.width = frames[0].shape[:2]
         tick = Fraction(1, 10 if path.suffix == ".avi" else 1000)
         stream.codec_context.time_base = tick
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if turn:
+            stream.set_display_rotation(turn[0], hflip=turn[1])
         if sound:
             track = container.add_stream("aac", rate=8000, layout="mono")
             samples = np.zeros((1, round(8000 * (sound[1] - sound[0]))), np.float32)

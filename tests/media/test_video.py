@@ -1,5 +1,4 @@
 from contextlib import closing
-from itertools import count
 
 import av
 import numpy as np
@@ -36,12 +35,13 @@ def played(source, fps=10):
     """The frames' numbers up to the end, and the damage that ended them, if any."""
     numbers = []
     with closing(Video(source)) as video:
-        for step in count():
+        while True:
+            time = len(numbers) / fps
             try:
-                frame = video.frame_at(step / fps)
+                frame = video.frame_at(time)
             except UnreadableError as error:
                 return numbers, str(error)
-            if video.end is not None and step / fps >= video.end:
+            if video.end is not None and time >= video.end:
                 return numbers, None
             numbers.append(number_on(frame.image()))
 
@@ -101,10 +101,16 @@ def test_a_recording_that_never_wrote_its_length_has_one(tmp_path):
     assert numbers_at(file, [8]) == [80]
 
 
-@pytest.mark.parametrize("degrees", [90, 180, -90])
-def test_a_rotated_video_is_upright(degrees, tmp_path):
-    stored = np.ascontiguousarray(np.rot90(numbered(77), -degrees // 90))
-    file = write_video(tmp_path / "phone.mp4", [0], [stored], rotation=degrees)
+def test_a_wild_jump_of_the_clock_is_not_waited_out(tmp_path):
+    file = write_video(tmp_path / "clip.mkv", [0, 0.1, 10**6, 10**6 + 0.1])
+    assert played(file) == ([0, 1, 2, 3], None)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_a_rotated_or_mirrored_video_is_upright(degrees, mirrored, tmp_path):
+    stored = np.rot90(np.fliplr(numbered(77)) if mirrored else numbered(77), -degrees // 90)
+    file = write_video(tmp_path / "phone.mp4", [0], [stored.copy()], turn=(degrees, mirrored))
     image = read_picture(Picture("phone", file))
     assert (image.size, number_on(image)) == ((64, 32), 77)
 
@@ -119,7 +125,7 @@ def test_pixels_are_made_square_and_a_large_frame_is_reduced():
 def test_colours_follow_the_declared_standard():
     red = av.VideoFrame.from_ndarray(np.full((16, 16, 3), (200, 40, 40), np.uint8), "rgb24")
     stored = red.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
-    assert Frame(0, 1, stored, 1).image().getpixel((8, 8)) == pytest.approx((200, 40, 40), abs=3)
+    assert Frame(0, 1, stored).image().getpixel((8, 8)) == pytest.approx((200, 40, 40), abs=3)
 
 
 @pytest.mark.parametrize("share", [0.65, 0.72, 0.8])

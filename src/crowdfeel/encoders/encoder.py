@@ -111,20 +111,21 @@ class Encoder:
         joined = b"".join(answers[text] or b"" for text in texts)
         return unpacked(joined).reshape(len(texts), self.spec.width)
 
-    def _rows(self, pictures: Iterable[Picture], fps: float) -> Iterator[Embedded]:
-        with closing(Cache()) as stored:
-            tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
-            with closing(Streams(self._started, self.spec.preprocessing, stored)) as streams:
-                finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
-                yield from map(_row, _in_input_order(finished))
-
-    def _started(self) -> "Runtime":
+    def start(self) -> "Runtime":
+        """Load the network now, if it is not running yet."""
         from crowdfeel.encoders.runtime import open_runtime
 
         with _STARTING:
             if self._runtime is None:
                 self._runtime = open_runtime(self.spec)
             return self._runtime
+
+    def _rows(self, pictures: Iterable[Picture], fps: float) -> Iterator[Embedded]:
+        with closing(Cache()) as stored:
+            tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
+            with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
+                finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
+                yield from map(_row, _in_input_order(finished))
 
 
 def _in_input_order(tasks: Iterable[Task]) -> Iterator[Task]:

@@ -1,12 +1,70 @@
-"""The face detector."""
+"""The face detector built into dlib, asked only where and at the scale that is needed."""
+
+import math
+import threading
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from crowdfeel.extras import require
+from crowdfeel.media.faces import GROWTH, REACH, centre, side, square
 from crowdfeel.media.picture import Box
 
+WINDOW = 75
+"""The side in pixels of the smallest face that the detector sees."""
 
-def detect_faces(image: Image.Image, near: Box | None = None) -> list[Box]:
-    detector = require("dlib", "faces").get_frontal_face_detector()
-    return [(f.left(), f.top(), f.right(), f.bottom()) for f in detector(np.asarray(image))]
+SEARCHED_PIXELS = (300_000, 1_200_000)
+"""The sizes to which a whole image is scaled. The second serves only if the first shows no face."""
+
+MAX_ZOOM = 3.0
+
+SCALE, DROP = 1.0, 0.0
+"""The side and the centre of a face's 68 landmarks, in sides of the detector's box."""
+
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def detect_faces(image: Image.Image, near: Box | None = None) -> Iterator[list[Box]]:
+    """Yield the faces that ever dearer searches find, as the bounds their landmarks would have.
+
+    Args:
+        image: Where to search.
+        near: Limits the search to faces that could be this one, a little later.
+    """
+    if near is None:
+        whole = (0, 0, image.width, image.height)
+        zooms = (math.sqrt(pixels / (image.width * image.height)) for pixels in SEARCHED_PIXELS)
+        for zoom in sorted({min(zoom, MAX_ZOOM) for zoom in zooms}):
+            yield _search(image, whole, zoom)
+    else:
+        width = side(near) / SCALE
+        yield _search(image, square(centre(near), 1.8 * width), 1.3 * WINDOW / width)
+        yield _search(
+            image, square(centre(near), (2 * REACH + 1.4) * width), GROWTH * WINDOW / width
+        )
+
+
+def _search(image: Image.Image, region: Box, zoom: float) -> list[Box]:
+    """Search a region of the image, scaled by ``zoom``."""
+    left, top = max(region[0], 0), max(region[1], 0)
+    right, bottom = min(region[2], image.width), min(region[3], image.height)
+    size = round((right - left) * zoom), round((bottom - top) * zoom)
+    if min(size) < WINDOW / 2:
+        return []
+    scaled = image.resize(size, Image.Resampling.BILINEAR, (left, top, right, bottom))
+    with _ONE_AT_A_TIME:  # The detector keeps the image that it is scanning inside itself.
+        found = _detector()(np.array(scaled.convert("L")))
+    faces = []
+    for box in found:
+        x, y, width = box.dcenter().x, box.dcenter().y, box.width()
+        middle = left + x / zoom, top + (y + DROP * width) / zoom
+        faces.append(square(middle, SCALE * width / zoom))
+    return faces
+
+
+@cache
+def _detector() -> Any:
+    return require("dlib", "faces").get_frontal_face_detector()

@@ -1,7 +1,7 @@
 """Choosing a face, following it through a clip, and cropping it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from PIL import Image
 
@@ -17,7 +17,7 @@ MARGIN = 1.3
 REACH = 1.0
 """How far a face may move between two steps, in its own widths."""
 
-GROWTH = 1.7
+GROWTH = 1.5
 """By what factor a face may grow or shrink between two steps."""
 
 PATIENCE = 2
@@ -30,8 +30,8 @@ class NoFaceError(InputError):
         super().__init__(reason)
 
 
-Detector = Callable[[Image.Image, Box | None], list[Box]]
-"""Finds the faces in an image: all of them or, far more cheaply, those close to a given box."""
+Detector = Callable[[Image.Image, Box | None], Iterable[list[Box]]]
+"""Gives the faces that ever dearer searches find: in the whole image, or close to a given box."""
 
 
 class Follower:
@@ -48,13 +48,13 @@ class Follower:
 
     def find(self, image: Image.Image) -> Box | None:
         """Return the face in this image, and remember nothing of it."""
-        if self._last is not None and (near := _same(self._last, self._detect(image, self._last))):
-            return near
-        faces = self._detect(image, None)
-        same = None if self._last is None else _same(self._last, faces)
-        if same is None and (self._last is None or self._missed >= PATIENCE):
-            return max(faces, key=side, default=None)
-        return same
+        if self._last is not None:
+            for faces in self._detect(image, self._last):
+                if same := _same(self._last, faces):
+                    return same
+            if self._missed < PATIENCE:
+                return None
+        return max(next(filter(None, self._detect(image, None)), []), key=side, default=None)
 
     def step(self, image: Image.Image) -> Box | None:
         """Return the face in this image, and look for it there from now on."""
@@ -81,6 +81,11 @@ def crop_face(image: Image.Image, face: Box | None) -> Image.Image:
 
 def centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def square(middle: tuple[float, float], width: float) -> Box:
+    x, y = middle
+    return x - width / 2, y - width / 2, x + width / 2, y + width / 2
 
 
 def side(box: Box) -> float:

@@ -1,33 +1,36 @@
 """Video frames by presentation time. Frame counts and nominal rates are never trusted."""
 
 import math
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+import struct
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
-from crowdfeel.media.images import MAX_PIXELS, TOO_LARGE, reduction
-from crowdfeel.media.sources import UnreadableError, open_source
+from crowdfeel.media.container import (
+    MICROSECONDS,
+    SLACK,
+    last_frame_end,
+    open_video,
+    origin_of,
+    whole_frames,
+)
+from crowdfeel.media.images import UPRIGHT, reduction
+from crowdfeel.media.sources import UnreadableError
 
 if TYPE_CHECKING:
-    from av import Packet, VideoFrame, VideoStream
-    from av.container import InputContainer
+    from av import VideoFrame
 
 ROUNDING = 0.001
 """Containers round a frame's time to as much as a millisecond."""
 
-SLACK = 0.5
-"""By how many seconds a sound video's declared length may exceed what it shows."""
-
-MICROSECONDS = 1_000_000
+LONGEST_STILL = 3600.0
+"""A longer gap between two frames, like a step back, is a jump of the clock, as in joined files."""
 
 SEEK_BEYOND = 5.0
 """A first frame that is wanted later than this many seconds is sought, not waited for."""
-
-# These hold their pictures themselves, where a playlist in disguise would open other files.
-CONTAINERS = "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,h264,hevc,m4v,gif"
 
 
 class Frame(NamedTuple):
@@ -36,7 +39,8 @@ class Frame(NamedTuple):
     start: float
     end: float
     decoded: "VideoFrame"
-    pixel_aspect: float
+    pixel_aspect: float = 1.0
+    turn: Image.Transpose | None = None
 
     def image(self, at_least: int | None = None) -> Image.Image:
         """Convert it as a player would: to RGB, with square pixels, and upright."""
@@ -46,8 +50,7 @@ class Frame(NamedTuple):
             width=width, height=height, format="rgb24", interpolation="AREA"
         )
         image = Image.fromarray(pixels)
-        turn = self.decoded.rotation
-        return image.rotate(turn, expand=True) if turn else image
+        return image if self.turn is None else image.transpose(self.turn)
 
 
 class Video:
@@ -109,15 +112,15 @@ def duration(source: Path | bytes) -> float:
     """
     import av
 
-    with _opened(source) as (container, stream):
-        origin = _origin(container, stream)
+    with open_video(source) as (container, stream):
+        origin = origin_of(container, stream)
         # The declared length may be the sound's, wrong, or missing, as in a browser's recording.
         with suppress(av.FFmpegError):
             container.seek(round(origin * MICROSECONDS) + (container.duration or 0))
-            if (end := _last_end(container, stream)) > origin:
+            if (end := last_frame_end(container, stream)) > origin:
                 return end - origin
-    with _opened(source) as (container, stream):
-        return max(0.0, _last_end(container, stream) - origin)
+    with open_video(source) as (container, stream):
+        return max(0.0, last_frame_end(container, stream) - origin)
 
 
 def check_moment(time: float, length: float = math.inf) -> None:
@@ -126,28 +129,6 @@ def check_moment(time: float, length: float = math.inf) -> None:
         raise UnreadableError(f"{time:g} s is not a time in the video")
     if time > length + SLACK:
         raise UnreadableError(f"{time:g} s is past the end of the video, at {length:.1f} s")
-
-
-@contextmanager
-def _opened(source: Path | bytes) -> Iterator[tuple["InputContainer", "VideoStream"]]:
-    import av
-
-    with open_source(source) as file:
-        try:
-            options = {"format_whitelist": CONTAINERS}
-            container = av.open(file, "r", container_options=options, metadata_errors="replace")
-        except (av.FFmpegError, OSError) as error:
-            raise UnreadableError("not a video, or cut off before its index") from error
-        with container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
-                raise UnreadableError("it has no video track in a format that is supported")
-            if stream.width * stream.height > MAX_PIXELS:
-                raise UnreadableError(TOO_LARGE)
-            try:
-                yield container, stream
-            except (av.FFmpegError, OSError) as error:
-                raise UnreadableError("the video is damaged") from error
 
 
 def _frames(source: Path | bytes, first_wanted: float) -> Generator[Frame]:
@@ -167,9 +148,10 @@ def _frames(source: Path | bytes, first_wanted: float) -> Generator[Frame]:
 
 
 def _decoded(source: Path | bytes, seek: float | None) -> Generator[Frame]:
-    with _opened(source) as (container, stream):
+    with open_video(source) as (container, stream):
         stream.thread_type = "AUTO"
-        origin = _origin(container, stream)
+        origin = origin_of(container, stream)
+        tick = float(stream.time_base or 0)
         usual = 1 / float(stream.guessed_rate or 25)
         aspect = float(stream.sample_aspect_ratio or 1)
         # AVI stores no presentation times, so those of reordered frames are only guesses.
@@ -177,64 +159,26 @@ def _decoded(source: Path | bytes, seek: float | None) -> Generator[Frame]:
         if seek is not None:
             container.seek(round((origin + seek) * MICROSECONDS))
         frame = None
-        for decoded in _whole_frames(container, stream):
+        for decoded in whole_frames(container, stream):
             stamp = decoded.time if is_timed else None
             if stamp is None and seek is not None and frame is None:
                 return
             follows = 0.0 if frame is None else frame.end
             start = follows if stamp is None else stamp - origin
-            if frame is not None and start < frame.start - SLACK:  # Joined files restart the clock.
+            if frame is not None and not -SLACK <= start - frame.start <= LONGEST_STILL:
                 origin, start = origin + start - follows, follows
-            length = float(decoded.duration * (stream.time_base or 0)) or usual
-            frame = Frame(start, start + length, decoded, aspect)
+            end = start + min(decoded.duration * tick or usual, LONGEST_STILL)
+            frame = Frame(start, end, decoded, aspect, frame.turn if frame else _turn(decoded))
             yield frame
 
 
-def _whole_frames(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:
-    """Decode up to the end, or raise after the last frame before the damage."""
-    import av
-
-    reached, is_damaged, has_begun = -math.inf, False, False
-    try:
-        # The declared length is that of the longest track, which may be the sound.
-        for packet in container.demux():
-            reached = max(reached, _end_of(packet))
-            if packet.stream is not stream or not packet.size:
-                continue
-            # A transport stream is made to survive gaps, and marks even a clean join as one.
-            if is_damaged := packet.is_corrupt and container.format.name != "mpegts":
-                break
-            # A recording that was joined midway starts with frames that rest on missing ones.
-            if has_begun := has_begun or packet.is_keyframe:
-                yield from stream.decode(packet)
-    except av.FFmpegError:
-        is_damaged = True
-    yield from stream.decode(None)
-    if is_damaged or reached < (_declared_end(container) or reached) - SLACK:
-        raise UnreadableError("the video is cut off or damaged")
-
-
-def _origin(container: "InputContainer", stream: "VideoStream") -> float:
-    """Return the timestamp that a player shows as 0:00."""
-    first_frame = float((stream.start_time or 0) * (stream.time_base or 0))
-    first_of_any = (container.start_time or 0) / MICROSECONDS
-    # Sound encoders start a few hundredths of a second early, which is no part of the recording.
-    return first_frame if first_frame - first_of_any < 0.1 else first_of_any
-
-
-def _declared_end(container: "InputContainer") -> float | None:
-    if not container.duration:
+def _turn(frame: "VideoFrame") -> Image.Transpose | None:
+    """Read the display matrix itself, since ``frame.rotation`` takes a mirror for a half turn."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
         return None
-    counts_from_zero = container.format.name.startswith(("matroska", "flv", "asf"))
-    return (container.duration + (0 if counts_from_zero else container.start_time or 0)) / MICROSECONDS
-
-
-def _last_end(container: "InputContainer", stream: "VideoStream") -> float:
-    return max(map(_end_of, container.demux(stream)), default=-math.inf)
-
-
-def _end_of(packet: "Packet") -> float:
-    ticks = packet.dts if packet.pts is None else packet.pts
-    if ticks is None:
-        return -math.inf
-    return float((ticks + (packet.duration or 0)) * (packet.time_base or 0))
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    # EXIF numbers the same eight turns: 1 to 4 keep the axes, and 5 to 8 swap them.
+    first, across, down = (1, a, d) if abs(a) >= abs(b) else (5, c, b)
+    flips = [(False, False), (True, False), (True, True), (False, True)]
+    return UPRIGHT.get(first + flips.index((across < 0, down < 0)))
