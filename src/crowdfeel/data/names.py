@@ -25,27 +25,27 @@ class NameIndex:
     """
 
     def __init__(self, names_and_places: Iterable[tuple[str, int]]) -> None:
-        self._typed: dict[str, set[int]] = defaultdict(set)
+        self._typed: dict[str, list[int]] = defaultdict(list)
         for name, place in names_and_places:
-            self._typed[name].add(place)
+            self._typed[name].append(place)
 
     def find(self, name: str) -> list[int]:
         """Return the places that fit the name best: none, one or, if it is ambiguous, several."""
         if name in self._typed:
-            return sorted(self._typed[name])
+            return sorted(set(self._typed[name]))
         whole, shortened = self._loose
         key = _key(name)
         fits = [whole.get(key), shortened.get(key), *map(whole.get, _shortened(key))]
-        return sorted(next(filter(None, fits), set()))
+        return sorted(set(next(filter(None, fits), [])))
 
     @cached_property
-    def _loose(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
-        whole: dict[str, set[int]] = defaultdict(set)
-        shortened: dict[str, set[int]] = defaultdict(set)
+    def _loose(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        whole: dict[str, list[int]] = defaultdict(list)
+        shortened: dict[str, list[int]] = defaultdict(list)
         for name, places in self._typed.items():
-            whole[key := _key(name)] |= places
+            whole[key := _key(name)] += places
             for short in _shortened(key):
-                shortened[short] |= places
+                shortened[short] += places
         return whole, shortened
 
 
@@ -57,4 +57,5 @@ def _key(name: str) -> str:
 def _shortened(key: str) -> list[str]:
     parts = key.split("/")
     tails = ["/".join(parts[start:]) for start in range(len(parts))]
-    return [*tails[1:], *(_key(_EXTENSION.sub("", tail)) for tail in tails)]
+    stems = [_key(_EXTENSION.sub("", tail)) for tail in tails if _EXTENSION.search(tail)]
+    return tails[1:] + stems

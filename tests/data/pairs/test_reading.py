@@ -42,6 +42,7 @@ def read(tmp_path):
         "a,b,winner\nhum,bang,bang\nyell,hiss,yell\n",
         "trial,participant,left_id,right_id,choice\n1,7,10,11,right\n2,7,13,12,Left\n",
         "one,two,choice,mood\nhum,bang,two,fine\nyell,hiss,one,tired\n",
+        "winner,sound_b,sound_a\nb,bang,hum\na,hiss,yell\n",
         "10,11,2\n13,12,1\n",
         "hum,bang,-1\nyell,hiss,1\n",
         "10,11,11\n13,12,13\n",
@@ -106,6 +107,7 @@ def test_privileged_columns_are_no_features(read):
     [
         ("bang,hum\nyell,hizz\n", r"row 2, column 'column 2': 'hizz' matches no item.*'name'"),
         ("bong,hum\nyell,hiss\n", "row 1.*'bong' matches no item"),
+        ("bong.wav,ham.wav\nyell,hiss\nbang,hum\n", "row 1.*'bong.wav', 'ham.wav' match no"),
         ("98,99\n11,10\n13,12\n", "'98', '99' match no item.*'id'"),
         ("bang,hum\nyell,\n", "row 2.*is empty"),
         ("bang,hum,1\nyell,hiss,0\n", "does not say which item was preferred"),

@@ -5,6 +5,7 @@ import pytest
 from crowdfeel.data.rankings import holds_rankings, read_rankings
 from crowdfeel.data.tables import read_table
 from crowdfeel.data.traces.pagan import read_pagan
+from crowdfeel.errors import InputError
 from tests.data.traces.samples import session, video
 
 RISING = [(1000, 1), (2000, 2), (2500, 4)]
@@ -21,6 +22,11 @@ def steps(*sessions):
 
 def test_times_are_milliseconds_and_the_closing_zero_is_no_rating():
     assert steps(session(RISING)) == ([0, 1, 2, 2.5, 4.02], [0, 1, 2, 4])
+
+
+def test_times_that_were_turned_into_seconds_are_refused():
+    with pytest.raises(InputError, match="whole milliseconds"):
+        traces_of(session([(1.25, 1), (2.5, 2)], end=4.02))
 
 
 def test_rows_that_arrived_out_of_order_are_put_back():

@@ -20,11 +20,13 @@ _NOUN = r"( (id|name|item|object|image|file))*"
 _PREFERRED = re.compile(r"(preferred|winner|chosen|better|higher)" + _NOUN)
 _OTHER = re.compile(r"(other|(non|not) ?preferred|loser|rejected|worse|lower)" + _NOUN)
 _BOOKKEEPING = re.compile(r"pair|rank|trial|session|time|timestamp|date|rt|comment")
+_ID_LIKE = re.compile(r"^\d|\d\d|\.\w{3,4}$")
 _OUTCOMES = (
     *("winner", "choice", "chosen", "preferred", "preference", "selected"),
     *("outcome", "result", "answer", "response", "label"),
 )
 _SIDE_ID = re.compile(r".*(\b(a|b|first|second|left|right)|[12]) id")
+_SECOND_SIDE = re.compile(r".*(\b(b|second|right)|2)\b.*")
 _WORDS = {
     **dict.fromkeys(("a", "first", "left", ">"), FIRST),
     **dict.fromkeys(("b", "second", "right", "<"), SECOND),
@@ -80,6 +82,8 @@ def read_pair_file(source: Source, is_item: Callable[[str], bool]) -> PairFile:
     outcomes = np.where(is_tie, TIE, FIRST)
     if outcome:
         outcomes[~is_tie] = _outcomes(table.take(~is_tie), outcome, sides)
+    elif not _is_headless(table):
+        log.info("%s: took %r to be preferred to %r.", table.name, *sides)
     repeats = _repeats(table, count) if count else np.ones(len(table), dtype=int)
     return PairFile(table, sides, outcomes, repeats)
 
@@ -90,8 +94,10 @@ def _is_headless(table: Table) -> bool:
 
 def _starts_with_header(table: Table, is_item: Callable[[str], bool]) -> bool:
     cells = [table.take(np.arange(1)).text(column)[0] for column in table.columns]
-    is_saved_index = cells[0] == "" and len(cells) > 2
-    return is_saved_index or not any(is_item(cell) or cell.isdigit() for cell in cells)
+    if cells == ["", "0", "1"]:  # As pandas saves two columns without names.
+        return True
+    # A first pair of mistyped ids must be reported, and not dropped as a header.
+    return not any(is_item(cell) or _ID_LIKE.search(cell) for cell in cells)
 
 
 def _unnamed_columns(
@@ -138,6 +144,9 @@ def _named_columns(
         sides = [column for column in sides if _names_items(table, column, is_item)]
     if len(sides) != 2:
         raise _unclear(table)
+    # An outcome of "a" means the column image_a, wherever that stands.
+    if outcome and sides[0] in called(_SECOND_SIDE):
+        sides.reverse()
     return (sides[0], sides[1]), outcome
 
 

@@ -9,7 +9,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats, Ints
+from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.data.columns import find_by_words, words
 from crowdfeel.data.names import stem
 from crowdfeel.data.tables import Table
 from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
@@ -21,21 +22,22 @@ _REWIND_SECONDS = 1.0
 
 def is_pagan(table: Table) -> bool:
     """Tell a PAGAN export by its columns."""
-    return bool(table.find("VideoTime") and table.find("Value"))
+    return bool(_find(table, "VideoTime") and _find(table, "Value"))
 
 
 def read_pagan(table: Table) -> list[Trace]:
     """Return a trace for each session, including those that were abandoned at once."""
     file = stem(table.name)
+    names, logged = _find(table, "OriginalName"), _find(table, "Timestamp")
     events = pd.DataFrame(
         {
-            "video": _videos(table) if table.find("OriginalName") else file,
+            "video": _videos(table.names(names)) if names else file,
             "entry": _text(table, "DatabaseName", ""),
             "annotator": _text(table, "Participant", file),
             "session": _text(table, "SessionID", ""),
-            "time": (table.numbers("VideoTime") / 1000).round(TIME_DECIMALS),
+            "time": _seconds(table),
             "value": table.numbers("Value"),
-            "logged": table.numbers("Timestamp") if table.find("Timestamp") else 0,
+            "logged": table.numbers(logged) if logged else 0,
         }
     )
     events["video"] = _told_apart(events)
@@ -62,18 +64,30 @@ def read_pagan(table: Table) -> list[Trace]:
                 edges=np.append(times[:-1][lasts], times[-1]),
                 values=values[key][:-1][lasts],
                 is_relative=True,
-                is_named=bool(table.find("OriginalName")),
+                is_named=bool(names),
             )
         )
     return traces
 
 
-def _text(table: Table, column: str, default: str) -> np.ndarray | str:
-    return table.text(column) if table.find(column) else default
+def _find(table: Table, name: str) -> str | None:
+    return table.find(name) or find_by_words(table.columns, [" ".join(words(name))])
 
 
-def _videos(table: Table) -> np.ndarray:
-    codes, names = pd.factorize(table.names("OriginalName"))
+def _text(table: Table, name: str, default: str) -> Names | str:
+    return table.text(column) if (column := _find(table, name)) else default
+
+
+def _seconds(table: Table) -> Floats:
+    column = str(_find(table, "VideoTime"))
+    milliseconds = table.numbers(column)
+    if milliseconds.max() < 1000:
+        table.refuse(milliseconds % 1 != 0, column, "PAGAN counts whole milliseconds")
+    return (milliseconds / 1000).round(TIME_DECIMALS)
+
+
+def _videos(original_names: Names) -> Names:
+    codes, names = pd.factorize(original_names)
     return np.array([html.unescape(_LENGTH.sub("", name)) for name in names], dtype=object)[codes]
 
 
