@@ -108,7 +108,6 @@ EMOTIONS: dict[str, tuple[str, ...]] = {
     "fear": _FEAR,
     "sadness": _SADNESS,
     "happiness": _HAPPINESS,
-    "joy": _HAPPINESS,
     "surprise": _SURPRISE,
     "neutral": _NEUTRAL,
     "contempt": _CONTEMPT,
@@ -139,3 +138,6 @@ SCALES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "engagement": (_BOREDOM, _INTEREST),
 }
 """The low end and the high end of each scale."""
+
+CONCEPTS = tuple(dict.fromkeys(_PLEASANT + _UNPLEASANT + _NEUTRAL + _BOREDOM))
+"""A broad range of things that stir feelings or fail to, whatever the labels are."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -10,12 +11,12 @@ from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Rankings, Votes
 from crowdfeel.data.labels import canonical
 from crowdfeel.errors import InputError, first_few
-from crowdfeel.model.descriptions import EMOTIONS, SCALES, TEMPLATES
+from crowdfeel.model.descriptions import CONCEPTS, EMOTIONS, SCALES, TEMPLATES
 
 Descriptions = Mapping[str, Sequence[str]]
 
-MOST_PHRASES = 240
-"""The text tower is slow, so with many labels each keeps only its first phrases."""
+MOST_PHRASES = 80
+"""Beside the concepts. The text tower is slow, so many labels keep only their first phrases."""
 
 FEW_DESCRIPTIONS = 6
 
@@ -30,7 +31,7 @@ def prior_parameters(
     """Return the estimator's parameters that come from text, or none without a text tower.
 
     ``label_vectors`` has a unit row for each label, or for a ranker two rows: the low end of
-    the scale and the high end.
+    the scale and the high end. ``concept_vectors`` is the same for every data set.
 
     Args:
         descriptions: The user's own phrases, by label. For a ranker, by ``low`` and ``high``.
@@ -40,15 +41,16 @@ def prior_parameters(
     else:
         built_in = dict(zip(("low", "high"), _of_scale(dataset.quality), strict=True))
     described = _overridden(built_in, descriptions or {})
-    if not all(described):
-        return {}
-    phrases = [_worded(own)[: max(MOST_PHRASES // len(described), 1)] for own in described]
-    distinct = list(dict.fromkeys(phrase for own in phrases for phrase in own))
+    phrases = [_affordable(_worded(own), len(described)) for own in described]
+    distinct = list(dict.fromkeys(chain(CONCEPTS, *phrases)))
     vectors = encoder.embed_text(distinct)
     if vectors is None:
         return {}
-    means = np.array([vectors[[distinct.index(p) for p in own]].mean(axis=0) for own in phrases])
-    return {"label_vectors": means / np.linalg.norm(means, axis=1, keepdims=True)}
+    found = {"concept_vectors": vectors[: len(CONCEPTS)]}
+    if all(phrases):
+        sums = np.array([vectors[[distinct.index(p) for p in own]].sum(axis=0) for own in phrases])
+        found["label_vectors"] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return found
 
 
 def _of_label(label: str) -> Sequence[str]:
@@ -87,3 +89,9 @@ def _overridden(built_in: Descriptions, descriptions: Descriptions) -> list[Sequ
 def _worded(descriptions: Sequence[str]) -> list[str]:
     templates = TEMPLATES if len(descriptions) < FEW_DESCRIPTIONS else TEMPLATES[:1]
     return [template.format(text) for template in templates for text in descriptions]
+
+
+def _affordable(phrases: list[str], labels: int) -> list[str]:
+    further = [phrase for phrase in phrases if phrase not in CONCEPTS]
+    dropped = set(further[max(MOST_PHRASES // labels, 1) :])
+    return [phrase for phrase in phrases if phrase not in dropped]

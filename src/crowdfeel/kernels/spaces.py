@@ -1,0 +1,85 @@
+"""Coordinates in which distance means something: centred, and of length 1 on average."""
+
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from crowdfeel.arrays import Floats
+from crowdfeel.training.estimator import Estimator, parameters
+from crowdfeel.training.operations import like, relu
+from crowdfeel.training.scaler import Scaler
+
+LEAST_VECTOR_WIDTH = 16
+SAMPLE_ROWS = 10_000
+
+CONCEPT_SHARE = 0.45
+"""How much of the squared distance between two images comes from the concepts they show."""
+
+
+class ColumnSpace(Estimator):
+    """For a table, whose columns come in any units and may hold missing or wild values."""
+
+    def fit(self, X: Floats) -> Self:
+        self.scaler_ = Scaler().fit(X)
+        varying = (self.scaler_.low_ < self.scaler_.high_).sum()
+        self.scaler_.scale_ *= np.sqrt(max(varying, 1))
+        return self
+
+    def transform(self, X: Floats) -> Floats:
+        return self.scaler_.transform(X)
+
+
+@parameters
+class VectorSpace(Estimator):
+    """For an encoder's unit vectors: the direction in which an item departs from the average.
+
+    Parameters:
+        concept_vectors: Text vectors of things that stir feelings. With them, an image is also
+            placed by the concepts that it shows more than the average image does. That plays
+            down whatever else the encoder tells apart.
+    """
+
+    concept_vectors: Floats | None = None
+
+    def fit(self, X: Floats) -> Self:
+        sample = X[:: len(X) // SAMPLE_ROWS + 1]
+        self.centre_ = sample.mean(axis=0)
+        if self.concept_vectors is not None:
+            self.usual_concepts_ = self._concepts(sample - self.centre_).mean(axis=0)
+        return self
+
+    def transform(self, X: Floats) -> Floats:
+        centred = finite(X - like(X, self.centre_))
+        if self.concept_vectors is None:
+            return _at_length(centred, 1)
+        concepts = self._concepts(centred) - like(X, self.usual_concepts_)
+        return np.hstack(
+            [
+                _at_length(centred, (1 - CONCEPT_SHARE) ** 0.5),
+                _at_length(concepts, CONCEPT_SHARE**0.5),
+            ]
+        )
+
+    def _concepts(self, centred: Floats) -> Floats:
+        concepts = like(centred, self.concept_vectors)
+        return relu(centred @ (concepts - concepts.mean(axis=0)).T)
+
+
+Space: TypeAlias = ColumnSpace | VectorSpace
+
+
+def fit_space(X: Floats, concept_vectors: Floats | None) -> Space:
+    """Return the space that suits these rows. Long rows of length 1 are an encoder's."""
+    squares = np.einsum("ij,ij->i", X, X)
+    if X.shape[1] >= LEAST_VECTOR_WIDTH and np.allclose(squares, 1, atol=0.01):
+        return VectorSpace(concept_vectors=concept_vectors).fit(X)
+    return ColumnSpace().fit(X)
+
+
+def finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)
+
+
+def _at_length(rows: Floats, length: float) -> Floats:
+    # The floor keeps an item at the very centre from getting a direction out of rounding errors.
+    return rows * (length / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-4))
