@@ -11,7 +11,8 @@ NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", ".
 
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 
-# A number whose comma cannot be a thousands separator.
+# Numbers whose point or comma cannot be a thousands separator.
+_DECIMAL_POINT = r"^[-+]?((0|\d{4,}|\d+(,\d{3})+)\.\d+|\d+\.(\d{1,2}|\d{4,}))([eE][-+]?\d+)? ?%?$"
 _DECIMAL_COMMA = r"^[-+]?((0|\d{4,}|\d+(\.\d{3})+),\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)? ?%?$"
 _COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
@@ -33,43 +34,47 @@ def unguard_formulas(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1", max_replacements=1)
 
 
-def uses_decimal_comma(cells: pa.Array, is_likely: bool) -> bool:
-    """Tell from a sample of its cells whether a file writes one half as ``0,5``.
+def decimal_mark(cells: pa.Array, has_semicolons: bool = False) -> str | None:
+    """Tell from a sample of a file's cells whether its decimals follow a point or a comma.
 
     Args:
-        is_likely: Whether ``1,234`` is evidence enough, as it is between semicolons.
+        has_semicolons: Whether semicolons part the cells. Then even ``1,234`` is evidence.
     """
-    if _matches(cells, r"^[-+]?(0\.\d+|\d+\.(\d\d?|\d{4,}))$").any():
-        return False
-    return bool(_matches(cells, r"^[-+]?[\d.]+,\d" if is_likely else _DECIMAL_COMMA).any())
+    if _matches(cells, _DECIMAL_POINT).any():
+        return "."
+    if _matches(cells, r"^[-+]?[\d.]+,\d" if has_semicolons else _DECIMAL_COMMA).any():
+        return ","
+    return None
 
 
-def parse_numbers(cells: pa.Array, decimal_comma: bool) -> tuple[Floats, Flags, Flags]:
+def parse_numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags, Flags]:
     """Read a column of text as numbers.
 
     Args:
-        decimal_comma: Whether other columns have shown that the file uses decimal commas.
+        mark: The decimal mark that the file's other columns show, if they do.
 
     Returns:
         The numbers, NaN where there is none; which cells hold something else than a number or a
         mark for a missing one; and which could be read in two ways, as ``1,234`` can.
     """
     nowhere = np.zeros(len(cells), dtype=bool)
-    if not decimal_comma:
+    if mark != ",":
         try:
             return _floats(pc.if_else(pc.equal(cells, ""), None, cells)), nowhere, nowhere
         except pa.ArrowInvalid:
             pass  # Not plain numbers: take the slower way.
 
-    cells = pc.replace_substring(pc.utf8_lower(cells), "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring(
+        pc.utf8_lower(pc.utf8_normalize(cells, "NFKC")), "\N{MINUS SIGN}", "-"
+    )
     is_percentage = _flags(pc.ends_with(cells, "%"))
-    cells = pc.replace_substring_regex(cells, r"\pZ*%$", "")
-    cells = pc.replace_substring_regex(cells, r"(\d)[\pZ'](\d{3})", r"\1\2")
+    cells = pc.replace_substring_regex(cells, " *%$", "")
+    cells = pc.replace_substring_regex(cells, r"(\d)[ '](\d{3})", r"\1\2")
     ambiguous = nowhere
-    if decimal_comma or _matches(cells, _DECIMAL_COMMA).any():
+    if mark == "," or _matches(cells, _DECIMAL_COMMA).any():
         cells = pc.replace_substring(_ungrouped(cells, _POINT_GROUPS, "."), ",", ".")
     else:
-        if not _matches(cells, r"\d\.\d|\d,\d{3},\d").any():
+        if mark is None and not _matches(cells, r"\d\.\d|\d,\d{3},\d").any():
             ambiguous = _matches(cells, _COMMA_GROUPS)
         cells = _ungrouped(cells, _COMMA_GROUPS, ",")
     for word, digit in (("true", "1"), ("false", "0")):

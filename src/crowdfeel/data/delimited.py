@@ -7,7 +7,6 @@ import re
 import statistics
 from pathlib import Path
 
-import chardet
 import clevercsv
 import numpy as np
 import pandas as pd
@@ -16,62 +15,50 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.cells import NUMBER, unguard_formulas, uses_decimal_comma
+from crowdfeel.data.cells import NUMBER, decimal_mark, unguard_formulas
 from crowdfeel.data.grids import SAMPLE_ROWS, first_row, text_frame
-from crowdfeel.data.limits import check_limit, check_shape
+from crowdfeel.data.limits import check_shape
+from crowdfeel.data.text import read_text
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-SAMPLE_CHARACTERS = 300_000
+_SAMPLE_CHARACTERS = 300_000
 
 
-def read_text(path: Path) -> str:
-    """Return a file's text, unpacked first if its suffix is that of a compressed file."""
-    check_limit(str(path), "bytes", path.stat().st_size)
-    data = bytearray()
-    with pa.input_stream(path) as stream:
-        while block := stream.read(1 << 24):
-            data += block
-            check_limit(str(path), "bytes", len(data))
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-    if encoding["encoding"] is None:
-        raise InputError(f"{path} is not text. Save the table as CSV, .xlsx or .parquet.")
-    return data.decode(encoding["encoding"])
-
-
-def read_delimited(path: Path, header: bool) -> tuple[pd.DataFrame, bool]:
-    """Return a file's cells as text, and whether it evidently writes one half as ``0,5``."""
+def read_delimited(path: Path, header: bool) -> tuple[pd.DataFrame, str | None]:
+    """Return a file's cells as text, and its decimal mark where that is evident."""
     text = read_text(path)
-    check_limit(str(path), "rows", lines := max(text.count("\n"), text.count("\r")))
     delimiter = _delimiter(text, path)
     if is_spaced := delimiter == " ":
         text, delimiter = _spaces_to_tabs(text), "\t"
 
-    sample = _split(text[: 10 * SAMPLE_CHARACTERS], delimiter)
+    sample = _split(text[: 10 * _SAMPLE_CHARACTERS], delimiter)
     start = first_row(sample, str(path))
+    if is_bare := header and _is_data(sample[start]):
+        header = False
     body = [row for row in sample[start + header :] if any(row)]
     names = _names(sample[start], body, path) if header else [""] * max(map(len, body))
-    check_shape(str(path), lines, len(names))
+    check_shape(str(path), text.count("\n") or text.count("\r"), len(names))
 
     cells, rows, odd = _parse(text, delimiter, len(names), path)
-    odd = {row: cells for row, cells in odd.items() if row > start + header}
-    _check_widths(odd, len(names), is_spaced, path)
-    padded = [(row + [""] * len(names))[: len(names)] for row in odd.values()]
-    if padded:
-        cells = pa.concat_tables([cells, pa.table(list(zip(*padded, strict=True)), cells.schema)])
-        rows = np.concatenate([rows, list(odd)])
-    order = np.argsort(rows, kind="stable")[np.count_nonzero(rows <= start + header) :]
+    del text
+    above = np.count_nonzero(rows <= start + header)
+    cells, rows = cells[above:], rows[above:]
+    if odd := {row: values for row, values in odd.items() if row > start + header}:
+        _check_widths(odd, len(names), is_spaced, path)
+        cells, rows = _put_back(odd, cells, rows)
 
-    columns = [unguard_formulas(pc.utf8_trim_whitespace(column.take(order))) for column in cells]
-    frame = text_frame(columns, unguard_formulas(pa.array(names)).to_pylist(), rows[order])
+    columns = [unguard_formulas(pc.utf8_trim_whitespace(column)) for column in cells]
+    if is_bare:
+        names = _numbered_names(columns, path)
+    frame = text_frame(columns, unguard_formulas(pa.array(names)).to_pylist(), rows)
     seen = pa.array(list(itertools.chain.from_iterable(body)), pa.string())
-    return frame, uses_decimal_comma(seen, is_likely=delimiter == ";")
+    return frame, decimal_mark(seen, has_semicolons=delimiter == ";")
 
 
 def _delimiter(text: str, path: Path) -> str:
-    lines = re.findall(r"[^\r\n]*\S[^\r\n]*", text[:SAMPLE_CHARACTERS])[:SAMPLE_ROWS]
-    if len(text) > SAMPLE_CHARACTERS:
+    lines = re.findall(r"[^\r\n]*\S[^\r\n]*", text[:_SAMPLE_CHARACTERS])[:SAMPLE_ROWS]
+    if len(text) > _SAMPLE_CHARACTERS:
         lines = lines[:-1] or lines
     # A CSV file that lists names with spaces in them has one column.
     is_list = ".csv" in path.name.lower() and not any(" " in line.strip() for line in lines[:1])
@@ -108,6 +95,23 @@ def _names(header: list[str], body: list[list[str]], path: Path) -> list[str]:
     )
 
 
+def _is_data(row: list[str]) -> bool:
+    """Tell whether a first row is all numbers, other than the 0, 1, 2 that pandas heads with."""
+    is_numbers = all(re.match(NUMBER, cell.replace(",", ".")) for cell in row)
+    return is_numbers and row != list(map(str, range(len(row))))
+
+
+def _numbered_names(columns: list[pa.Array], path: Path) -> list[str]:
+    """Name the columns of a file of bare numbers as PyPLT does: ``ID``, ``F0``, ``F1`` and on."""
+    first = list(filter(None, columns[0].to_pylist()))
+    ids = [int(cell) for cell in first if cell.isdecimal()]
+    has_ids = len(columns) > 1 and len(set(ids)) == len(first)
+    has_ids = has_ids and (ids == sorted(ids) or max(ids) - min(ids) < len(ids))
+    names = ["ID"] * has_ids + [f"F{k}" for k in range(len(columns) - has_ids)]
+    log.warning("%s has no header. Called its columns %s.", path, first_few(names))
+    return names
+
+
 def _parse(
     text: str, delimiter: str, width: int, path: Path
 ) -> tuple[pa.Table, Ints, dict[int, list[str]]]:
@@ -136,6 +140,15 @@ def _parse(
         raise InputError(f"{path}, row {last}: a quotation mark is opened and never closed.")
     rows = np.delete(np.arange(1, last + 1), [row - 1 for row in odd])
     return cells, rows, {row: _split(line, delimiter)[0] for row, line in odd.items()}
+
+
+def _put_back(odd: dict[int, list[str]], cells: pa.Table, rows: Ints) -> tuple[pa.Table, Ints]:
+    """Bring the ``odd`` rows to the width of the others, and return all rows in order."""
+    width = cells.num_columns
+    padded = [(values + [""] * width)[:width] for values in odd.values()]
+    cells = pa.concat_tables([cells, pa.table(list(zip(*padded, strict=True)), cells.schema)])
+    rows = np.concatenate([rows, list(odd)])
+    return cells.take(rows.argsort()), np.sort(rows)
 
 
 def _check_widths(odd: dict[int, list[str]], width: int, is_spaced: bool, path: Path) -> None:

@@ -1,5 +1,6 @@
 """What stands in for image files: columns of numbers, and images kept inside a table."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Names
-from crowdfeel.data.columns import image_column, is_index, item_column, words
+from crowdfeel.data.columns import image_column, is_identifier, item_column, listed
 from crowdfeel.data.dataset import Dataset
 from crowdfeel.data.table import Table
 from crowdfeel.data.tables import Source, read_table
@@ -18,10 +19,10 @@ from crowdfeel.media.picture import Picture
 def feature_columns(table: Table, globs: Sequence[str], taken: Collection[str] = ()) -> list[str]:
     """Return the columns that ``globs`` stand for.
 
-    A pattern passes over the ``taken`` columns, text, images, row numbers, ids and folds. A column
+    A pattern passes over the ``taken`` columns, text, row numbers, ids, folds and raters. A column
     that is named exactly is always used.
     """
-    globs = [globs] if isinstance(globs, str) else globs
+    globs = listed(globs)
     exact = {table.find(glob) for glob in globs}
     unfit = {
         column
@@ -54,18 +55,12 @@ def read_feature_rows(source: Source, columns: Sequence[str], item: str | None =
     number, counting from 1.
     """
     table = read_table(source)
-    sources = {name: table.find(name, name.rpartition("[")[0] or name) for name in columns}
-    found = [column for column in dict.fromkeys(sources.values()) if column is not None]
+    sources = (table.find(name, name.rpartition("[")[0] or name) for name in columns)
+    found = [column for column in dict.fromkeys(sources) if column is not None]
     features = Table(feature_frame(table, found) if found else pd.DataFrame(), table.name)
     if missing := [name for name in columns if features.find(name) is None]:
         raise InputError(f"{table.name} lacks features that the model needs: {first_few(missing)}.")
-    for column in (column for column in found if table.holds(column) is list):
-        width = sum(source == column for source in sources.values())
-        if features.find(f"{column}[{width}]"):
-            raise InputError(
-                f"{table.name}: the vectors in {column!r} are longer than the model's {width}. "
-                "Make them with the encoder that was used for training."
-            )
+    _check_widths(table, columns, features)
     item = table.column(item) if item else item_column(table, found, needs_files=False)
     chosen = features.frame[[features.column(name) for name in columns]]
     return Dataset(
@@ -107,20 +102,28 @@ def row_names(table: Table, column: str | None) -> Names:
     return np.where(names == "", numbers, names)
 
 
+def _check_widths(table: Table, needed: Sequence[str], features: Table) -> None:
+    """Refuse vectors that are longer than the model's, whose start would mean something else."""
+    given = len(table.matching(["feature_*"])) if table.is_mat else len(features.columns)
+    if given > len(needed):
+        raise InputError(
+            f"{table.name} has {given} features, but the model was trained on {len(needed)}. "
+            "Make them in the same way as for training."
+        )
+
+
 def _stored_path(cell: Any) -> str:
     return str(cell.get("path") or "") if isinstance(cell, dict) else ""
 
 
 def _could_be_feature(table: Table, column: str) -> bool:
-    if is_index(column) or words(column) in (["id"], ["fold"], ["split"]):
-        return False
-    return table.holds(column) is list or table.is_numeric(column)
+    return not is_identifier(column) and (table.holds(column) is list or table.is_numeric(column))
 
 
 def _vectors(table: Table, column: str) -> Floats:
     cells, is_given = table.frame[column].to_numpy(), ~table.is_blank(column)
     try:
-        given = np.stack(list(cells[is_given]))
+        given = np.stack([json.loads(c) if isinstance(c, str) else c for c in cells[is_given]])
         vectors = np.full((len(cells), given.shape[1]), np.nan, np.result_type(given, np.float32))
         vectors[is_given] = given
         vectors[np.isinf(vectors)] = np.nan

@@ -11,7 +11,7 @@ from crowdfeel.data.features import row_names
 from crowdfeel.data.table import folded
 from crowdfeel.data.tables import Source, read_table
 from crowdfeel.errors import InputError, first_few
-from crowdfeel.media.finding import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from crowdfeel.media.finding import MEDIA_SUFFIXES
 
 
 def read_folds(source: Source, items: Names) -> Ints:
@@ -55,4 +55,4 @@ def _keys(name: str) -> tuple[str, str, str]:
     path = folded(name).replace("\\", "/")
     last = path.rpartition("/")[2]
     stem, _, suffix = last.rpartition(".")
-    return name, path, stem if f".{suffix}" in IMAGE_SUFFIXES | VIDEO_SUFFIXES else last
+    return name, path, stem if f".{suffix}" in MEDIA_SUFFIXES else last

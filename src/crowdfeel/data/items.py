@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
-from crowdfeel.data.columns import image_column, item_column
+from crowdfeel.data.columns import image_column, item_column, listed
 from crowdfeel.data.dataset import Dataset
 from crowdfeel.data.features import feature_columns, feature_frame, row_names, stored_pictures
 from crowdfeel.data.locating import locate, media_folders
@@ -65,11 +65,12 @@ def read_items(
     """
     item, group, time = (name and table.column(name) for name in (item, group, time))
     taken = [table.column(name) for name in taken]
+    features = listed(features)
     images = None if features else image_column(table)
     if not item:
-        exact = [column for name in features or () if (column := table.find(name))]
+        exact = [column for name in features if (column := table.find(name))]
         others = {*taken, *exact, *([time] if time else [])}
-        item = images or item_column(table, others, needs_files=not features)
+        item = item_column(table, others, needs_files=not features)
 
     names = row_names(table, item)
     groups = table.names(group) if group else None

@@ -42,18 +42,14 @@ def flatten_tasks(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def tidy_export(table: Table) -> Table:
-    """If ``table`` is an export, give it plain cells and file names, and a row for each choice."""
+    """If ``table`` is an export, give it plain cells and file names."""
     if not {"annotation_id", "annotator"} <= set(table.columns):
         return table
     frame = table.frame.drop(columns=list(_BOOKKEEPING), errors="ignore")
     for column in frame.columns:
         if frame[column].dtype.kind == "O":
             frame[column] = _file_names(frame[column].astype(object).map(_answer))
-    # Only one column can be spread over rows: a second would multiply the votes of the first.
-    several = [name for name in frame if frame[name].map(type).eq(list).any()]
-    for column in several[1:]:
-        frame[column] = frame[column].map(lambda v: " + ".join(v) if isinstance(v, list) else v)
-    return replace(table, frame=frame.explode(several[0]) if several else frame)
+    return replace(table, frame=frame)
 
 
 def _answer(cell: Any) -> Any:
@@ -67,7 +63,7 @@ def _answer(cell: Any) -> Any:
         return _answer(cell[0])
     if isinstance(cell, dict):
         return _answer(cell.get("choices", cell.get("rating", cell.get("number"))))
-    return list(map(str, cell)) or None if isinstance(cell, list) else cell
+    return ";".join(map(str, cell)) if isinstance(cell, list) else cell
 
 
 def _file_names(cells: pd.Series) -> pd.Series:

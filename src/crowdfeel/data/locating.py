@@ -74,7 +74,8 @@ class _Index:
         self.folder = folder
         self.files: dict[str, list[tuple[tuple[str, ...], Path]]] = defaultdict(list)
         for picture in find_media([folder]):
-            assert isinstance(path := picture.source, Path)
+            path = picture.source
+            assert isinstance(path, Path)
             *parents, name = _parts(path.relative_to(folder).as_posix())
             for key in {name, name.rpartition(".")[0], UPLOAD_PREFIX.sub("", name)}:
                 self.files[key].append((tuple(parents), path))

@@ -1,5 +1,6 @@
 """Writing results as they come, in a way that never leaves half a file or a live formula."""
 
+import csv
 import json
 import re
 import sys
@@ -24,7 +25,7 @@ def write_results(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
 
     Without ``out``, they go to stdout as CSV.
     """
-    chunks = map(_encodable, chunks)
+    chunks = map(_with_text_type, chunks)
     if out is None:
         _print_csv(chunks, sys.stdout)
         return
@@ -45,7 +46,7 @@ def check_destination(out: Path | None) -> None:
         raise InputError(f"Cannot write {out}: {parent} is not a folder.")
 
 
-def _encodable(chunk: pd.DataFrame) -> pd.DataFrame:
+def _with_text_type(chunk: pd.DataFrame) -> pd.DataFrame:
     """Give every chunk the same type for text, whether it came as objects, enums or categories."""
     texts = [name for name in chunk if chunk[name].dtype.kind == "O" and _is_text(chunk[name])]
     return chunk.astype(dict.fromkeys(texts, "str"))
@@ -60,7 +61,7 @@ def _plain(value: Any) -> Any:
     """Return a cell as JSON would hold it: a vector as a list, and no value as None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    return None if np.isscalar(value) and pd.isna(value) or value is pd.NA else value
+    return None if pd.api.types.is_scalar(value) and pd.isna(value) else value
 
 
 def _flat(value: Any) -> Any:
@@ -77,7 +78,15 @@ def _print_csv(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
             elif chunk[name].dtype == object:
                 safe[name] = chunk[name].map(_flat)
         header = guard_formulas(pa.array(list(map(str, chunk.columns)))).to_pylist()
-        safe.to_csv(stream, header=number == 0 and header, index=False, lineterminator="\n")
+        # Python's writer quotes only its own line end, but readers end a line at a lone CR too.
+        has_cr = any(chunk[name].str.contains("\r").any() for name in chunk.select_dtypes("str"))
+        safe.to_csv(
+            stream,
+            header=number == 0 and header,
+            index=False,
+            lineterminator="\n",
+            quoting=csv.QUOTE_NONNUMERIC if has_cr else csv.QUOTE_MINIMAL,
+        )
         stream.flush()
 
 

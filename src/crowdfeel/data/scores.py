@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crowdfeel.data.columns import listed
 from crowdfeel.data.dataset import Judgements, Rankings
 from crowdfeel.data.features import feature_columns, feature_frame
 from crowdfeel.data.items import read_items
@@ -36,9 +37,10 @@ def read_scores(
     score = table.column(score)
     if within_groups and not group:
         raise InputError("--within-groups needs --group, the column that holds the groups.")
-    if table.name.lower().endswith(".mat"):
+    if table.is_mat:
         features = features or ["feature_*"]
     others = [table.column(name) for name in (score, rater, item, group) if name]
+    others += filter(None, map(table.find, listed(features)))
     secret = feature_columns(table, privileged, others) if privileged else []
     items = read_items(
         table,

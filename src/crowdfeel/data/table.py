@@ -1,5 +1,6 @@
 """A table that knows where it came from, so that every complaint can name the place."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from crowdfeel.arrays import Flags, Floats, Ints, Names
 from crowdfeel.data.cells import parse_numbers
 from crowdfeel.errors import InputError, first_few
 
+_VECTOR = re.compile(r"\[[-+.\deE ]+,[-+.\deE, ]+\]")
+
 
 def folded(name: str) -> str:
     """Return what is left of a name without its case, its Unicode form and stray spaces."""
@@ -31,13 +34,13 @@ class Table:
             types. The index holds each row's number in the source.
         name: What messages call the source.
         folder: Where the source lies, and so where the files that it names are looked for.
-        decimal_comma: Whether the source evidently writes one half as ``0,5``.
+        decimal_mark: The point or comma of a text file's decimals, where that is evident.
     """
 
     frame: pd.DataFrame
     name: str
     folder: Path = Path()
-    decimal_comma: bool = False
+    decimal_mark: str | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -46,6 +49,11 @@ class Table:
     def columns(self) -> list[str]:
         """The names of the columns, in order."""
         return list(self.frame.columns)
+
+    @property
+    def is_mat(self) -> bool:
+        """Whether the source is a MATLAB file, whose columns have a fixed meaning."""
+        return self.name.lower().endswith(".mat")
 
     def take(self, rows: Ints | Flags) -> "Table":
         """Return the table of these rows alone, which keep their numbers in messages."""
@@ -100,9 +108,9 @@ class Table:
     def is_blank(self, column: str) -> Flags:
         """Tell which cells of a column are empty."""
         values = self.frame[self.column(column)]
-        return (values.isna() | (values == "" if values.dtype.kind == "O" else False)).to_numpy(
-            bool
-        )
+        if values.dtype == "str" or (values.dtype.kind == "O" and self.holds(column) is str):
+            return pc.equal(self._cells(column), "").to_numpy(zero_copy_only=False)
+        return values.isna().to_numpy()
 
     def names(self, column: str) -> Names:
         """Return a column that tells rows apart, such as the groups. No cell may be empty."""
@@ -112,49 +120,45 @@ class Table:
 
     def numbers(self, column: str, missing_ok: bool = False) -> Floats:
         """Return a column as numbers. With ``missing_ok``, NaN stands for no finite number."""
-        values = self.frame[self.column(column)]
-        if values.dtype.kind in "biuf":
-            numbers = values.to_numpy(float, na_value=np.nan)
-        else:
-            numbers, is_text, is_ambiguous = parse_numbers(self._cells(column), self.decimal_comma)
-            self.refuse(is_text, column, "a number is needed")
-            self.refuse(
-                is_ambiguous,
-                column,
-                "its comma could mark decimals or thousands. Write 1.234 or 1234",
-            )
+        numbers, is_text, is_ambiguous = self._parsed(column)
+        self.refuse(is_text, column, "a number is needed")
+        self.refuse(
+            is_ambiguous, column, "its comma may mark decimals or thousands: write 1.234 or 1234"
+        )
         is_finite = np.isfinite(numbers)
         if not missing_ok:
             self.refuse(~is_finite, column, "a number is needed")
         return np.where(is_finite, numbers, np.nan)
 
+    def loose_numbers(self, column: str) -> Floats:
+        """Return a column as numbers, with NaN for whatever else it holds."""
+        numbers = self._parsed(column)[0]
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+
     def is_numeric(self, column: str) -> bool:
         """Tell whether a column is meant to hold numbers, though some cells may be mistyped."""
-        values = self.frame[column]
+        values = self.frame[self.column(column)]
         if values.dtype.kind in "biuf":
             return True
         if self.holds(column) is not str:
             return False
         cells = self._cells(column)
-        numbers, is_text, _ = parse_numbers(cells.filter(pc.not_equal(cells, ""))[:200], False)
+        numbers, is_text, _ = parse_numbers(cells.filter(pc.not_equal(cells, ""))[:200], None)
         return bool(is_text.sum() <= np.isfinite(numbers).sum())
 
     def holds(self, column: str) -> type:
         """Tell whether a column holds images (`bytes`), vectors (`list`) or plain cells (`str`)."""
-        values = self.frame[column]
-        value = values.iloc[values.notna().argmax()] if values.dtype == object else ""
+        values = self.frame[self.column(column)]
+        if values.dtype.kind != "O" or values.empty:
+            return str
+        if values.dtype == "str":  # A vector in a text file or a sheet is written as in JSON.
+            cells = pa.array(values)
+            first = cells[max(pc.index(pc.not_equal(cells, ""), True).as_py(), 0)].as_py()
+            return list if _VECTOR.fullmatch(first or "") else str
+        value = values.iloc[values.notna().argmax()]
         if isinstance(value, bytes) or (isinstance(value, dict) and "bytes" in value):
             return bytes
         return list if isinstance(value, list | tuple | np.ndarray) else str
-
-    def _cells(self, column: str) -> pa.Array:
-        values = self.frame[self.column(column)]
-        if values.dtype.kind == "f":
-            # Whole numbers, such as ids, become floats when a cell beside them is missing.
-            values = values.astype(str).str.removesuffix(".0")
-        elif values.dtype != "str":
-            values = values.astype(str).str.strip()
-        return pc.fill_null(pa.array(values), "")
 
     def refuse(self, is_wrong: Flags, column: str, reason: str) -> None:
         """Stop at the first wrong cell of a column, if there is one."""
@@ -165,6 +169,22 @@ class Table:
                 f"{self.place(row, column)} {f'holds {cell!r}' if cell else 'is empty'}, "
                 f"but {reason}." + (f" Other rows like it: {others:,}." if others else "")
             )
+
+    def _cells(self, column: str) -> pa.Array:
+        values = self.frame[self.column(column)]
+        if values.dtype.kind == "f":
+            # Whole numbers, such as ids, become floats when a cell beside them is missing.
+            values = values.astype(str).str.removesuffix(".0")
+        elif values.dtype == object:
+            values = values.map(str, na_action="ignore")
+        return pc.utf8_trim_whitespace(pc.fill_null(pa.array(values.astype(str)), ""))
+
+    def _parsed(self, column: str) -> tuple[Floats, Flags, Flags]:
+        values = self.frame[self.column(column)]
+        if values.dtype.kind not in "biuf":
+            return parse_numbers(self._cells(column), self.decimal_mark)
+        nowhere = np.zeros(len(values), dtype=bool)
+        return values.to_numpy(float, na_value=np.nan), nowhere, nowhere
 
     def _matches(self, glob: str) -> list[str]:
         # Brackets are first taken literally, since names such as "[output]arousal" have them.

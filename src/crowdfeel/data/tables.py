@@ -1,6 +1,5 @@
 """One way in for every kind of table."""
 
-import io
 import json
 import re
 from dataclasses import replace
@@ -11,11 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from crowdfeel.data.delimited import read_delimited, read_text
+from crowdfeel.data.delimited import read_delimited
 from crowdfeel.data.label_studio import flatten_tasks, tidy_export
-from crowdfeel.data.limits import check_shape
+from crowdfeel.data.limits import check_limit, check_shape
 from crowdfeel.data.table import Table, folded
+from crowdfeel.data.text import read_text
 from crowdfeel.errors import InputError
+from crowdfeel.media.finding import MEDIA_SUFFIXES
 from crowdfeel.progress import log
 
 __all__ = ["Source", "Table", "read_table"]
@@ -63,7 +64,7 @@ def _read_file(path: Path, header: bool) -> Table:
         problem = "is a folder, but a table is needed" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}.")
     suffix = Path(path.stem if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
-    decimal_comma = False
+    decimal_mark = None
     try:
         if suffix in (".xls", ".ods", ".numbers", ".zip"):
             raise InputError(f"{path}: {suffix} files are not read. Save it as .xlsx or CSV.")
@@ -80,27 +81,32 @@ def _read_file(path: Path, header: bool) -> Table:
         elif suffix in _JSON:
             frame = _from_frame(_read_json(path, lines=suffix != ".json"))
         else:
-            frame, decimal_comma = read_delimited(path, header)
-    except (InputError, MemoryError):
+            frame, decimal_mark = read_delimited(path, header)
+    except InputError:
         raise
+    except MemoryError as error:
+        raise InputError(f"{path} does not fit in memory. Keep a part of it.") from error
     except Exception as error:  # Each parser has its own errors for a damaged file.
         reason = str(error).splitlines()[0][:200] if str(error) else type(error).__name__
         raise InputError(f"Cannot read {path} as a table: {reason}") from error
-    return Table(frame, str(path), path.parent, decimal_comma)
+    return Table(frame, str(path), path.parent, decimal_mark)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     with pyarrow.parquet.ParquetFile(path) as file:
         check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        values = sum(g.column(k).num_values for g in groups for k in range(g.num_columns))
+        check_limit(str(path), "cells", values)  # This counts the numbers inside lists too.
         return file.read().to_pandas()
 
 
 def _read_json(path: Path, lines: bool) -> pd.DataFrame:
     text = read_text(path)
-    if lines:
-        records = [json.loads(line) for line in io.StringIO(text, newline=None) if line.strip()]
-    else:
-        records = json.loads(text)
+    if lines and not text.lstrip().startswith("["):
+        # Making the lines one list in place keeps their numbers right in the parser's messages.
+        text = "[" + re.sub(r"}(?=[ \t]*[\r\n]\s*{)", "},", text) + "]"
+    records = json.loads(text)
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path} is not a table: a list of objects, one for each row, is needed.")
     return pd.DataFrame(flatten_tasks(records))
@@ -118,12 +124,14 @@ def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _named(table: Table) -> Table:
     """Give each column a name of its own, and drop those with neither a name nor a value."""
+    first = str(next(iter(table.frame.columns), ""))
+    if Path(first).suffix.lower() in MEDIA_SUFFIXES:
+        raise InputError(f"{table.name} starts with {first!r}. Add a row that names the columns.")
     kept: dict[str, int] = {}
     for place, heading in enumerate(table.frame.columns):
         name = str(heading).strip()
         if not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?", name):
-            values = table.frame.iloc[:, place]
-            if (values.isna() | (values.astype(str) == "")).all():
+            if table.frame.iloc[:, place].map(str, na_action="ignore").fillna("").eq("").all():
                 continue
             name = f"column {place + 1}"
         if name in kept:
@@ -136,20 +144,26 @@ def _named(table: Table) -> Table:
 def _without_empty_rows(table: Table) -> Table:
     is_empty = np.ones(len(table), dtype=bool)
     for column in table.columns:
-        if is_empty.any():
-            is_empty[is_empty] = Table(table.frame[[column]][is_empty], "").is_blank(column)
+        if not is_empty.any():
+            return table
+        is_empty &= table.is_blank(column)
     if is_empty.all():
         raise InputError(f"{table.name} has no rows of data.")
     return table.take(~is_empty) if is_empty.any() else table
 
 
 def _without_summary(table: Table) -> Table:
-    """Drop the row of totals or means that people add at the foot of a sheet."""
-    first = table.frame.iloc[:, 0]
-    name = first.iloc[-1]
-    if len(table) < 3 or not isinstance(name, str) or not _SUMMARY.fullmatch(folded(name)):
+    """Drop the rows of totals or means that people add at the foot of a sheet."""
+    first, end = table.frame.iloc[:, 0], len(table)
+    while end > 2 and _SUMMARY.fullmatch(folded(str(first.iloc[end - 1]))):
+        end -= 1
+    if end == len(table):
         return table
-    if (first == name).sum() > 1:
-        return table
-    log.warning("%s is a summary (%r), and was left out.", table.place(-1), name)
-    return _without_summary(table.take(np.arange(len(table) - 1)))
+    # An item may have such a name too, so the numbers must bear it out.
+    for column in table.columns[1:]:
+        numbers = np.nan_to_num(table.loose_numbers(column))
+        total = numbers[:end].sum()
+        if total and np.isclose(numbers[end], [total, total / end], rtol=0.02).any():
+            log.warning("%s sums up the rows above, and was left out.", table.place(end))
+            return table.take(np.arange(end))
+    return table

@@ -1,36 +1,24 @@
 """Votes, from a wide table with a column for each label or a long one with a row for each vote."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import scipy.sparse
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.columns import find_by_words, image_column, item_column
+from crowdfeel.data.ballots import Ballots, long_ballots, tallied, wide_ballots
+from crowdfeel.data.columns import find_by_words, listed
 from crowdfeel.data.dataset import Judgements, Votes
-from crowdfeel.data.items import read_items
-from crowdfeel.data.label_columns import CHOICE_NAMES, find_label_columns
-from crowdfeel.data.labels import is_emotion
+from crowdfeel.data.items import Items, read_items
+from crowdfeel.data.label_columns import label_columns
 from crowdfeel.data.limits import check_limit
-from crowdfeel.data.table import Table, folded
+from crowdfeel.data.table import Table
 from crowdfeel.data.tables import Source, read_table
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 
-_COUNT_NAMES = ("count", "votes", "n", "n votes", "vote count", "frequency", "freq", "share")
-
-
-@dataclass(frozen=True)
-class _Ballots:
-    """A table's votes in one form for both layouts: ``weights[k]`` votes in ``rows[k]``."""
-
-    labels: tuple[str, ...]
-    rows: Ints
-    choices: Ints
-    weights: Floats
+_COUNT_NAMES = ("count", "votes", "n", "n votes", "vote count", "frequency", "share", "percent")
 
 
 def read_votes(
@@ -59,20 +47,18 @@ def read_votes(
         time: The column with each row's moment, which for a video is in seconds.
     """
     table = read_table(source)
-    labels, features = (
-        [names] if isinstance(names, str) else names for names in (labels, features)
-    )
-    if table.name.lower().endswith(".mat"):
+    labels, features = listed(labels), listed(features)
+    if table.is_mat:
         table, labels = _name_mat_labels(table, labels)
         features = features or ["feature_*"]
     others = [table.column(name) for name in (item, group, rater, time) if name]
     if labels:
         columns = table.matching(labels, without=others)
     else:
-        columns = _evident_columns(table, item, features, others)
+        columns = label_columns(table, item, features, others)
 
     is_long = len(columns) == 1 or not any(map(table.is_numeric, columns))
-    tally = _count_column(table, columns, others) if is_long and not features else None
+    tally = _count_column(table, columns, [*others, *features]) if is_long else None
     items = read_items(
         table,
         media=media,
@@ -83,23 +69,16 @@ def read_votes(
         taken=[*columns, *filter(None, (rater, tally))],
         merge=is_long or not features or rater is not None,
     )
-    ballots = _long_ballots(table, columns) if is_long else _wide_ballots(table, columns)
+    ballots = long_ballots(table, columns) if is_long else wide_ballots(table, columns)
     if tally:
-        ballots = _weighted(ballots, table, tally, items.of_row)
-    check_limit(table.name, "cells", len(items) * len(ballots.labels))
-    counts = scipy.sparse.coo_array(
-        (ballots.weights, (items.of_row[ballots.rows], ballots.choices)),
-        shape=(len(items), len(ballots.labels)),
-    ).toarray()
-    has_shares = not is_long and _are_shares(table, ballots)
-    if has_shares or (counts != counts.round()).any():
-        counts /= np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        ballots = tallied(ballots, table, tally, items.of_row)
+    counts = _count(ballots, items, table.name)
     raters = _judgements(table, rater, ballots, items.of_row) if rater else None
     votes = Votes(**items.fields, labels=ballots.labels, counts=counts, raters=raters)
     return _without_unvoted(votes, table.name)
 
 
-def _name_mat_labels(table: Table, names: Sequence[str] | None) -> tuple[Table, list[str]]:
+def _name_mat_labels(table: Table, names: Sequence[str]) -> tuple[Table, list[str]]:
     columns = [column for column in table.columns if column.startswith("label_")]
     if len(columns) < 2:
         raise InputError(f"{table.name} needs a matrix 'labels' with a column for each label.")
@@ -114,26 +93,6 @@ def _name_mat_labels(table: Table, names: Sequence[str] | None) -> tuple[Table, 
     return replace(table, frame=frame), list(names)
 
 
-def _evident_columns(
-    table: Table, item: str | None, features: Sequence[str] | None, others: Sequence[str]
-) -> list[str]:
-    """Return the label columns, chosen among those that no option has claimed."""
-    exact = {table.find(name) for name in features or ()}
-    # A pattern such as 'f*' must not take the votes for fear.
-    claimed = {
-        column
-        for column in table.matching(features or ())
-        if column in exact or not (is_emotion(column) or folded(column) in CHOICE_NAMES)
-    }
-    if not item and not image_column(table):
-        emotions = list(filter(is_emotion, table.columns))
-        item = item_column(table, [*emotions, *filter(None, exact)], needs_files=not features)
-    item = item and table.column(item)
-    free = [column for column in table.columns if column not in {item, *others} | claimed]
-    repeats = item is None or table.holds(item) is not str or table.frame[item].duplicated().any()
-    return find_label_columns(table, free, items_repeat=bool(repeats))
-
-
 def _count_column(table: Table, columns: Sequence[str], others: Sequence[str]) -> str | None:
     """Return the column of a long table that says how many votes each row stands for."""
     free = [column for column in table.columns if column not in (*columns, *others)]
@@ -141,79 +100,25 @@ def _count_column(table: Table, columns: Sequence[str], others: Sequence[str]) -
     return column if column and len(columns) == 1 and table.is_numeric(column) else None
 
 
-def _weighted(ballots: _Ballots, table: Table, column: str, items: Ints) -> _Ballots:
-    if pd.MultiIndex.from_arrays([items[ballots.rows], ballots.choices]).has_duplicates:
-        log.warning("%s: took each row as one vote, and left %r out.", table.name, column)
-        return ballots
-    return replace(ballots, weights=_vote_numbers(table, column)[ballots.rows])
+def _count(ballots: Ballots, items: Items, name: str) -> Floats:
+    check_limit(name, "cells", len(items) * len(ballots.labels))
+    counts = np.zeros((len(items), len(ballots.labels)))
+    np.add.at(counts, (items.of_row[ballots.rows], ballots.choices), ballots.weights)
+    if ballots.are_shares(items.of_row):
+        log.info("%s holds shares or percentages, so the number of voters is unknown.", name)
+        totals = counts.sum(axis=1, keepdims=True)
+        np.divide(counts, totals, out=counts, where=totals > 0)
+    return counts
 
 
-def _vote_numbers(table: Table, column: str) -> Floats:
-    numbers = table.numbers(column, missing_ok=True)
-    is_wrong = ~(numbers >= 0) & ~table.is_blank(column)
-    table.refuse(is_wrong, column, "votes are numbers from 0 up, or an empty cell for none")
-    table.refuse(numbers > 1e12, column, "that is too many to be votes")
-    return np.nan_to_num(numbers)
-
-
-def _wide_ballots(table: Table, columns: Sequence[str]) -> _Ballots:
-    _check_labels(columns, table.name)
-    numbers = np.column_stack([_vote_numbers(table, column) for column in columns])
-    rows, choices = np.nonzero(numbers)
-    return _Ballots(tuple(columns), rows, choices, numbers[rows, choices])
-
-
-def _long_ballots(table: Table, columns: Sequence[str]) -> _Ballots:
-    """Count each cell as one vote. With several columns, each is one person's answers."""
-    if table.is_numeric(columns[0]):
-        codes, values = pd.factorize(table.numbers(columns[0], missing_ok=True), sort=True)
-        labels = [np.format_float_positional(value + 0.0, trim="-") for value in values]
-    else:
-        codes, spellings = pd.factorize(np.concatenate([table.text(name) for name in columns]))
-        check_limit(table.name, "labels", len(set(map(folded, spellings))) - 1)
-        commonest_last = spellings[np.argsort(np.bincount(codes), kind="stable")]
-        spelled = {folded(label): label for label in commonest_last}
-        keys = pd.Index(sorted(spelled.keys() - {"", "na", "n/a", "#n/a", "nan", "null"}))
-        codes = keys.get_indexer(list(map(folded, spellings)))[codes]
-        labels = [spelled[key] for key in keys]
-    _check_labels(labels, f"{table.name}, column {columns[0]!r},")
-    cells = np.flatnonzero(codes >= 0)
-    return _Ballots(tuple(labels), cells % len(table), codes[cells], np.ones(len(cells)))
-
-
-def _check_labels(labels: Sequence[str], place: str) -> None:
-    check_limit(place, "labels", len(labels))
-    if len(labels) < 2:
+def _judgements(table: Table, rater: str, ballots: Ballots, items: Ints) -> Judgements:
+    if (is_tally := ballots.weights != 1).any():
         raise InputError(
-            f"{place} has {first_few(labels) or 'nothing'} to vote for, "
-            "but at least two labels are needed."
-        )
-    if len(set(map(folded, labels))) < len(labels):
-        raise InputError(f"{place} has labels that differ in case alone: {first_few(labels, 20)}.")
-
-
-def _are_shares(table: Table, ballots: _Ballots) -> bool:
-    """Tell whether whole numbers are percentages, which do not say how many people voted."""
-    totals = np.bincount(ballots.rows, ballots.weights)
-    totals = totals[totals > 0]
-    if not (len(totals) and (np.abs(totals - 100) <= len(ballots.labels) / 2).all()):
-        return False
-    log.info("%s: every row adds up to 100, so took the votes as percentages.", table.name)
-    return True
-
-
-def _judgements(table: Table, rater: str, ballots: _Ballots, items: Ints) -> Judgements:
-    cast = np.flatnonzero(ballots.weights)
-    if (ballots.weights[cast] != 1).any():
-        row = ballots.rows[cast][(ballots.weights[cast] != 1).argmax()]
-        raise InputError(
-            f"{table.place(row)} holds more or less than one vote for a label, "
+            f"{table.place(ballots.rows[is_tally.argmax()])} gives a label other than one vote, "
             "but --rater needs each person's own choices."
         )
-    rows = ballots.rows[cast]
-    return Judgements(
-        items[rows], table.take(rows).names(rater), ballots.choices[cast].astype(float)
-    )
+    raters = table.take(ballots.rows).names(rater)
+    return Judgements(items[ballots.rows], raters, ballots.choices.astype(float))
 
 
 def _without_unvoted(votes: Votes, name: str) -> Votes:

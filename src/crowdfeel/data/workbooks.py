@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from crowdfeel.progress import log
 
 def read_workbook(path: Path, header: bool) -> pd.DataFrame:
     """Read the first visible sheet that holds a table."""
+    with zipfile.ZipFile(path) as archive:
+        check_limit(str(path), "bytes", sum(part.file_size for part in archive.infolist()))
     with path.open("rb") as file:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
@@ -42,7 +46,7 @@ def _holds_table(sheet: Any) -> bool:
     return sum(count_filled(row) > 1 for row in itertools.islice(_rows(sheet), SAMPLE_ROWS)) > 1
 
 
-def _rows(sheet: Any) -> Any:
+def _rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs record a wrong size.
     return (list(map(_as_text, row)) for row in sheet.iter_rows(values_only=True))
 

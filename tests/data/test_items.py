@@ -1,0 +1,122 @@
+import unicodedata
+
+import pandas as pd
+import pytest
+
+from crowdfeel.data.items import read_items
+from crowdfeel.data.tables import read_table
+from crowdfeel.errors import InputError
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def items_in(folder, names, **options):
+    pd.DataFrame({"image": names, "x": 1}).to_csv(folder / "table.csv", index=False)
+    return read_items(read_table(folder / "table.csv"), **options)
+
+
+@pytest.mark.parametrize(
+    ("typed", "file"),
+    [
+        ("a.jpg", "a.jpg"),
+        ("a.jpg", "images/a.jpg"),
+        ("images/a.jpg", "images/a.jpg"),
+        ("001", "images/001.png"),
+        ("NA", "NA.jpg"),
+        ("v1.2", "v1.2.jpg"),
+        ("IMG_1.JPG", "images/img_1.jpg"),
+        ("cats\\a.jpg", "images/cats/a.jpg"),
+        ("C:\\Users\\me\\a.jpg", "images/a.jpg"),
+        ("https://example.org/photos/a%20b.jpg?size=2", "a b.jpg"),
+        ("a.jpg", "images/cats/a.jpg"),
+        ("café.jpg", unicodedata.normalize("NFD", "café.jpg")),
+        (unicodedata.normalize("NFD", "café"), "café.jpg"),
+        ("ЛЮДИ", "люди.jpg"),
+    ],
+)
+def test_a_file_is_found_however_its_name_was_typed(tmp_path, typed, file):
+    touch(tmp_path, file, f"__MACOSX/{file}", ".DS_Store")
+    (picture,) = items_in(tmp_path, [typed]).dataset.pictures
+    assert picture.name == typed
+    assert picture.source.samefile(tmp_path / file)
+
+
+def test_spellings_of_one_file_are_one_item(tmp_path):
+    touch(tmp_path, "a.jpg", "b.jpg")
+    items = items_in(tmp_path, ["b", "a.jpg", "B.JPG", "./a.jpg"])
+    assert (list(items.dataset.items), list(items.of_row)) == (["b", "a.jpg"], [0, 1, 0, 1])
+
+
+def test_a_missing_file_is_not_replaced_by_a_namesake(tmp_path):
+    touch(tmp_path, "images/a.jpg", "images/dogs/b.jpg", "other_study/c.jpg")
+    pictures = items_in(tmp_path, ["a.jpg", "cats/b.jpg", "c.jpg", "x" * 300]).dataset.pictures
+    assert [p.source for p in pictures] == [tmp_path / "images" / p.name for p in pictures]
+
+
+@pytest.mark.parametrize(
+    ("files", "names", "cause"),
+    [
+        (["cats/a.jpg", "dogs/a.jpg"], ["a.jpg"], "could be any of"),
+        (["a.jpg", "a.png"], ["a"], "could be any of"),
+        (["a.jpg"], ["cats/a.jpg", "dogs/a.jpg"], "Both"),
+        (["a.jpg"], ["a.jpg", ""], "row 3, column 'image' is empty"),
+    ],
+)
+def test_a_doubtful_name_is_refused(tmp_path, files, names, cause):
+    touch(tmp_path, *files)
+    with pytest.raises(InputError, match=cause):
+        items_in(tmp_path, names)
+
+
+def test_media_names_the_folder(tmp_path):
+    touch(tmp_path, "a.jpg", "photos/a.jpg")
+    (picture,) = items_in(tmp_path, ["a.jpg"], media=tmp_path / "photos").dataset.pictures
+    assert picture.source == tmp_path / "photos" / "a.jpg"
+    with pytest.raises(InputError, match="not a folder"):
+        items_in(tmp_path, ["a.jpg"], media=tmp_path / "nowhere")
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"id": [7], "shown": ["a.jpg"]}, "a.jpg"),
+        ({"thumbnail": ["t.jpg"], "File Name": ["a.jpg"]}, "a.jpg"),
+        ({"theme": ["sea"], "imageID": [7]}, "7"),
+        ({"": [7], "joy": [1]}, "7"),
+    ],
+)
+def test_the_item_column_is_the_one_that_evidently_is(tmp_path, columns, expected):
+    items = read_items(read_table(pd.DataFrame(columns)), media=tmp_path)
+    assert list(items.dataset.items) == [expected]
+
+
+@pytest.mark.parametrize("columns", [{"left": ["a.jpg"], "right": ["b.jpg"]}, {"x": [1]}])
+def test_an_unclear_item_column_is_asked_for(columns):
+    with pytest.raises(InputError, match="--item"):
+        read_items(read_table(pd.DataFrame(columns)))
+
+
+def test_rows_with_times_are_frames_of_a_video(tmp_path):
+    table = read_table(pd.DataFrame({"video": "a.mp4", "t": [0.5, 1.5, 0.5]}))
+    pictures = read_items(table, time="t", media=tmp_path).dataset.pictures
+    assert [(picture.name, picture.time) for picture in pictures] == [
+        ("a.mp4", 0.5),
+        ("a.mp4", 1.5),
+    ]
+
+
+def test_stored_images_of_one_name_are_told_apart_by_their_bytes():
+    cells = [{"bytes": content, "path": "a.jpg"} for content in (b"1", b"2", b"1")]
+    items = read_items(read_table(pd.DataFrame({"image": cells})))
+    assert [picture.source for picture in items.dataset.pictures] == [b"1", b"2"]
+
+
+def test_an_item_in_two_groups_is_refused_unless_groups_stand_alone(tmp_path):
+    table = read_table(pd.DataFrame({"image": "a.jpg", "session": ["x", "y"]}))
+    with pytest.raises(InputError, match=r"row 2, column 'session'.*another group"):
+        read_items(table, group="session", media=tmp_path)
+    assert len(read_items(table, group="session", media=tmp_path, within_groups=True)) == 2

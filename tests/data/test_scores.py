@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from crowdfeel.data.scores import read_scores
+from crowdfeel.errors import InputError
+
+RATINGS = pd.DataFrame(
+    {"image": ["b.jpg", "a.jpg", "b.jpg"], "rater": ["ann", "ann", "bob"], "rating": [1, 5, 4]}
+)
+TELEMETRY = pd.DataFrame(
+    {
+        "[control]player": [1, 1, 2, 2],
+        "t": [0, 1, 0, 1],
+        "speed": [0, 2, 0, np.inf],
+        "level": "forest",
+        "pulse": [60, 70, 80, 90],
+        "arousal": [0.1, 0.2, 0.3, 0.4],
+    }
+)
+
+
+def test_an_item_on_several_rows_is_averaged_and_keeps_its_ratings():
+    read = read_scores(RATINGS, score="Rating", rater="rater")
+    assert dict(zip(read.items, read.scores, strict=True)) == {"b.jpg": 2.5, "a.jpg": 5}
+    assert (list(read.raters.rows), list(read.raters.values)) == ([0, 1, 0], [1, 5, 4])
+    assert read.quality == "rating"
+
+
+def test_rows_with_other_features_are_other_items():
+    assert list(read_scores(RATINGS.assign(x=[0, 0, 0]), score="rating", features="x").scores) == [
+        2.5,
+        5,
+    ]
+    assert list(read_scores(RATINGS.assign(x=[0, 0, 1]), score="rating", features="x").scores) == [
+        1,
+        5,
+        4,
+    ]
+
+
+def test_a_pattern_takes_only_what_is_free_to_be_a_feature():
+    read = read_scores(
+        TELEMETRY,
+        score="arousal",
+        features=["*"],
+        privileged=["p*"],
+        group="[control]player",
+        time="t",
+        within_groups=True,
+    )
+    np.testing.assert_array_equal(read.features, [[0, 0], [1, 2], [0, 0], [1, np.nan]])
+    assert read.privileged.to_dict("list") == {"pulse": [60, 70, 80, 90]}
+    assert (list(read.items), read.left_out) == (["1", "2", "3", "4"], ("level",))
+
+
+def test_rows_without_a_score_are_left_out_with_a_note(caplog):
+    read = read_scores(RATINGS.assign(rating=["1", "NA", "4"]), score="rating", rater="rater")
+    assert (list(read.items), list(read.raters.rows)) == (["b.jpg"], [0, 0])
+    assert "row 2, column 'rating'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"score": "fun", "features": ["t"]}, "no column 'fun'"),
+        ({"score": "level", "features": ["t"]}, "row 1, column 'level' holds 'forest'"),
+        ({"score": "arousal", "features": ["arousal"]}, "cannot be a feature"),
+        ({"score": "arousal", "features": ["pulse"], "privileged": ["pulse"]}, "cannot be a"),
+        ({"score": "arousal", "features": ["t"], "within_groups": True}, "needs --group"),
+    ],
+)
+def test_bad_options_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        read_scores(TELEMETRY, **options)
+
+
+def test_single_ratings_average_to_the_published_means(real_data):
+    single = read_scores(real_data / "oasis/valence_ratings.csv", score="rating")
+    means = read_scores(real_data / "oasis/means.csv", score="valence")
+    expected = pd.Series(means.scores, means.items)[single.items]
+    np.testing.assert_allclose(single.scores, expected, atol=0.02)

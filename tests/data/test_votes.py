@@ -1,0 +1,210 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+
+from crowdfeel.data.votes import read_votes
+from crowdfeel.errors import InputError
+
+IMAGES = [f"{k}.jpg" for k in "abcdefg"]
+EMOTIONS = ("awe", "fear", "joy")
+THINGS = ("bus", "car", "van")
+STEADY = np.array([[5, 0, 1], [1, 2, 3], [0, 0, 6], [2, 2, 2], [3, 3, 0], [0, 5, 1], [4, 1, 1]])
+UNEVEN = STEADY + np.outer([0, 3, 1, 0, 7, 2, 0], [1, 0, 2])
+
+
+def wide(counts=UNEVEN, labels=EMOTIONS):
+    return pd.DataFrame({"image": IMAGES} | dict(zip(labels, counts.T, strict=True)))
+
+
+def long(counts=UNEVEN, labels=EMOTIONS):
+    rows = [
+        (image, f"w{worker}", label)
+        for image, row in zip(IMAGES, counts, strict=True)
+        for worker, label in enumerate(np.repeat(labels, row))
+    ]
+    return pd.DataFrame(rows, columns=["task", "worker", "label"])
+
+
+def assert_votes(votes, counts=UNEVEN, labels=EMOTIONS):
+    assert (list(votes.items), votes.labels) == (IMAGES, labels)
+    np.testing.assert_allclose(votes.counts, counts, atol=0.011)
+
+
+@pytest.mark.parametrize("labels", [EMOTIONS, THINGS, ("😀", "😢", "😱"), ("maybe", "no", "yes")])
+@pytest.mark.parametrize("counts", [STEADY, UNEVEN])
+@pytest.mark.parametrize("layout", [wide, long])
+def test_both_layouts_give_the_same_votes(layout, counts, labels):
+    assert_votes(read_votes(layout(counts, labels)), counts, labels)
+
+
+def test_other_layouts_give_the_same_votes():
+    tallies = wide().melt("image", var_name="emotion", value_name="count")
+    assert_votes(read_votes(tallies))
+    assert_votes(read_votes(pd.concat([wide(STEADY), wide(UNEVEN - STEADY)])))
+    assert_votes(read_votes(wide().replace(0, np.nan)))
+    assert_votes(read_votes(long().rename(columns={"label": "q1"})))
+    by_person = long().pivot(index="task", columns="worker", values="label")
+    assert_votes(read_votes(by_person, labels=["w*"]))
+
+
+def test_labels_in_a_long_table_are_one_in_any_case():
+    table = long()
+    table.loc[0, "label"] = " AWE "
+    assert_votes(read_votes(table))
+
+
+@pytest.mark.parametrize("labels", [EMOTIONS, THINGS])
+@pytest.mark.parametrize(("whole", "digits"), [(1, 2), (100, 1), (100, 0)])
+def test_shares_and_percentages_do_not_pass_for_counts(whole, digits, labels):
+    shares = UNEVEN / UNEVEN.sum(axis=1, keepdims=True)
+    votes = read_votes(wide((whole * shares).round(digits), labels))
+    assert_votes(votes, shares, labels)
+    np.testing.assert_allclose(votes.counts.sum(axis=1), 1)
+
+
+def test_a_hundred_single_votes_stay_counts():
+    counts = np.tile([50, 30, 20], (7, 1))
+    assert_votes(read_votes(long(counts)), counts)
+
+
+STRAYS = {
+    "id": np.arange(7),
+    "Unnamed: 0": np.arange(7),
+    "imageID": np.arange(7) * 3,
+    "fold": [0, 1, 2, 0, 1, 2, 0],
+    "n_votes": UNEVEN.sum(axis=1),
+    "valence": np.linspace(1, 5, 7),
+    "notes": [""] * 7,
+    "theme": list("xxyyzzz"),
+    "wave": [2] * 7,
+}
+
+
+@pytest.mark.parametrize("labels", [EMOTIONS, THINGS])
+@pytest.mark.parametrize("stray", STRAYS)
+def test_a_column_that_is_evidently_no_label_is_left_out(stray, labels):
+    votes = read_votes(wide(labels=labels).assign(**{stray: STRAYS[stray]}))
+    assert_votes(votes, labels=labels)
+    assert len(votes.left_out) == 1
+
+
+@pytest.mark.parametrize("labels", [EMOTIONS, THINGS])
+def test_the_sums_give_away_a_column_with_a_strange_name(labels):
+    total = read_votes(wide(labels=labels).assign(gesamt=UNEVEN.sum(axis=1)))
+    assert (total.labels, total.left_out) == (labels, ("gesamt",))
+    shares = wide(100 * STEADY / 6, labels).assign(beauty=[1, 2, 1, 1, 2, 2, 1])
+    assert read_votes(shares).left_out == ("beauty",)
+
+
+def test_the_sums_vouch_for_a_label_with_a_strange_name():
+    for labels in [("awe", "fear", "hygge"), ("poor", "average", "good")]:
+        assert_votes(read_votes(wide(STEADY, labels)), STEADY, labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "values"),
+    [
+        (EMOTIONS, [1, 2, 1, 1, 2, 2, 1]),
+        (THINGS, np.linspace(1, 5, 7)),
+        (THINGS, np.arange(7)),
+        (THINGS, [640, 480, 800, 640, 1024, 300, 500]),
+    ],
+)
+def test_an_unclear_column_is_asked_about(labels, values):
+    table = wide(labels=labels).assign(beauty=values)
+    with pytest.raises(InputError, match=r"'beauty' may or may not.*--labels"):
+        read_votes(table)
+    assert_votes(read_votes(table, labels=labels), labels=labels)
+
+
+def test_a_table_of_scores_points_to_the_right_option():
+    with pytest.raises(InputError, match="--score"):
+        read_votes(pd.DataFrame({"image": IMAGES, "theme": list("xxyyzzz"), "valence": 1.5}))
+
+
+@pytest.mark.parametrize("cell", [-1, "many", "NA", np.inf])
+def test_a_bad_vote_gets_its_row_and_column(cell):
+    table = wide().astype({"fear": object})
+    table.loc[2, "fear"] = cell
+    with pytest.raises(InputError, match=f"row 3, column 'fear' holds '{cell}'"):
+        read_votes(table)
+
+
+def test_items_without_votes_are_left_out_with_a_note(caplog):
+    votes = read_votes(pd.concat([pd.DataFrame({"image": ["none.jpg"]}), wide()]))
+    assert_votes(votes)
+    assert "no votes: 'none.jpg'" in caplog.text
+
+
+def test_raters_keep_their_own_votes():
+    table = long()
+    votes = read_votes(table, rater="worker")
+    assert list(votes.items[votes.raters.rows]) == list(table.task)
+    assert list(votes.raters.raters) == list(table.worker)
+    assert [votes.labels[int(k)] for k in votes.raters.values] == list(table.label)
+    assert read_votes(table).left_out == ("worker",)
+    with pytest.raises(InputError, match="own choices"):
+        read_votes(wide().assign(who="ann"), rater="who")
+
+
+def test_a_rating_scale_becomes_labels_in_numeric_order():
+    table = pd.DataFrame({"image": "a.jpg", "rating": ["10", "2", "-1", "2.0", ""]})
+    votes = read_votes(table, labels="rating")
+    assert (votes.labels, votes.counts.tolist()) == (("-1", "2", "10"), [[1, 2, 1]])
+
+
+def test_a_column_of_free_text_or_of_means_is_no_set_of_labels():
+    table = pd.DataFrame({"image": "a.jpg", "mean": np.arange(1001) / 7})
+    with pytest.raises(InputError, match="1,000 labels"):
+        read_votes(table.assign(text="x" + table["mean"].astype(str)), labels=["text"])
+    with pytest.raises(InputError, match="--score"):
+        read_votes(table, labels=["mean"])
+
+
+@pytest.mark.parametrize("glob", ["*", "f*"])
+def test_a_pattern_never_takes_the_labels(glob):
+    votes = read_votes(wide().assign(f1=1.0, f2=np.arange(7), fold=0), features=[glob])
+    assert_votes(votes)
+    assert list(votes.features) == ["f1", "f2"]
+
+
+def test_rows_of_features_are_items_of_their_own_unless_the_table_is_long():
+    assert len(read_votes(wide().assign(image="same", x=1), features=["x"])) == 7
+    table = long().assign(worker=lambda t: t.index, x=lambda t: t.task.factorize()[0])
+    assert_votes(read_votes(table, features=["*"]))
+    np.testing.assert_array_equal(read_votes(table[["x", "label"]], features="x").counts, UNEVEN)
+
+
+def test_a_matlab_file_needs_no_options(tmp_path):
+    features = np.arange(14.0).reshape(7, 2)
+    scipy.io.savemat(tmp_path / "a.mat", {"features": features, "labels": STEADY / 6})
+    votes = read_votes(tmp_path / "a.mat")
+    np.testing.assert_array_equal(votes.features, features)
+    np.testing.assert_allclose(votes.counts, STEADY / 6)
+    assert read_votes(tmp_path / "a.mat", labels=EMOTIONS).labels == EMOTIONS
+    with pytest.raises(InputError, match="needs 3 different names"):
+        read_votes(tmp_path / "a.mat", labels=["awe", "fear"])
+
+
+def test_the_flickr_layout_is_read_as_released(tmp_path):
+    (tmp_path / "images").mkdir()
+    text = "images-name Awe Fear \r\r\n1.jpg 0 11\r\r\n2.jpg 4 7\r\r\n"
+    (tmp_path / "ground_truth.txt").write_bytes(text.encode())
+    votes = read_votes(tmp_path / "ground_truth.txt")
+    assert votes.counts.tolist() == [[0, 11], [4, 7]]
+    assert votes.pictures[1].source == tmp_path / "images" / "2.jpg"
+
+
+@pytest.mark.parametrize(
+    ("file", "shape"),
+    [
+        ("flickr_ldl/ground_truth.txt", (840, 8)),
+        ("abstract_paintings/ABSTRACT_groundTruth.csv", (280, 8)),
+        ("ferplus/test.parquet", (3579, 8)),
+        ("ldl_features/SJAFFE.mat", (213, 6)),
+    ],
+)
+def test_public_data_sets_need_no_options(real_data, file, shape):
+    votes = read_votes(real_data / file)
+    assert (votes.counts.shape, votes.left_out) == (shape, ())
