@@ -11,9 +11,9 @@ import pandas as pd
 
 from crowdfeel.data.columns import listed
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.delimited import read_text
 from crowdfeel.data.features import feature_frame
 from crowdfeel.data.table import Table, folded
+from crowdfeel.data.text import read_text
 from crowdfeel.data.unranked import ItemOptions
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_junk

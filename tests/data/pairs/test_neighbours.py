@@ -48,6 +48,14 @@ def test_neighbours_follow_the_time_or_else_the_rows():
     assert pairs_of(columns, neighbours=1) == [(1, 0), (2, 1)]
 
 
+def test_pyplts_files_need_no_header(tmp_path):
+    (single := tmp_path / "single.csv").write_text("1,3,83,0.6\n2,10,88,0.5\n4,2,81,0.9\n")
+    rated = read_rankings(single, score="F2", features=["F*"], neighbours=1)
+    assert (rated.pairs.tolist(), list(rated.features)) == ([[0, 1]], ["F0", "F1"])
+    (ranks := tmp_path / "ranks.csv").write_text("0,4,1\n1,1,2\n")
+    assert read_rankings(single, pairs=ranks, features=["*"]).pairs.tolist() == [[2, 0], [0, 1]]
+
+
 def test_a_gap_equal_to_the_margin_is_too_small():
     assert pairs_of({"rating": [0.3, 0.4, 0.6]}, neighbours=1, margin=0.1) == [(2, 1)]
 

@@ -82,6 +82,12 @@ def test_the_videos_given_as_labels_choose_among_the_traces(videos, caplog):
         read_rankings(export, media=videos)
 
 
+def test_videos_are_grouped_by_recording_or_not_at_all(videos):
+    assert len(read_rankings(session(UP), media=videos, group="originalname")) == 4
+    with pytest.raises(InputError, match="which videos do not have"):
+        read_rankings(session(UP), media=videos, group="Participant")
+
+
 def test_a_list_of_videos_gives_them_groups(videos):
     listed = pd.DataFrame({"video": ["doom", "quake"], "player": ["p", "q"]})
     traces = pd.concat([CLOCK.assign(video="doom.mp4"), CLOCK.assign(video="quake.mp4")])

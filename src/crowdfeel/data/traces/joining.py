@@ -11,8 +11,9 @@ import pandas as pd
 
 from crowdfeel.data.dataset import Judgements, Rankings
 from crowdfeel.data.traces.annotators import Normalisation, normalised, ratings_at, share_a_scale
-from crowdfeel.data.traces.matching import match, on_one_clock
+from crowdfeel.data.traces.matching import match
 from crowdfeel.data.traces.recordings import Recording, Video
+from crowdfeel.data.traces.timing import on_one_clock
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
@@ -67,8 +68,8 @@ def join(
     rankings = _concatenated(parts, [recording.name for recording in timed])
     annotators = list(dict.fromkeys(trace.annotator for trace in usable))
     log.info(
-        "Traces: %d, of %s, by %s. Normalised with --normalise %s.",
-        *(len(usable), first_few(list(by_name), 3), first_few(annotators, 6), how),
+        "Used %d traces of %s by %s, with --normalise %s.",
+        *(len(usable), first_few(list(by_name), 3), first_few(annotators, 3), how),
     )
     if len(rankings) < moments:
         log.warning(

@@ -1,4 +1,4 @@
-"""Which recording each trace belongs to, and whether they keep the same time."""
+"""Which recording each trace belongs to."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 from crowdfeel.data.names import NameIndex, stem
-from crowdfeel.data.traces.recordings import Log, Recording, Video
-from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
+from crowdfeel.data.traces.recordings import Recording, Video
+from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 
@@ -118,70 +116,9 @@ def _renamed(traces: Sequence[Trace], recording: str) -> list[Trace]:
     for trace in traces:
         if not trace.is_named:
             files[trace.annotator].add(trace.file)
-    return [
-        replace(
-            trace,
-            names=(recording,),
-            annotator=trace.file if len(files[trace.annotator]) > 1 else trace.annotator,
-        )
-        for trace in traces
-    ]
 
+    def annotator(trace: Trace) -> str:
+        is_shared = len(files[trace.annotator]) > 1
+        return f"{trace.annotator} in {trace.file}" if is_shared else trace.annotator
 
-def on_one_clock(matched: Matched) -> Matched:
-    """Turn milliseconds that were not marked as such into seconds, and refuse other misfits."""
-    matched = {r: [_in_seconds(trace, r) for trace in traces] for r, traces in matched.items()}
-    for recording, traces in matched.items():
-        if isinstance(recording, Video):
-            _check_inside(traces, recording)
-    logs = {r: traces for r, traces in matched.items() if isinstance(r, Log) and r.span[1] > 0}
-    if not logs:
-        return matched
-
-    # One abandoned trace must not decide for a whole table, so the typical recording does.
-    ends = {r: max(trace.last_time for trace in traces) for r, traces in logs.items()}
-    typical = sorted(logs, key=lambda r: ends[r] / r.span[1])[len(logs) // 2]
-    if not typical.has_unit and _is_thousandfold(typical.span[1], ends[typical]):
-        log.warning("Took the times of the rows as milliseconds, since they then fit the traces.")
-        return {_in_milliseconds(recording): traces for recording, traces in logs.items()}
-    has_units = all(trace.has_unit for trace in logs[typical])
-    if (not typical.has_unit and typical.span[1] > 10 * ends[typical]) or (
-        not has_units and ends[typical] > 10 * typical.span[1]
-    ):
-        raise InputError(
-            f"The rows of {typical.name!r} run to {typical.span[1]:g} and its traces to "
-            f"{ends[typical]:g}, so they do not seem to count the same thing. Times must count "
-            "from the start of the recording, and not in frames. If they do, end the names of "
-            "the time columns in _s or _ms."
-        )
-    return matched
-
-
-def _is_thousandfold(longer: float, shorter: float) -> bool:
-    """Allow for one clock stopping early, but not so far as to take in a count of frames."""
-    return 200 * shorter < longer < 5000 * shorter
-
-
-def _in_seconds(trace: Trace, recording: Recording) -> Trace:
-    if trace.has_unit or not _is_thousandfold(trace.last_time, recording.span[1]):
-        return trace
-    log.warning("Took the times of %s in %s as milliseconds.", trace.annotator, trace.file)
-    return replace(trace, edges=(trace.edges / 1000).round(TIME_DECIMALS), has_unit=True)
-
-
-def _in_milliseconds(recording: Log) -> Log:
-    times = np.round(recording.times / 1000, TIME_DECIMALS)
-    return replace(recording, rows=replace(recording.rows, times=times), has_unit=True)
-
-
-def _check_inside(traces: Sequence[Trace], video: Video) -> None:
-    length = video.span[1]
-    # Players and containers disagree a little on where a video ends.
-    limit = length + max(1.0, 0.02 * length)
-    for trace in traces:
-        if trace.last_time > limit:
-            raise InputError(
-                f"{trace.file}: the trace by {trace.annotator!r} runs to {trace.last_time:g} s, "
-                f"outside the video {video.name}, which ends at {length:g} s. Check that it is "
-                "the right video, and that the times count seconds from its start."
-            )
+    return [replace(trace, names=(recording,), annotator=annotator(trace)) for trace in traces]

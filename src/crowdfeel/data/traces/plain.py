@@ -41,9 +41,7 @@ def read_plain(
     time = time_column(table, options.time)
     rater = rater and table.column(rater)
     free = [column for column in table.columns if column not in (time, rater)]
-    recording = options.item and table.find(options.item)
-    recording = recording or find_by_words(free, RECORDING_NAMES)
-    recording = recording or (options.group and table.find(options.group))
+    recording = recording_column(table, options)
     rater = rater or find_by_words([c for c in free if c != recording], _RATER_NAMES)
     aside = {recording, rater, options.group and table.find(options.group)}
     columns = _rating_columns(table, [c for c in free if c not in aside], score)
@@ -84,6 +82,12 @@ def read_plain(
                 )
             )
     return [trace for trace in traces if len(trace.ratings)]
+
+
+def recording_column(table: Table, options: ItemOptions) -> str | None:
+    """Return the column that says which recording each row of a trace is about."""
+    item, group = (name and table.find(name) for name in (options.item, options.group))
+    return item or find_by_words(table.columns, RECORDING_NAMES) or group or None
 
 
 def _quality(column: str) -> str | None:

@@ -8,7 +8,7 @@ from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.tables import TABLE_SUFFIXES, Source, Table, read_table
 from crowdfeel.data.traces.joining import TraceOptions, join
 from crowdfeel.data.traces.pagan import is_pagan, read_pagan
-from crowdfeel.data.traces.plain import read_plain
+from crowdfeel.data.traces.plain import read_plain, recording_column
 from crowdfeel.data.traces.recordings import Recording, Video, find_videos, recordings_in
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.data.unranked import ItemOptions
@@ -49,10 +49,11 @@ def read_traced(
         )
 
     recordings: Sequence[Recording]
-    if not files:
-        recordings = _videos(Path(items.media or tables[0].folder), items, options)
-    elif is_video_file(source) or (as_folder(source) and not items.features):
-        recordings = _videos(Path(str(source)), items, options)
+    if not files or is_video_file(source) or (as_folder(source) and not items.features):
+        _check_needs_no_table(items, tables[0])
+        recordings = _videos(
+            Path(str(source) if files else items.media or tables[0].folder), options
+        )
     else:
         traced = {name for trace in traces for name in trace.names}
         traced |= set(map(str, options.recordings.values()))
@@ -92,13 +93,20 @@ def _traces_in(
     raise InputError(f"{table.name} has times but no ratings.")
 
 
-def _videos(path: Path, items: ItemOptions, options: TraceOptions) -> list[Video]:
-    """Return the videos at ``path``, and those elsewhere that the user maps a trace to."""
-    if items.features or items.privileged or items.group:
+def _check_needs_no_table(items: ItemOptions, traces: Table) -> None:
+    own = (
+        ("OriginalName", "DatabaseName") if is_pagan(traces) else [recording_column(traces, items)]
+    )
+    groups_by_recording = not items.group or (traces.find(items.group) or "") in own
+    if items.features or items.privileged or not groups_by_recording:
         raise InputError(
             "--features, --privileged and --group name columns, which videos do not have. "
             "Give the table that has them as LABELS, and the traces with --traces."
         )
+
+
+def _videos(path: Path, options: TraceOptions) -> list[Video]:
+    """Return the videos at ``path``, and those elsewhere that the user maps a trace to."""
     videos = {video.path.resolve(): video for video in find_videos(path.expanduser())}
     for file in map(Path, options.recordings.values()):
         if file.is_file():
