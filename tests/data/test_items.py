@@ -115,6 +115,12 @@ def test_stored_images_of_one_name_are_told_apart_by_their_bytes():
     assert [picture.source for picture in items.dataset.pictures] == [b"1", b"2"]
 
 
+def test_a_group_typed_in_two_ways_is_one_group():
+    table = read_table(pd.DataFrame({"x": [1, 2, 3], "player": ["P1", "p2", "p1 "]}))
+    groups = read_items(table, features=["x"], group="player").dataset.groups
+    assert list(groups) == ["P1", "p2", "P1"]
+
+
 def test_an_item_in_two_groups_is_refused_unless_groups_stand_alone(tmp_path):
     table = read_table(pd.DataFrame({"image": "a.jpg", "session": ["x", "y"]}))
     with pytest.raises(InputError, match=r"row 2, column 'session'.*another group"):

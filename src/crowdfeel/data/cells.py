@@ -1,6 +1,9 @@
 """What a cell's text means: numbers as people write them, and text kept from being a formula."""
 
+from contextlib import suppress
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +22,23 @@ _POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 
 # Counting earlier apostrophes in makes the guard reversible for text that has its own.
 _FORMULA = r"'*[-=+@\s]"
+
+
+def as_text(values: pd.Series) -> pa.Array:
+    """Return a column of any type as trimmed text, which is empty where there is no value."""
+    if values.dtype.kind == "f":
+        # Whole numbers, such as ids, become floats when a cell beside them is missing.
+        values = values.astype(str).str.removesuffix(".0")
+    elif values.dtype != "str":
+        values = values.astype(object).map(str, na_action="ignore").astype(str)
+    cells = pa.array(values)
+    trimmed = pc.utf8_trim_whitespace(cells.fill_null("") if cells.null_count else cells)
+    return cells if trimmed.equals(cells) else trimmed  # Text that is clean is not held twice.
+
+
+def is_empty(cells: pa.Array) -> Flags:
+    """Tell which cells have no text."""
+    return pc.binary_length(cells).to_numpy() == 0
 
 
 def guard_formulas(cells: pa.Array) -> pa.Array:
@@ -59,10 +79,9 @@ def parse_numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags, Fla
     """
     nowhere = np.zeros(len(cells), dtype=bool)
     if mark != ",":
-        try:
-            return _floats(pc.if_else(pc.equal(cells, ""), None, cells)), nowhere, nowhere
-        except pa.ArrowInvalid:
-            pass  # Not plain numbers: take the slower way.
+        given = pc.if_else(empty, None, cells) if (empty := is_empty(cells)).any() else cells
+        with suppress(pa.ArrowInvalid):  # Plain numbers, the usual case, need nothing more.
+            return _floats(given), nowhere, nowhere
 
     cells = pc.replace_substring(
         pc.utf8_lower(pc.utf8_normalize(cells, "NFKC")), "\N{MINUS SIGN}", "-"

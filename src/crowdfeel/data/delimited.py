@@ -124,7 +124,7 @@ def _parse(
 
     names = list(map(str, range(width)))
     cells = pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode() + b"\n\n\n"),
+        pa.py_buffer(text.encode().rstrip(b"\r\n") + b"\n\n"),
         # Only a single thread knows the number of a row.
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
         pyarrow.csv.ParseOptions(
@@ -136,10 +136,10 @@ def _parse(
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
     last = len(cells) + len(odd)
-    if last in odd or cells[-1][-1].as_py():  # The empty rows that were added have been swallowed.
+    if last in odd or cells[-1][-1].as_py():  # The empty row that was added has been swallowed.
         raise InputError(f"{path}, row {last}: a quotation mark is opened and never closed.")
-    rows = np.delete(np.arange(1, last + 1), [row - 1 for row in odd])
-    return cells, rows, {row: _split(line, delimiter)[0] for row, line in odd.items()}
+    rows = np.delete(np.arange(1, last), [row - 1 for row in odd])
+    return cells[:-1], rows, {row: _split(line, delimiter)[0] for row, line in odd.items()}
 
 
 def _put_back(odd: dict[int, list[str]], cells: pa.Table, rows: Ints) -> tuple[pa.Table, Ints]:

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from crowdfeel.data.label_studio import UPLOAD_PREFIX
 from crowdfeel.data.table import folded
@@ -82,7 +82,7 @@ class _Index:
 
     def find(self, name: str) -> Path | None:
         is_address = name.startswith(("http://", "https://", "s3://", "gs://", "file://"))
-        *folders, last = _parts(unquote(urlsplit(name).path) if is_address else name)
+        *folders, last = _parts(unquote(name.partition("?")[0]) if is_address else name)
         files = self.files.get(last) or self.files.get(UPLOAD_PREFIX.sub("", last), [])
         fits = [(parents, path) for parents, path in files if _nested(parents, tuple(folders))]
         exact = [path for parents, path in fits if parents == tuple(folders)]

@@ -3,18 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crowdfeel.arrays import Flags, Floats, Ints, Names
-from crowdfeel.data.cells import parse_numbers
+from crowdfeel.data.cells import as_text, is_empty, parse_numbers
 from crowdfeel.errors import InputError, first_few
 
 _VECTOR = re.compile(r"\[[-+.\deE ]+,[-+.\deE, ]+\]")
@@ -41,6 +41,7 @@ class Table:
     name: str
     folder: Path = Path()
     decimal_mark: str | None = None
+    _texts: dict[str, pa.Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -67,7 +68,7 @@ class Table:
     def find(self, *names: str) -> str | None:
         """Return the column with the first of these names that there is, in any case."""
         for name in names:
-            if name in self.frame.columns:
+            if name in self._dtypes:
                 return name
             if folded(name) in self._by_folded_name:
                 return self._by_folded_name[folded(name)]
@@ -107,16 +108,17 @@ class Table:
 
     def is_blank(self, column: str) -> Flags:
         """Tell which cells of a column are empty."""
-        values = self.frame[self.column(column)]
-        if values.dtype == "str" or (values.dtype.kind == "O" and self.holds(column) is str):
-            return pc.equal(self._cells(column), "").to_numpy(zero_copy_only=False)
-        return values.isna().to_numpy()
+        dtype = self._dtype(column)
+        if dtype != "str" and (dtype.kind != "O" or self.holds(column) is not str):
+            return self.frame[self.column(column)].isna().to_numpy()
+        return is_empty(self._cells(column))
 
     def names(self, column: str) -> Names:
-        """Return a column that tells rows apart, such as the groups. No cell may be empty."""
+        """Return a column of groups or people, in which ``P1`` and ``p1`` get one spelling."""
         self.refuse(self.is_blank(column), column, "a name is needed")
-        codes, distinct = pd.factorize(self.text(column))
-        return np.array([unicodedata.normalize("NFC", name) for name in distinct], object)[codes]
+        codes, typed = pd.factorize(self.text(column))
+        spelled: dict[str, str] = {}
+        return np.array([spelled.setdefault(folded(name), name) for name in typed], object)[codes]
 
     def numbers(self, column: str, missing_ok: bool = False) -> Floats:
         """Return a column as numbers. With ``missing_ok``, NaN stands for no finite number."""
@@ -137,24 +139,21 @@ class Table:
 
     def is_numeric(self, column: str) -> bool:
         """Tell whether a column is meant to hold numbers, though some cells may be mistyped."""
-        values = self.frame[self.column(column)]
-        if values.dtype.kind in "biuf":
+        if self._dtype(column).kind in "biuf":
             return True
         if self.holds(column) is not str:
             return False
-        cells = self._cells(column)
-        numbers, is_text, _ = parse_numbers(cells.filter(pc.not_equal(cells, ""))[:200], None)
+        numbers, is_text, _ = parse_numbers(self._first_filled(column, 200), None)
         return bool(is_text.sum() <= np.isfinite(numbers).sum())
 
     def holds(self, column: str) -> type:
         """Tell whether a column holds images (`bytes`), vectors (`list`) or plain cells (`str`)."""
-        values = self.frame[self.column(column)]
-        if values.dtype.kind != "O" or values.empty:
+        if self._dtype(column).kind != "O" or len(self) == 0:
             return str
-        if values.dtype == "str":  # A vector in a text file or a sheet is written as in JSON.
-            cells = pa.array(values)
-            first = cells[max(pc.index(pc.not_equal(cells, ""), True).as_py(), 0)].as_py()
-            return list if _VECTOR.fullmatch(first or "") else str
+        if self._dtype(column) == "str":  # In a text file or a sheet, a vector is written as JSON.
+            first = self._first_filled(column, 1).to_pylist()
+            return list if any(map(_VECTOR.fullmatch, first)) else str
+        values = self.frame[self.column(column)]
         value = values.iloc[values.notna().argmax()]
         if isinstance(value, bytes) or (isinstance(value, dict) and "bytes" in value):
             return bytes
@@ -170,21 +169,27 @@ class Table:
                 f"but {reason}." + (f" Other rows like it: {others:,}." if others else "")
             )
 
+    def _dtype(self, column: str) -> Any:
+        return self._dtypes[self.column(column)]
+
     def _cells(self, column: str) -> pa.Array:
-        values = self.frame[self.column(column)]
-        if values.dtype.kind == "f":
-            # Whole numbers, such as ids, become floats when a cell beside them is missing.
-            values = values.astype(str).str.removesuffix(".0")
-        elif values.dtype == object:
-            values = values.map(str, na_action="ignore")
-        return pc.utf8_trim_whitespace(pc.fill_null(pa.array(values.astype(str)), ""))
+        if (column := self.column(column)) not in self._texts:
+            self._texts[column] = as_text(self.frame[column])
+        return self._texts[column]
+
+    def _first_filled(self, column: str, count: int) -> pa.Array:
+        cells = self._cells(column)
+        return cells.take(np.flatnonzero(~is_empty(cells))[:count])
 
     def _parsed(self, column: str) -> tuple[Floats, Flags, Flags]:
-        values = self.frame[self.column(column)]
-        if values.dtype.kind not in "biuf":
+        if self._dtype(column).kind not in "biuf":
             return parse_numbers(self._cells(column), self.decimal_mark)
-        nowhere = np.zeros(len(values), dtype=bool)
-        return values.to_numpy(float, na_value=np.nan), nowhere, nowhere
+        nowhere = np.zeros(len(self), dtype=bool)
+        return self.frame[self.column(column)].to_numpy(float, na_value=np.nan), nowhere, nowhere
+
+    @cached_property
+    def _dtypes(self) -> dict[str, Any]:
+        return self.frame.dtypes.to_dict()
 
     def _matches(self, glob: str) -> list[str]:
         # Brackets are first taken literally, since names such as "[output]arousal" have them.

@@ -145,7 +145,7 @@ def _without_empty_rows(table: Table) -> Table:
     is_empty = np.ones(len(table), dtype=bool)
     for column in table.columns:
         if not is_empty.any():
-            return table
+            break
         is_empty &= table.is_blank(column)
     if is_empty.all():
         raise InputError(f"{table.name} has no rows of data.")
