@@ -10,6 +10,7 @@ from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.distribution.maxent import principal_axes
+from crowdfeel.distribution.scaling import fit_scaler
 from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.hinge import squared_hinge
@@ -17,7 +18,6 @@ from crowdfeel.ranking.pairs import Pairs
 from crowdfeel.ranking.pools import calibration, comparable
 from crowdfeel.ranking.selection import best_step, trial_splits
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.scaler import Scaler
 
 STRENGTHS = np.logspace(-3, 4, 15)
 """The values of C that are tried, in a unit that does not grow with the pairs or the columns."""
@@ -56,7 +56,7 @@ class RankSVM(Ranker):
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         rng = np.random.default_rng(self.random_state)
-        self.margin_, self.scaler_ = pairs.margin, Scaler().fit(X)
+        self.margin_, self.scaler_ = pairs.margin, fit_scaler(X)
         features, to_coef = self._features(X, rng)
         unit = 1 / max(features.var(axis=0).sum(), 1e-6)
         if self.C is None:

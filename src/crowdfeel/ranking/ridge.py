@@ -7,13 +7,13 @@ from scipy.sparse.csgraph import laplacian
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
+from crowdfeel.distribution.scaling import fit_scaler
 from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import win_counts
 from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of, spread
 from crowdfeel.ranking.selection import trial_splits
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.scaler import Scaler
 
 ALPHAS = np.logspace(-2, 6, 33)
 VALUES_AT_ONCE = 1 << 24
@@ -40,7 +40,7 @@ class RidgeRanker(Ranker):
         if self.alpha is not None and not self.alpha > 0:
             raise InputError(f"Expected an alpha above 0, but got {self.alpha}.")
         order = comparable(order, self.within_groups)
-        self.scaler_ = Scaler().fit(X)
+        self.scaler_ = fit_scaler(X)
         inputs = self.scaler_.transform(X)
         rng = np.random.default_rng(self.random_state)
         self.alpha_ = self.alpha or best_alpha(inputs, order, self.within_groups, rng)

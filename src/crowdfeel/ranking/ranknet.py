@@ -1,0 +1,135 @@
+"""RankNet (Burges et al. 2005), as the AffRankNet+ paper builds it: one hidden layer."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.distribution.scaling import column_weights
+from crowdfeel.ranking.base import Order, Ranker
+from crowdfeel.ranking.batches import batches_with_pairs
+from crowdfeel.ranking.loss import PairLoss
+from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs
+from crowdfeel.ranking.pools import calibration, comparable
+from crowdfeel.ranking.selection import linked_groups
+from crowdfeel.ranking.start import hidden_directions, linear_path
+from crowdfeel.training.checks import (
+    COUNT,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    check_parameters,
+    one_of,
+)
+from crowdfeel.training.estimator import parameters
+from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.operations import Array, Dropout, Weights, like, relu, xavier
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FULL_RATE_COLUMNS = 64
+
+
+@parameters
+class RankNet(Ranker, NeuralEstimator[PairLoss]):
+    """A network that learns from the order of pairs alone (eq. 3).
+
+    Parameters:
+        margin: Scores make a pair if they differ by more than this. By default it is a quarter
+            of their standard deviation. Pairs that are given are used as they are.
+        hidden: The width of the hidden layer.
+        hidden_rate: Adam's step size for that layer's matrix. By default it is ``learning_rate``,
+            scaled down for wide inputs, whose many steps add up in each unit.
+        dropout: The share of the hidden units that is dropped at each step.
+        input_dropout: The same for the hidden layer's inputs.
+        start: ``ridge`` adds a fixed linear path from ridge regression to a hidden layer that
+            starts at zero. ``xavier`` is the plain network with Glorot's random weights.
+    """
+
+    name = "ranknet"
+    _needs_fitted_rows = True
+
+    margin: float | None = None
+    hidden: int = 128
+    hidden_rate: float | None = None
+    dropout: float = 0.3
+    input_dropout: float = 0.1
+    start: str = "ridge"
+    epochs: int = 60
+    batch_size: int = 128
+    learning_rate: float = 3e-3
+    averaging: float = 2.0
+    validation_share: float = 0.2
+    patience: int = 10
+    refit: bool = True
+
+    def _fit(self, X: Floats, order: Order) -> None:
+        check_parameters(
+            self,
+            margin=NOT_NEGATIVE | NONE,
+            hidden=COUNT,
+            hidden_rate=POSITIVE | NONE,
+            dropout=SHARE,
+            input_dropout=SHARE,
+            start=one_of("ridge", "xavier"),
+        )
+        order = comparable(order, self.within_groups)
+        loss = self._objective(order)
+        self.margin_, self.column_weights_ = loss.pairs.margin, column_weights(X)
+        outputs = self._outputs(self._fit_head(X, loss, linked_groups(order)))
+        self.slope_, self.intercept_ = calibration(outputs, order.scores, loss.pairs.pools)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._outputs(X) * self.slope_ + self.intercept_
+
+    def _objective(self, order: Order) -> PairLoss:
+        return PairLoss(Pairs.of(order, self.within_groups, self.margin))
+
+    def _initial_weights(
+        self, inputs: Floats, targets: PairLoss, groups: Ints, rng: np.random.Generator
+    ) -> Weights:
+        biases = {
+            "hidden_bias": np.zeros(self.hidden, np.float32),
+            "output_bias": np.zeros(1, np.float32),
+        }
+        if self.start == "xavier":
+            hidden = xavier(rng, inputs.shape[1], self.hidden)
+            return biases | {"hidden": hidden, "output": xavier(rng, self.hidden, 1)}
+        inputs = inputs * self.column_weights_
+        return biases | {
+            "hidden": hidden_directions(inputs, self.hidden, rng),
+            "output": np.zeros((self.hidden, 1), np.float32),
+            "linear": linear_path(inputs, targets, groups, self.within_groups, rng),
+        }
+
+    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
+        inputs = inputs * like(inputs, self.column_weights_)
+        hidden = relu(drop(inputs, self.input_dropout) @ weights["hidden"] + weights["hidden_bias"])
+        outputs = (drop(hidden, self.dropout) @ weights["output"] + weights["output_bias"])[:, 0]
+        return outputs + inputs @ weights["linear"] if "linear" in weights else outputs
+
+    def _loss(
+        self, weights: Weights, outputs: "Tensor", targets: PairLoss, rng: np.random.Generator
+    ) -> "Tensor":
+        value, gradient = targets(outputs.detach().cpu().double().numpy())
+        # The second term is zero, and hands the gradient on to the network.
+        return value + ((outputs - outputs.detach()) * like(outputs, gradient)).sum()
+
+    def _error(self, outputs: Floats, targets: PairLoss) -> float:
+        return targets(outputs, SAMPLED_PAIRS)[0] if targets.pairs.count else np.nan
+
+    def _batches(self, targets: PairLoss, rng: np.random.Generator) -> Iterable[Ints]:
+        return batches_with_pairs(targets.pairs, self.batch_size, rng)
+
+    def _optimizer_options(self, name: str, weight: Array) -> dict[str, float]:
+        options = super()._optimizer_options(name, weight)
+        if name == "hidden":
+            slowed = self.learning_rate * min(FULL_RATE_COLUMNS / len(weight), 1)
+            options["lr"] = self.hidden_rate or slowed
+        elif name == "linear":
+            options["lr"] = 0.0
+        return options
