@@ -75,8 +75,8 @@ class AAKNN(DistributionEstimator):
 
         folds = validation_splits(groups, self.random_state, enough=MOST_HELD_OUT // 2)
         splits = [(kept, held[:: 1 + len(held) // MOST_HELD_OUT]) for kept, held in folds]
-        errors = errors_along([path(*split) for split in splits], splits, self.shares_, patience=4)
-        return NEIGHBOURS[errors.argmin()]
+        paths = [path(*split) for split in splits]
+        return NEIGHBOURS[errors_along(paths, splits, self.shares_, len(NEIGHBOURS)).argmin()]
 
 
 def _distances(rows: Floats, items: Floats) -> Iterator[Floats]:

@@ -24,7 +24,7 @@ def label_angles(
         positions = _by_name(method, positions or {}, labels)
     try:
         degrees = np.asarray(positions, dtype=float)
-    except ValueError:
+    except (TypeError, ValueError):
         degrees = np.array(np.nan)
     if degrees.shape != (count,) or not np.isfinite(degrees).all():
         raise InputError(

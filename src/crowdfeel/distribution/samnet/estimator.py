@@ -82,6 +82,8 @@ class SAMNet(NeuralDistribution):
         return shares_of(np.exp(self._outputs(X)))
 
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+        if not (self.kl_weight or self.vote_weight):
+            raise InputError("With kl_weight and vote_weight both 0, SAMNet would learn nothing.")
         counted = np.array_equal(counts, counts.round())
         voters = round(np.median(counts.sum(axis=1))) if counted else BRANCHES_FOR_SHARES
         self.branches_ = self.branches or min(voters, MOST_BRANCHES)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from crowdfeel.arrays import Ints
 from crowdfeel.distribution.samnet.matching import NO_VOTE
+from crowdfeel.distribution.samnet.recycling import room_for_gradient
 
 
 def subjectivity_loss(memory: Tensor) -> Tensor:
@@ -59,13 +60,18 @@ class _Summaries(torch.autograd.Function):
         lowest = low_row * memory.shape[2] + memory[branches, low_row].argmin(1)
         highest = high_row * memory.shape[2] + memory[branches, high_row].argmax(1)
         context.save_for_backward(memory, branches, lowest, highest)
-        return flat @ flat.T, flat.sum(1), flat[branches, lowest], flat[branches, highest]
+        # One long, thin product is twice as slow as a short one for each row of the memories.
+        by_row = memory.transpose(0, 1)
+        gram = (by_row @ by_row.mT).sum(0)
+        return gram, flat.sum(1), flat[branches, lowest], flat[branches, highest]
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> Tensor:
         memory, branches, lowest, highest = context.saved_tensors
         of_gram, of_total, of_low, of_high = gradients
-        gradient = torch.addmm(of_total[:, None], of_gram + of_gram.T, memory.flatten(1))
-        gradient[branches, lowest] += of_low
-        gradient[branches, highest] += of_high
-        return gradient.view_as(memory)
+        gradient = room_for_gradient(memory)
+        flat = gradient.flatten(1)
+        torch.addmm(of_total[:, None], of_gram + of_gram.T, memory.flatten(1), out=flat)
+        flat[branches, lowest] += of_low
+        flat[branches, highest] += of_high
+        return gradient

@@ -31,7 +31,7 @@ def initial_weights(
 def individual_features(weights: Weights, objects: Array) -> Array:
     """Eq. 1: from (items, d1) to (N, items, d2), all branches in one product."""
     branches, _, hidden = weights["classifier"].shape
-    features = relu(objects @ weights["embedding"] + weights["embedding_bias"])
+    features = relu(_product(objects, weights["embedding"]) + weights["embedding_bias"])
     return features.reshape(len(objects), branches, hidden).swapaxes(0, 1)
 
 
@@ -50,7 +50,15 @@ def appraise(weights: Weights, features: Array, residual: bool) -> Array:
         return (features @ classifier.mT).swapaxes(0, 1)
     items = features.shape[1]
     queries = array_namespace(features).concat([features, classifier], axis=1)
-    products = queries @ weights["memory"]
+    products = _product(queries, weights["memory"])
     attention, slot_logits = softmax(products[:, :items]), products[:, items:]
     logits = attention @ slot_logits.mT
     return (logits + features @ classifier.mT if residual else logits).swapaxes(0, 1)
+
+
+def _product(inputs: Array, weight: Array) -> Array:
+    if isinstance(weight, np.ndarray):
+        return inputs @ weight
+    from crowdfeel.distribution.samnet.recycling import product
+
+    return product(inputs, weight)
