@@ -18,6 +18,7 @@ from crowdfeel.cli.options import (
 )
 from crowdfeel.cli.reading import Data
 from crowdfeel.errors import InputError
+from crowdfeel.progress import log
 
 if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison
@@ -40,7 +41,6 @@ def train(
     """Learn from votes, scores, pairs or traces, and save the model."""
     from crowdfeel.model.finetune import is_main_process
     from crowdfeel.model.storage import check_destination
-    from crowdfeel.progress import log
     from crowdfeel.report.wording import describe_dataset, describe_model
 
     check_destination(out)
@@ -116,7 +116,6 @@ def compare(
     from crowdfeel.cli.showing import check_outputs
     from crowdfeel.data.results import write_results
     from crowdfeel.model.finetune import is_main_process
-    from crowdfeel.progress import log
     from crowdfeel.report.wording import describe_dataset
 
     check_outputs([save_folds, save_predictions], [source, data.pairs, folds])
@@ -153,8 +152,6 @@ def adapt(
     skip_unreadable: SkipUnreadable = False,
 ) -> None:
     """Teach a model one new person, from a handful of their judgements."""
-    from crowdfeel.progress import log
-
     model = crowdfeel.load(model_folder)
     model.adapt(data.read_for(model, source), name, skip_unreadable).save(out)
     log.info(f"Saved in {out}. Predict for this person with --rater {name}")

@@ -17,6 +17,7 @@ from crowdfeel.cli.options import (
     Seed,
     listed,
 )
+from crowdfeel.progress import log
 
 
 def demo() -> None:
@@ -25,7 +26,6 @@ def demo() -> None:
 
     from crowdfeel.cli.showing import show_bars
     from crowdfeel.media.picture import Picture
-    from crowdfeel.progress import log
 
     samples, model = files("sklearn.datasets.images"), crowdfeel.load()
     photos = [Picture(name, (samples / name).read_bytes()) for name in ("china.jpg", "flower.jpg")]
@@ -79,9 +79,22 @@ def explain(
     images: Annotated[list[str], Argument(metavar="IMAGE...", help="Images or folders of them.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
     model_folder: ModelFolder = None,
+    truth: Annotated[
+        Path | None, Option(metavar="LABELS", help="Votes to set beside the predictions.")
+    ] = None,
+    media: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the files named in LABELS are.")
+    ] = None,
 ) -> None:
     """Show where each simulated voter looked, and what it chose."""
-    raise NotImplementedError
+    from crowdfeel.analysis.explain import explanations
+    from crowdfeel.cli.showing import close_tally
+    from crowdfeel.report.memory_maps import write_explanations
+
+    votes = truth and crowdfeel.read_votes(truth, media=media)
+    tally = write_explanations(explanations(crowdfeel.load(model_folder), images, votes), out)
+    close_tally(tally)
+    log.info(f"Wrote the maps to {out}")
 
 
 def suggest(

@@ -40,21 +40,24 @@ def show_results(
     parts: Iterable[pd.DataFrame], out: Path | None, model: "Model | None" = None
 ) -> None:
     """Write the parts of a table, as bars where a person is watching and otherwise as they are."""
-    tally: Counter[str] = Counter()
-    counted = _counted(parts, tally)
+    counted = _counted(parts)
     if out is None and model is not None and sys.stdout.isatty():
-        for part in counted:
-            show_bars(part, model, compact=tally["rows"] > MOST_ITEMS_IN_FULL)
+        for number, part in enumerate(counted):
+            show_bars(part, model, compact=number > 0 or len(part) > MOST_ITEMS_IN_FULL)
     else:
         write_results(counted, out)
-    rows = tally["rows"]
-    for status in (Status.UNREADABLE, Status.NO_FACE):
-        if tally[status]:
-            log.warning(f"{tally[status]:,} of {rows:,} rows have the status {status}.")
-    if tally["unfamiliar"]:
-        log.warning(f"{tally['unfamiliar']:,} of {rows:,} rows are unlike the training items.")
     if out:
-        log.info(f"Wrote {rows:,} rows to {out}")
+        log.info(f"Wrote {out}")
+
+
+def close_tally(statuses: Counter[Status]) -> None:
+    """Say how many rows are not ``ok``. It is an error if nothing could be read."""
+    rows = statuses.total()
+    if statuses[Status.UNREADABLE] == rows:
+        raise InputError(f"None of the {rows:,} inputs could be read.")
+    for status in (Status.UNREADABLE, Status.NO_FACE):
+        if statuses[status]:
+            log.warning(f"{statuses[status]:,} of {rows:,} rows have the status {status}.")
 
 
 def show_bars(results: pd.DataFrame, model: "Model", compact: bool = False) -> None:
@@ -102,15 +105,16 @@ def show_json(data: dict[str, Any]) -> None:
     print(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2))
 
 
-def _counted(parts: Iterable[pd.DataFrame], tally: Counter[str]) -> Iterator[pd.DataFrame]:
+def _counted(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    statuses: Counter[Status] = Counter()
+    unfamiliar = 0
     for part in parts:
-        tally.update(part["status"].value_counts().to_dict())
-        tally.update(
-            rows=len(part), unfamiliar=part["unfamiliar"].sum() if "unfamiliar" in part else 0
-        )
+        statuses.update(part["status"].value_counts().to_dict())
+        unfamiliar += part["unfamiliar"].sum() if "unfamiliar" in part else 0
         yield part
-    if tally[Status.UNREADABLE] == tally["rows"]:
-        raise InputError(f"None of the {tally['rows']:,} inputs could be read.")
+    close_tally(statuses)
+    if unfamiliar:
+        log.warning(f"{unfamiliar:,} of {statuses.total():,} rows are unlike the training items.")
 
 
 def _title(row: dict[str, Any]) -> Text:

@@ -90,7 +90,7 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
     if not digests:
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
-    return Examples(dataset.take(kept), encoder, vectors[kept], _hashes(digests.values()))
+    return Examples(dataset.take(kept), encoder, vectors[kept], fingerprints_of(digests.values()))
 
 
 def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputError:
@@ -111,12 +111,13 @@ def _row_fingerprints(dataset: Judged, vectors: Floats) -> Ints:
         judged = dataset.shares
     else:
         judged = np.zeros(len(dataset)) if dataset.scores is None else dataset.scores
-    return _hashes(
+    return fingerprints_of(
         row.astype("<f4").tobytes() + judgement.astype("<f4").tobytes()
         for row, judgement in zip(vectors, judged, strict=True)
     )
 
 
-def _hashes(contents: Iterable[bytes]) -> Ints:
+def fingerprints_of(contents: Iterable[bytes]) -> Ints:
+    """Hash each content to 64 bits."""
     joined = b"".join(hashlib.blake2b(content, digest_size=8).digest() for content in contents)
     return np.frombuffer(joined, "<u8")

@@ -35,10 +35,12 @@ class Batch:
     Attributes:
         rows: The columns ``item`` and ``status``, and ``time`` where there is video.
         vectors: One for each row whose status is ``ok``.
+        digests: What identifies the content of each of those, if they are pictures.
     """
 
     rows: pd.DataFrame
     vectors: Floats
+    digests: Sequence[str] = ()
 
     def table(self, columns: Mapping[str, Any]) -> pd.DataFrame:
         """Add a value for each vector to the rows, leaving the other rows empty."""
@@ -54,7 +56,7 @@ def vector_batches(
     item: str | None = None,
 ) -> Iterator[Batch]:
     """Yield the inputs in order: pictures through the encoder, or else the rows of tables."""
-    given = _listed(inputs)
+    given = listed_inputs(inputs)
     if encoder is None:
         for table in given:
             yield from _feature_batches(table, features or (), item)
@@ -67,13 +69,16 @@ def vector_batches(
         )
         if timed:
             table["time"] = np.array([row.time for row in batch], dtype=float)
-        vectors = [row.vector for row in batch if row.vector is not None]
-        yield Batch(table, np.array(vectors, np.float32).reshape(-1, encoder.spec.width))
+        good = [row for row in batch if row.status is Status.OK]
+        vectors = np.array([row.vector for row in good], np.float32)
+        yield Batch(
+            table, vectors.reshape(-1, encoder.spec.width), [str(row.digest) for row in good]
+        )
 
 
 def pictures_in(inputs: Inputs) -> Iterator[Picture]:
     """Yield the files, the folders' files and the images inside tables."""
-    given, found = _listed(inputs), False
+    given, found = listed_inputs(inputs), False
     for source in given:
         for picture in _pictures_of(source):
             found = True
@@ -110,7 +115,8 @@ def open_encoder(
     return Encoder(describe_encoder(name or DEFAULT_ENCODER, precision, size), faces)
 
 
-def _listed(inputs: Inputs) -> list[Any]:
+def listed_inputs(inputs: Inputs) -> list[Any]:
+    """Return one input or several as a list that can be gone through twice."""
     single = isinstance(inputs, str | PathLike | pd.DataFrame | Picture | Dataset)
     given = [inputs] if single else list(inputs)  # type: ignore[arg-type]
     if not given:

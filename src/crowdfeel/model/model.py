@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judged, Votes
@@ -21,7 +20,6 @@ from crowdfeel.model.intervals import Intervals
 from crowdfeel.training.estimator import Estimator
 
 RESERVED_COLUMNS = ("item", "status", "time", "unfamiliar", "disagreement")
-ROWS_AT_ONCE = 4096
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -110,9 +108,7 @@ class Model:
             return self.prior.predict_mean(0), np.empty(0)
         for_raters = {"raters": [raters] if isinstance(raters, str) else raters} if raters else {}
         own = self.estimator.predict(vectors, **for_raters)
-        batches = gen_batches(len(vectors), ROWS_AT_ONCE)
-        excess = np.concatenate([self.familiarity.excess(vectors[rows]) for rows in batches])
-        doubt = excess / (1 + excess)
+        doubt = self.familiarity.doubt(vectors)
         return own + (doubt * (self.prior.predict(vectors) - own).T).T, doubt
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:

@@ -10,7 +10,7 @@ from crowdfeel.data.dataset import Judged, Votes
 from crowdfeel.data.splits import hold_out, inner_splits
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.examples import Examples
-from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.fallback import KINDS, Familiarity, Prior
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.intervals import Intervals
 from crowdfeel.model.learner import Learner
@@ -67,13 +67,14 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
         targets = estimator.predict(vectors) if dataset.scores is None else dataset.scores
     # A tuned encoder's vectors have drifted away from the text's.
     label_vectors = None if learner.tuning else getattr(estimator, "label_vectors", None)
+    kind_vectors = None if learner.tuning or not encoder else encoder.embed_text(KINDS)
     return Model(
         estimator=estimator,
         encoder=encoder,
         labels=dataset.labels if isinstance(dataset, Votes) else None,
         features=None if dataset.features is None else tuple(dataset.features.columns),
         prior=Prior(label_vectors=label_vectors).fit(vectors, targets),
-        familiarity=Familiarity().fit(vectors, examples.groups),
+        familiarity=Familiarity(kind_vectors=kind_vectors).fit(vectors, examples.groups),
         fingerprints=np.unique(examples.fingerprints),
         summary=summary | {"range": [float(targets.min()), float(targets.max())]},
     )

@@ -1,0 +1,99 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import crowdfeel
+from crowdfeel import InputError
+from crowdfeel.ranking import RidgeRanker
+from tests.samples import LABELS, feature_scores, feature_votes
+
+
+def test_predictions_are_out_of_fold_and_give_the_figures():
+    votes = feature_votes(group="player")
+    comparison = crowdfeel.compare(votes, ["linear"])
+    folds, predictions = comparison.folds["fold"], comparison.predictions.set_index("method")
+    assert folds.groupby(votes.groups).nunique().max() == 1
+    others = [votes.shares[folds != fold].mean(axis=0) for fold in folds]
+    np.testing.assert_allclose(predictions.loc["mean", LABELS], others, atol=1e-3)
+    kl = stats.entropy(votes.shares, predictions.loc["linear", LABELS], axis=1).mean()
+    table = comparison.table
+    assert table.loc["linear", "kl_low"] < kl == pytest.approx(table.loc["linear", "kl"])
+    assert table.loc["mean", "p_value"] < 0.001
+    assert table.loc["linear", "average_rank"] < table.loc["mean", "average_rank"]
+
+
+def test_exported_folds_repeat_the_comparison():
+    first = crowdfeel.compare(feature_scores(), ["ridge"], seed=3, curve=False)
+    again = crowdfeel.compare(feature_scores(), ["ridge"], seed=3, curve=False, folds=first.folds)
+    pd.testing.assert_frame_equal(again.predictions, first.predictions)
+
+
+def test_given_folds_must_not_part_a_group():
+    scores = feature_scores(group="player")
+    folds = pd.DataFrame({"item": scores.items, "fold": np.arange(len(scores)) % 2})
+    with pytest.raises(InputError, match="part the groups 'p0'"):
+        crowdfeel.compare(scores, ["ridge"], folds=folds)
+
+
+def test_a_method_that_does_not_apply_says_why_and_the_rest_go_on():
+    votes = replace(feature_votes(), labels=("cat", "dog", "bird"))
+    found = crowdfeel.compare(votes, ["csr", "aa-knn"], curve=False).to_dict()
+    assert list(found["methods"]) == ["mean", "aa-knn"]
+    assert "cat" in found["skipped"]["csr"]
+
+
+def test_pairs_are_scored_only_where_both_items_were_held_out():
+    rng, scores = np.random.default_rng(0), feature_scores(60)
+    pairs = np.argwhere(scores.scores[:, None] > scores.scores + rng.normal(size=(60, 60)))
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    comparison = crowdfeel.compare(replace(scores, scores=None, pairs=pairs), ["ridge"])
+    fold = comparison.folds["fold"].to_numpy()
+    score = comparison.predictions.query("method == 'ridge'")["score"].to_numpy()
+    right = [score[a] > score[b] for a, b in pairs if fold[a] == fold[b]]
+    assert comparison.table["pair_accuracy"].to_dict() == pytest.approx(
+        {"mean": 0.5, "ridge": np.mean(right)}
+    )
+
+
+def test_time_alone_is_a_baseline_that_sees_no_feature():
+    scores = feature_scores(group="player", within_groups=True)
+    times = np.arange(len(scores)) % 4.0
+    rising = replace(scores, times=times, scores=scores.scores + 100 * times)
+    for dataset, low, high in ((rising, 0.95, 1), (replace(scores, times=times), -0.3, 0.3)):
+        table = crowdfeel.compare(dataset, ["mean"], curve=False).table
+        assert low <= table.loc["time", "kendall"] <= high
+        assert table.loc["mean", "kendall"] == 0
+
+
+def test_repeated_hold_outs_get_the_papers_paired_test():
+    scores = feature_scores(group="player")
+    methods = {"free": ("ridge", {"alpha": 0.01}), "stiff": ("ridge", {"alpha": 1e4})}
+    comparison = crowdfeel.compare(
+        scores, methods, training_shares=[0.5, 0.2], repeats=4, against="free"
+    )
+    small, _ = comparison.standings
+    taus = {"free": [], "stiff": []}
+    for ((training, test),) in small.protocol.repeats:
+        assert len(training) == 24
+        for title, (_, settings) in methods.items():
+            fitted = RidgeRanker(**settings).fit(
+                scores.features.values[training], scores.scores[training]
+            )
+            taus[title].append(fitted.score(scores.features.values[test], scores.scores[test]))
+    assert small.table.loc["stiff", "kendall"] == pytest.approx(np.mean(taus["stiff"]))
+    assert small.table.loc["stiff", "p_value"] == pytest.approx(
+        stats.ttest_rel(*taus.values()).pvalue
+    )
+
+
+def test_the_learning_curve_tells_whether_more_items_help():
+    rng, scores = np.random.default_rng(0), feature_scores(200)
+    wide = pd.DataFrame(rng.normal(size=(200, 100)))
+    hungry = replace(scores, features=wide, scores=wide.sum(axis=1).to_numpy())
+    curve = crowdfeel.compare(hungry, ["ridge"]).learning_curve
+    assert curve.still_rising
+    assert curve.items == [40, 80, 160]
+    assert not crowdfeel.compare(feature_scores(2000), ["ridge"]).learning_curve.still_rising

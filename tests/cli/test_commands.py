@@ -1,0 +1,126 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import crowdfeel
+from crowdfeel.cli import main
+from crowdfeel.cli.showing import show_bars
+from tests.samples import LABELS, feature_table, write_pictures
+
+HEAVY = ("torch", "transformers", "matplotlib")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def run(line, *more, code=0):
+        monkeypatch.setattr(sys, "argv", ["crowdfeel", *line.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        assert ending.value.code == code, printed.err
+        return printed
+
+    monkeypatch.chdir(tmp_path)
+    feature_table().to_csv("table.csv", index=False)
+    feature_table(seed=1).to_csv("new.csv", index=False)
+    return run
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "crowdfeel", *map(str, arguments)]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+
+def test_help_imports_nothing_slow():
+    modules = imported_by("--help")
+    assert "typer" in modules
+    assert not modules & {*HEAVY, "numpy"}
+
+
+def test_from_pictures_and_votes_to_predictions(run, tmp_path, tiny_encoder):
+    write_pictures(tmp_path / "old")
+    write_pictures(tmp_path / "new", size=20, seed=1)
+    trained = run("train old/votes.csv --out model --method samnet --encoder", tiny_encoder)
+    assert trained.out == ""
+    assert "40 pictures" in trained.err and "9 per item" in trained.err
+
+    found = json.loads(run("evaluate new/votes.csv --model model --json").out)
+    assert found["metrics"]["kl"] < found["baseline"]["kl"]
+
+    predicted = run("predict new/images/1-0.png nothing.png --model model")
+    assert pd.read_csv(io.StringIO(predicted.out))["status"].tolist() == ["ok", "unreadable"]
+    assert "1 of 2 rows" in predicted.err
+    run("predict nothing.png --model model --out none.csv", code=2)
+    assert not (tmp_path / "none.csv").exists()
+
+    run("embed new/images nothing.png --out vectors.parquet --encoder", tiny_encoder)
+    vectors = pd.read_parquet("vectors.parquet")["embedding"]
+    assert (len(vectors[0]), vectors[20]) == (24, None)
+
+    run("explain new/images/1-0.png --model model --out maps --truth new/votes.csv")
+    assert (tmp_path / "maps" / "votes.csv").exists()
+    picks = pd.read_csv(io.StringIO(run("suggest old new --count 3 --model model").out))
+    assert picks["item"].str.startswith("new").tolist() == [True] * 3
+
+    unseen = write_pictures(tmp_path / "unseen", size=1, seed=2).parent
+    modules = imported_by("predict", unseen, "--model", "model")
+    assert "onnxruntime" in modules
+    assert not modules & set(HEAVY)
+
+
+def test_a_ranker_remembers_its_columns(run):
+    run("train table.csv --score arousal --features x* --group player --out model")
+    assert json.loads(run("evaluate new.csv --model model --json").out)["metrics"]["pearson"] > 0.9
+    assert "Kendall" in run("evaluate new.csv --model model").out
+    run("predict new.csv --model model --uncertainty --out scores.jsonl")
+    results = pd.read_json("scores.jsonl", lines=True)
+    assert list(results) == ["item", "status", "score", "score_low", "score_high", "unfamiliar"]
+
+
+def test_compare_prints_one_table_in_every_format(run):
+    line = "compare table.csv --score arousal --features x* --methods ridge --set alpha=1e-1"
+    found = json.loads(run(line, "--json", "--save-folds", "folds.csv").out)
+    assert found["settings"] == {"alpha": 0.1}
+    assert found["methods"]["ridge"]["p_value"] is None
+    figure = found["methods"]["ridge"]["pearson"]
+    table = pd.read_csv(io.StringIO(run(line, "--format", "csv", "--folds", "folds.csv").out))
+    assert table.set_index("method").loc["ridge", "pearson"] == pytest.approx(figure)
+    for style, form in {"terminal": "{}", "markdown": "**{}**", "latex": r"\textbf{{{}}}"}.items():
+        assert form.format(f"{figure:.3f}") in run(line, "--format", style).out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train nothing.csv --out model", "nothing.csv"),
+        ("train table.csv --score arousal --features x* --out .", "is not a crowdfeel model"),
+        ("train table.csv --score mood --features x* --out model", "mood"),
+        ("train table.csv --privileged x0 --out model", "--privileged is for rankers"),
+        ("train table.csv --score arousal --features x* --set alpha --out model", "KEY=VALUE"),
+        ("compare table.csv --score arousal --features x* --folds 1", "at least 2 folds"),
+        ("predict new.csv --model nowhere", "nowhere is not a crowdfeel model"),
+        ("predict new.csv --out new.csv", "would be lost"),
+        ("predict new.csv --out results.doc", ".parquet"),
+    ],
+)
+def test_bad_input_is_one_message_and_exit_code_2(run, line, message):
+    printed = run(line, code=2)
+    assert printed.out == ""
+    assert message in printed.err
+
+
+def test_in_a_terminal_a_prediction_is_bars(run, capsys):
+    run("train table.csv --features x* --method linear --out model --labels", ",".join(LABELS))
+    model = crowdfeel.load("model")
+    results = model.predict(feature_table(1).assign(item="[bold]a", x0=1.5, x1=0, x2=0))
+    show_bars(results, model)
+    title, anger, awe, *_ = capsys.readouterr().out.splitlines()
+    assert title == "[bold]a"
+    assert anger.count("█") > 3 * awe.count("█") > 0
+    show_bars(results, model, compact=True)
+    assert f"Anger {results['Anger'][0]:.0%}" in capsys.readouterr().out

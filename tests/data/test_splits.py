@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crowdfeel import InputError
+from crowdfeel.data import duplicates
+from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.splits import assign_folds, group_codes, hold_out, inner_splits
+from crowdfeel.media.picture import Picture
+
+GROUPS = st.lists(st.integers(0, 12), min_size=2).filter(lambda groups: len(set(groups)) > 1)
+
+
+@given(GROUPS, st.floats(0.01, 0.99), st.integers(0, 99))
+def test_no_split_parts_a_group_or_loses_a_row(names, share, seed):
+    groups, rng = group_codes(np.array(names), len(names)), np.random.default_rng(seed)
+    folds = inner_splits(groups, rng)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(groups)))
+    for training, test in [*folds, hold_out(groups, share, rng)]:
+        assert min(len(training), len(test)) > 0
+        assert len(training) + len(test) == len(groups)
+        assert not set(groups[training]) & set(groups[test])
+
+
+def test_one_recording_is_cut_into_stretches():
+    groups, rng = np.zeros(10, dtype=int), np.random.default_rng(0)
+    assert hold_out(groups, 0.2, rng)[1].tolist() == [8, 9]
+    assert inner_splits(groups, rng)[1][1].tolist() == [2, 3]
+
+
+def test_more_folds_than_groups_are_refused():
+    with pytest.raises(InputError, match="5 folds of 2 independent groups"):
+        assign_folds(np.array([0, 0, 1]), 5, np.random.default_rng(0))
+
+
+def pictures(size, **fields):
+    return Dataset(items=np.arange(size), pictures=[Picture("", b"")] * size, **fields)
+
+
+@pytest.mark.parametrize("leaf", [2048, 32])
+def test_near_duplicates_stay_together(monkeypatch, leaf):
+    monkeypatch.setattr(duplicates, "ROWS_PER_LEAF", leaf)
+    rng = np.random.default_rng(0)
+    originals = 3 + rng.normal(size=(100, 64))
+    vectors = np.vstack([originals, originals + 0.15 * rng.normal(size=(100, 64))])
+    groups = duplicates.independent_groups(pictures(200), vectors)
+    assert groups[:100].tolist() == groups[100:].tolist()
+    assert len(set(groups)) == 100
+
+
+def test_a_duplicate_joins_the_users_groups():
+    vectors = np.random.default_rng(0).normal(size=(10, 64))
+    vectors[2] = vectors[1]
+    groups = duplicates.independent_groups(pictures(10, groups=np.arange(10) // 2), vectors)
+    assert groups.tolist() == [0, 0, 0, 0, 1, 1, 2, 2, 3, 3]

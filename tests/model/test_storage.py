@@ -1,0 +1,86 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import crowdfeel
+from crowdfeel import InputError
+from tests.samples import feature_scores, feature_table, feature_votes
+
+
+@pytest.fixture(scope="module")
+def model():
+    return crowdfeel.train(feature_votes(), "linear")
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "model.json").read_text())
+    change(manifest)
+    (folder / "model.json").write_text(json.dumps(manifest))
+
+
+def test_a_loaded_model_is_the_same(model, folder):
+    loaded, table = crowdfeel.load(folder), feature_table(9, seed=1)
+    expected = model.predict(table, uncertainty=True)
+    pd.testing.assert_frame_equal(loaded.predict(table, uncertainty=True), expected)
+    assert loaded.summary == model.summary
+
+
+def test_saving_replaces_a_model_and_keeps_the_users_files(folder):
+    (folder / "notes.txt").write_text("mine")
+    crowdfeel.train(feature_scores(), "ridge").save(folder)
+    assert crowdfeel.load(folder).labels is None
+    assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".safetensors", ".txt"]
+
+
+def test_saving_never_writes_over_something_else(model, tmp_path):
+    (tmp_path / "model.json").write_text('{"of": "another program"}')
+    for place in (tmp_path, tmp_path / "model.json"):
+        with pytest.raises(InputError, match="is not a crowdfeel model"):
+            model.save(place)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
+
+
+@pytest.mark.parametrize("step", ["write_bytes", "write_text"])
+def test_a_failed_save_leaves_the_earlier_model_and_no_half_one(model, folder, monkeypatch, step):
+    def full_disk(path, *args):
+        path.touch()
+        raise OSError("No space left on device")
+
+    other = crowdfeel.train(feature_scores(), "mean", calibrate=False)
+    monkeypatch.setattr(Path, step, full_disk)
+    for place in (folder, folder.parent / "new"):
+        with pytest.raises(OSError, match="No space"):
+            other.save(place)
+    assert crowdfeel.load(folder).labels == model.labels
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_changed_weights_are_refused(folder):
+    (weights,) = folder.glob("*.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-1] + b"!")
+    with pytest.raises(InputError, match=f"{folder} is damaged"):
+        crowdfeel.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest.update(version=2), "model format 2.*Upgrade"),
+        (lambda manifest: manifest.pop("prior"), "damaged"),
+        (lambda manifest: manifest.update(weights="../elsewhere"), "no file of a model"),
+        (lambda manifest: manifest["estimator"].update(estimator="Popen"), "unknown estimator"),
+        (lambda manifest: manifest.clear(), "not a crowdfeel model"),
+    ],
+)
+def test_a_wrong_manifest_is_refused_by_name(folder, change, message):
+    edit_manifest(folder, change)
+    with pytest.raises(InputError, match=f"{folder}.*{message}"):
+        crowdfeel.load(folder)

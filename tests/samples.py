@@ -1,0 +1,49 @@
+"""Small data sets in which there is something to learn."""
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy.special import softmax
+
+import crowdfeel
+
+LABELS = ["Anger", "Awe", "Sad"]
+
+
+def feature_table(size=120, seed=0):
+    """Nine votes and a score that follow from the columns x0 to x3, in groups of four rows."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(size, 4))
+    table = pd.DataFrame(X, columns=[f"x{k}" for k in range(4)])
+    table[LABELS] = rng.multinomial(9, softmax(1.5 * X[:, :3], axis=1))
+    return table.assign(
+        item=[f"s{seed}-{row}" for row in range(size)],
+        player=[f"p{row // 4}" for row in range(size)],
+        arousal=5 + X[:, 0] - X[:, 1] + 0.3 * rng.normal(size=size),
+    )
+
+
+def feature_votes(size=120, seed=0, **options):
+    return crowdfeel.read_votes(
+        feature_table(size, seed), features=["x*"], labels=LABELS, **options
+    )
+
+
+def feature_scores(size=120, seed=0, **options):
+    table = feature_table(size, seed)
+    return crowdfeel.read_rankings(table, features=["x*"], score="arousal", **options)
+
+
+def write_pictures(folder, size=40, seed=0):
+    """Write blotchy pictures and votes.csv. Red draws anger, green awe and blue sadness."""
+    rng = np.random.default_rng(seed)
+    (folder / "images").mkdir(parents=True)
+    tints = rng.random((size, 3))
+    names = [f"{seed}-{row}.png" for row in range(size)]
+    for name, tint in zip(names, tints, strict=True):
+        pixels = 255 * tint * (0.6 + 0.4 * rng.random((4, 4, 3)))
+        Image.fromarray(pixels.astype(np.uint8)).resize((32, 32)).save(folder / "images" / name)
+    table = pd.DataFrame(rng.multinomial(9, softmax(6 * tints, axis=1)), columns=LABELS)
+    table.insert(0, "image", names)
+    table.to_csv(folder / "votes.csv", index=False)
+    return folder / "votes.csv"
