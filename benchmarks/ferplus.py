@@ -5,13 +5,12 @@
 It takes about half an hour of one core, and goes on from where it was if it is stopped.
 """
 
-import argparse
 import logging
 import time
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.datasets import arguments
 from crowdfeel.data.votes import read_votes
 from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.encoder import Encoder
@@ -68,9 +67,7 @@ def compare(train, test):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    folder = parser.parse_args().data / "ferplus"
+    folder = arguments(__doc__).parse_args().data / "ferplus"
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crowdfeel").setLevel(logging.INFO)
     train = read_votes(folder / "train.parquet")

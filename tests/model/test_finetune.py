@@ -14,6 +14,7 @@ import torch
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
+from crowdfeel import distribution, ranking
 from crowdfeel.distribution import LinearProbe, SAMNet
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.encoder import Encoder
@@ -22,7 +23,7 @@ from crowdfeel.errors import InputError, NotApplicableError
 from crowdfeel.files import cache_folder
 from crowdfeel.media.picture import Picture
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.model.finetune import Tuning, finetune, is_main_process
+from crowdfeel.model.finetune import Tuning, can_be_tuned, finetune, is_main_process
 from crowdfeel.ranking import AffRankNetPlus
 from crowdfeel.training.checkpoint import Checkpoint
 
@@ -90,6 +91,22 @@ def test_tuning_learns_what_the_frozen_encoder_misses(tiny_encoder):
     assert tuned.spec.key != frozen.spec.key
 
 
+@pytest.mark.parametrize("package", [distribution, ranking])
+def test_every_neural_head_moves_the_backbone(tiny_encoder, package):
+    pictures, flat = stripes(8)
+    y = votes_for(flat) if package is distribution else flat
+    start = vectors(Encoder(describe_encoder(tiny_encoder)), pictures)
+    heads = [head for name in package.__all__ if can_be_tuned(head := getattr(package, name)())]
+    assert len(heads) >= 2
+    for head in heads:
+        head.set_params(epochs=2, validation_share=0)
+        if "labels" in head.get_params():
+            head.set_params(labels=("awe", "fear", "anger"))
+        X = vectors(tune(tiny_encoder, head, pictures, y, QUICK), pictures)
+        assert np.abs(X - start).max() > 1e-4, head.name
+        assert np.isfinite(head.predict(X)).all()
+
+
 def test_the_scaler_and_the_text_prior_suit_the_final_backbone(tiny_encoder):
     pictures, flat = stripes(24)
     estimator = samnet(validation_share=0, label_vectors=np.eye(3, 24, dtype="float32"))
@@ -142,6 +159,7 @@ def test_a_killed_run_resumes_to_the_same_result(tiny_encoder, monkeypatch, capl
         run()
     with caplog.at_level(logging.INFO, "crowdfeel"):
         resumed = run()
+    gc.collect()
     assert len(steps) == 9  # None was taken twice.
     assert "Resuming" in caplog.text
     assert not steps[0].parent.exists()

@@ -60,6 +60,8 @@ def finetune(
     folder = Path(tempfile.mkdtemp(prefix="tuned-", dir=cache_folder()))
     tuned = Encoder(tuner.save_backbone(folder), encoder.faces)
     weakref.finalize(tuned, shutil.rmtree, folder, ignore_errors=True)
+    # Not now: the caller has pictures to embed before it can save, and may yet be killed.
+    weakref.finalize(tuned, tuner.checkpoint.remove)
     return tuned
 
 

@@ -34,6 +34,9 @@ class Tuner:
         faces: Whether the backbone sees the face in each picture instead of all of it.
     """
 
+    checkpoint: Checkpoint
+    """Set by `fit`, and left for the caller to remove once the result is safe."""
+
     def __init__(
         self, backbone: Backbone, pictures: Sequence[Picture], faces: bool, tuning: Tuning
     ) -> None:
@@ -57,7 +60,8 @@ class Tuner:
         if head.random_state is None and accelerator.num_processes > 1:
             raise InputError("Several processes must draw the same batches. Give a random_state.")
         key = self._key(head, X, targets, split, rng)
-        checkpoint = Checkpoint(key, self.tuning.checkpoint_seconds, accelerator.is_main_process)
+        is_main = accelerator.is_main_process
+        self.checkpoint = Checkpoint(key, self.tuning.checkpoint_seconds, is_main)
 
         scaler = DriftingScaler(torch.from_numpy(head._unscaled_inputs(X[split[0]])))
         head.scaler_ = scaler.fixed()
@@ -72,18 +76,17 @@ class Tuner:
             self.backbone, self.crops, head._unscaled_inputs, scaler, self.tuning, accelerator, seed
         )
         try:
-            run = Loop(stage, initial, rows, targets, split, rng).run(stage.epochs, checkpoint)
+            run = Loop(stage, initial, rows, targets, split, rng).run(stage.epochs, self.checkpoint)
         except DivergenceError:
-            checkpoint.remove()  # Resuming would only come to the same end.
+            self.checkpoint.remove()  # Resuming would only come to the same end.
             raise
         head.scaler_, head.weights_ = scaler.fixed(), run.weights
         head.epochs_, head.history_ = run.best_epoch, run.history
-        if run.best_epoch == 0 and accelerator.is_main_process:
+        if run.best_epoch == 0 and is_main:
             log.warning("Fine-tuning did no better on held-out items, so the encoder is unchanged.")
         if head._needs_fitted_rows:
             X = rows.vectors(np.arange(len(X))).cpu().numpy()
         self.backbone.cpu().eval()
-        checkpoint.remove()
         return X
 
     def save_backbone(self, folder: Path) -> EncoderSpec:

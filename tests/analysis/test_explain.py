@@ -1,0 +1,173 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from crowdfeel.analysis.explain import explain
+from crowdfeel.data.dataset import Votes
+from crowdfeel.distribution import AutoDistribution, LinearProbe, MeanDistribution, SAMNet
+from crowdfeel.encoders.backbone import Backbone, load_backbone
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.errors import InputError
+from crowdfeel.media.picture import Picture, Status
+from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.model import Model
+from crowdfeel.ranking import RidgeRanker
+from crowdfeel.training.operations import no_dropout
+
+LABELS = ("anger", "sadness", "awe")
+TINTS = np.array([(120, -120, -120), (-120, -120, 120), (-120, 120, -120)])
+CORNERS = [(0, 0), (0, 1), (1, 0), (1, 1)]
+
+
+def planted(label, corner, rng, strength=0.6):
+    """Grey noise, with a square of the label's colour in one corner."""
+    pixels = rng.integers(110, 146, (64, 64, 3), dtype=np.uint8)
+    top, left = 4 + 32 * np.array(corner)
+    pixels[top : top + 24, left : left + 24] = 128 + strength * TINTS[label]
+    return pixels
+
+
+def picture(pixels, name="planted.png"):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG")
+    return Picture(name, file.getvalue())
+
+
+def model_of(estimator, folder):
+    """Fit on colours whose votes grow with their strength. A ranker learns that the first ranks highest."""
+    rng, spec = np.random.default_rng(0), describe_encoder(folder, "float32", size=64)
+    labels, strengths = np.arange(48) % 3, rng.random(48)
+    pixels = np.stack([planted(labels[n], CORNERS[n % 4], rng, strengths[n]) for n in range(48)])
+    with torch.no_grad():
+        X = load_backbone(spec)(torch.from_numpy(pixels)).numpy()
+    ranks = isinstance(estimator, RidgeRanker)
+    y = (labels == 0) * strengths if ranks else np.eye(3)[labels] * 8 * strengths[:, None] + 1
+    estimator.fit(X, y)
+    return Model(
+        estimator=estimator,
+        encoder=Encoder(spec),
+        labels=None if ranks else LABELS,
+        features=None,
+        prior=Prior().fit(X, y),
+        familiarity=Familiarity().fit(X[:4], np.arange(4)),
+        fingerprints=np.arange(0),
+        summary={},
+    )
+
+
+def samnet():
+    return SAMNet(branches=4, hidden=16, slots=5, epochs=20, validation_share=0, learning_rate=3e-3)
+
+
+def hottest_corner(heat):
+    rows, columns = heat.shape
+    quarters = heat.reshape(2, rows // 2, 2, columns // 2).sum(axis=(1, 3))
+    return np.unravel_index(quarters.argmax(), (2, 2))
+
+
+@pytest.fixture(scope="module")
+def model(tiny_encoder):
+    return model_of(samnet(), tiny_encoder)
+
+
+@pytest.fixture(scope="module")
+def tiny_transformer(tmp_path_factory):
+    from transformers import ViTConfig, ViTImageProcessorPil, ViTModel
+
+    folder = tmp_path_factory.mktemp("tiny-transformer")
+    shape = {"hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 2}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = ViTConfig(**shape, num_hidden_layers=2, image_size=64, patch_size=8)
+        ViTModel(config, add_pooling_layer=False).save_pretrained(folder)
+    ViTImageProcessorPil(size={"height": 64, "width": 64}).save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize("encoder", ["tiny_encoder", "tiny_transformer"])
+@pytest.mark.parametrize(
+    "estimator", [samnet(), LinearProbe(), AutoDistribution(), RidgeRanker()], ids=lambda e: e.name
+)
+def test_evidence_planted_in_a_corner_is_found_there(estimator, encoder, request):
+    model, rng = model_of(estimator, request.getfixturevalue(encoder)), np.random.default_rng(1)
+    pictures = [picture(planted(0, corner, rng)) for corner in CORNERS]
+    for corner, explanation in zip(CORNERS, explain(model, pictures), strict=True):
+        assert explanation.overall.vote == ("anger" if model.labels else None)
+        assert hottest_corner(explanation.overall.map) == corner
+        assert len(explanation.branches) == (4 if estimator.name == "samnet" else 0)
+        agreeing = [branch for branch in explanation.branches if branch.vote == "anger"]
+        assert len(agreeing) >= len(explanation.branches) / 2
+        assert all(hottest_corner(branch.map) == corner for branch in agreeing)
+
+
+def test_maps_are_equations_14_and_15_under_autograd(model):
+    pixels = planted(1, (1, 0), np.random.default_rng(2))
+    (explanation,) = explain(model, picture(pixels))
+    A, vector = load_backbone(model.encoder.spec).map_and_vectors(torch.from_numpy(pixels)[None])
+    head = model.estimator
+    weights = {name: torch.from_numpy(value) for name, value in head.weights_.items()}
+    shares = head._forward(weights, head._inputs(vector), no_dropout)[0].exp()
+    for branch, p in zip(explanation.branches, shares, strict=True):
+        (gradient,) = torch.autograd.grad(p.max().logit(), A, retain_graph=True)
+        heat = sum(gradient[0, k].mean() * A[0, k] for k in range(A.shape[1])).relu().detach()
+        np.testing.assert_allclose(branch.map, heat / heat.max(), atol=0.03)
+        np.testing.assert_allclose(branch.values, p.detach(), atol=1e-5)
+        assert branch.vote == LABELS[p.argmax()]
+    np.testing.assert_allclose(explanation.overall.values, shares.detach().mean(0), atol=1e-5)
+
+
+def test_the_backbone_runs_once_for_each_picture(model, monkeypatch):
+    def counted(backbone, pixels, run=Backbone.map_and_vectors):
+        calls.append(len(pixels))
+        return run(backbone, pixels)
+
+    calls = []
+    monkeypatch.setattr(Backbone, "map_and_vectors", counted)
+    explain(model, [picture(planted(0, (0, 0), np.random.default_rng(0)))] * 3)
+    assert sum(calls) == 3
+
+
+def test_the_image_is_the_part_that_the_encoder_sees(model):
+    wide = np.zeros((64, 128, 3), np.uint8)
+    wide[:, 32:96] = centre = planted(2, (0, 1), np.random.default_rng(0))
+    np.testing.assert_array_equal(explain(model, picture(wide))[0].image, centre)
+
+
+def test_a_model_that_ignores_the_picture_has_an_empty_map(tiny_encoder):
+    shown = picture(planted(0, (0, 0), np.random.default_rng(0)))
+    (explanation,) = explain(model_of(MeanDistribution(), tiny_encoder), shown)
+    assert not explanation.overall.map.any()
+
+
+def test_an_unreadable_file_keeps_its_place(model, tmp_path):
+    good = picture(planted(0, (0, 0), np.random.default_rng(0)))
+    missing, readable = explain(model, [tmp_path / "gone.jpg", good])
+    assert (missing.status, missing.overall) == (Status.UNREADABLE, None)
+    assert readable.status is Status.OK
+
+
+def test_true_shares_are_bound_by_file_and_by_label(model, tmp_path, monkeypatch):
+    for name in ("a.png", "b.png"):
+        Image.new("RGB", (64, 64)).save(tmp_path / name)
+    votes = Votes(
+        items=np.array(["a"]),
+        pictures=[Picture("a", tmp_path / "a.png")],
+        labels=("Awe", "Anger", "Sad"),
+        counts=np.array([[1.0, 3, 0]]),
+    )
+    monkeypatch.chdir(tmp_path)
+    unjudged, judged = explain(model, ["b.png", "a.png"], votes)
+    assert unjudged.truth is None
+    assert judged.truth.tolist() == explain(model, votes)[0].truth.tolist() == [0.75, 0, 0.25]
+    with pytest.raises(InputError, match="none of these pictures"):
+        explain(model, "b.png", votes)
+
+
+def test_a_model_of_features_says_why_it_has_no_maps(model):
+    with pytest.raises(InputError, match="feature rows"):
+        explain(replace(model, encoder=None), "a.png")
