@@ -38,6 +38,7 @@ SAVED = {
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "percentages": CLEAN.replace("0.5,0.25", "50%,25 %"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "two files joined": CLEAN.replace("NA,", "image,joy,fear\nNA,"),
     "row of totals": CLEAN + "Total,1233,3.25\n",
     "pandas' index": ",image,joy,fear\n" + "".join(f"{k},{row}\n" for k, row in enumerate(BODY)),
     "R's row names": "image,joy,fear\n" + "".join(f"{k},{row}\n" for k, row in enumerate(BODY)),
@@ -123,6 +124,11 @@ def test_bare_numbers_get_the_names_that_pyplt_gives(read):
     assert read("2,0.5,7\n1,0.1,8\n").columns == ["ID", "F0", "F1"]
     assert list(read("0.2,0.5\n0.1,0.1\n").numbers("F0")) == [0.2, 0.1]
     assert read("0,1\n0.2,0.5\n").columns == ["0", "1"]
+
+
+def test_r_may_give_file_names_as_row_names(read):
+    table = read('"joy" "fear"\n"a.jpg" 1 2\n"b.jpg" 3 1\n', "a.txt")
+    assert (table.text("column 1")[1], table.numbers("joy")[1]) == ("b.jpg", 3)
 
 
 def test_an_item_called_total_is_kept(read):

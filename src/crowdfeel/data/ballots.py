@@ -35,7 +35,7 @@ class Ballots:
             return True
         rounding = min(len(self.labels) / 2, 4)
         # A hundred rows of one vote each are a hundred votes.
-        return (self.weights > 1).any() and any(
+        return bool((self.weights > 1).any()) and any(
             (abs(totals[totals > 0] - 100) <= rounding).all()
             for totals in (np.bincount(by, self.weights) for by in (self.rows, items[self.rows]))
         )

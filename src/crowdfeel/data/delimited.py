@@ -20,6 +20,7 @@ from crowdfeel.data.grids import SAMPLE_ROWS, first_row, text_frame
 from crowdfeel.data.limits import check_shape
 from crowdfeel.data.text import read_text
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.media.finding import MEDIA_SUFFIXES
 from crowdfeel.progress import log
 
 _SAMPLE_CHARACTERS = 300_000
@@ -37,7 +38,7 @@ def read_delimited(path: Path, header: bool) -> tuple[pd.DataFrame, str | None]:
     if is_bare := header and _is_data(sample[start]):
         header = False
     body = [row for row in sample[start + header :] if any(row)]
-    names = _names(sample[start], body, path) if header else [""] * max(map(len, body))
+    names = _names(sample[start], body, is_spaced, path) if header else [""] * max(map(len, body))
     check_shape(str(path), text.count("\n") or text.count("\r"), len(names))
 
     cells, rows, odd = _parse(text, delimiter, len(names), path)
@@ -81,13 +82,18 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in itertools.islice(rows, SAMPLE_ROWS)]
 
 
-def _names(header: list[str], body: list[list[str]], path: Path) -> list[str]:
+def _names(header: list[str], body: list[list[str]], is_spaced: bool, path: Path) -> list[str]:
     """Return a name for each column, allowing for the rows' names that R's header leaves out."""
     width = statistics.mode(map(len, body)) if body else 0
     if width != len(header) + 1 or not all(row[-1] for row in body):
         return header
     row_names = [row[0] for row in body]
-    if len(set(row_names)) == len(body) and all(re.match(NUMBER, name) for name in row_names):
+    # Between commas, a cell too many after a file name is more likely half of a decimal number.
+    is_row_name = (
+        re.match(NUMBER, name) or (is_spaced and Path(name).suffix.lower() in MEDIA_SUFFIXES)
+        for name in row_names
+    )
+    if len(set(row_names)) == len(body) and all(is_row_name):
         return ["", *header]
     raise InputError(
         f"The rows of {path} have one cell more than its header. Give every column a name, "

@@ -76,6 +76,7 @@ def read_items(
     groups = table.names(group) if group else None
     times = table.numbers(time) if time else None
     columns, frame, pictures = [], None, None
+    keys: list[Names | list[Any] | None]
     if features:
         columns = feature_columns(table, features, {*taken, *filter(None, (item, group))})
         if answers := [column for column in columns if column in taken]:

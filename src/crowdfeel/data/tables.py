@@ -56,7 +56,7 @@ def read_table(source: Source, header: bool = True) -> Table:
         table = _read_file(Path(source).expanduser(), header)
     check_shape(table.name, *table.frame.shape)
     table = _without_empty_rows(_named(table))
-    return tidy_export(_without_summary(table) if header else table)
+    return tidy_export(_without_summary(_without_repeated_header(table)) if header else table)
 
 
 def _read_file(path: Path, header: bool) -> Table:
@@ -150,6 +150,16 @@ def _without_empty_rows(table: Table) -> Table:
     if is_empty.all():
         raise InputError(f"{table.name} has no rows of data.")
     return table.take(~is_empty) if is_empty.any() else table
+
+
+def _without_repeated_header(table: Table) -> Table:
+    """Drop the headers that are left among the rows where several files were joined."""
+    is_header = np.full(len(table), len(table.columns) > 1)
+    for column in table.columns:
+        if table.holds(column) is not str or not is_header.any():
+            return table
+        is_header &= table.text(column) == column
+    return table.take(~is_header) if 0 < is_header.sum() < len(table) else table
 
 
 def _without_summary(table: Table) -> Table:
