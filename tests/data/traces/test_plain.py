@@ -29,7 +29,7 @@ def read(tmp_path):
         ",frame,Seconds,ann,bob\n0,1,0,1,\n1,26,1,4,6\n2,51,2,,3\n",
         "Value,Frame,Seconds\n0,1,0\n2,2,0\n5,3,1\n3,4,2\n",
         "annotator,time,value\nann,0,0\nann,1,4\nann,2,3\nbob,0,2\nbob,1,6\nbob,2,3\n",
-        "time,ann,bob,mean,sd\n0,0,2,1,1\n1,4,6,5,1\n2,3,3,3,0\n",
+        "time,ann,bob,total,sd\n0,0,2,2,1\n1,4,6,10,1\n2,3,3,6,0\n",
     ],
 )
 def test_every_layout_gives_the_same_scores(read, text):

@@ -22,6 +22,7 @@ _RATER_NAMES = (
     *("participant", "participant id", "subject", "subject id"),
 )
 _NOT_RATINGS = {"frame", "frames", "time", "timestamp", "seconds", "ms", "id", "fold", "std", "sd"}
+_SUMMARIES = {"mean", "average", "avg", "median", "sum", "total", "gold", "consensus"}
 _QUALITIES = {
     *("arousal", "valence", "dominance", "liking", "engagement", "tension", "intensity"),
     *("interest", "stress", "fun", "frustration", "challenge", "fear", "power", "expectation"),
@@ -111,7 +112,9 @@ def _rating_columns(table: Table, free: list[str], score: str | None) -> list[st
         return table.matching([score], without=set(table.columns) - set(columns))
     if not columns:
         raise InputError(f"{table.name} has no column of ratings beside its times.")
-    return [value] if (value := find_by_words(columns, ("value", "rating", "score"))) else columns
+    if value := find_by_words(columns, ("value", "rating", "score")):
+        return [value]
+    return [column for column in columns if not _SUMMARIES & {*words(column)}] or columns
 
 
 def _steps(times: Floats, values: Floats) -> tuple[Floats, Floats]:

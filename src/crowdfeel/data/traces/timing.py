@@ -6,15 +6,26 @@ from dataclasses import replace
 import numpy as np
 
 from crowdfeel.data.traces.matching import Matched
-from crowdfeel.data.traces.recordings import Log, Recording, Video
+from crowdfeel.data.traces.recordings import Log, Video
 from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 
 
 def on_one_clock(matched: Matched) -> Matched:
     """Turn milliseconds that were not marked as such into seconds, and refuse other misfits."""
-    matched = {r: [_in_seconds(trace, r) for trace in traces] for r, traces in matched.items()}
+    unmarked = {
+        trace
+        for recording, traces in matched.items()
+        for trace in traces
+        if not trace.has_unit and _is_thousandfold(trace.last_time, recording.span[1])
+    }
+    if unmarked:
+        files = first_few(sorted({trace.file for trace in unmarked}))
+        log.warning("Took the times in %s as milliseconds, since they then fit.", files)
+        matched = {
+            r: [_in_seconds(t) if t in unmarked else t for t in own] for r, own in matched.items()
+        }
     for recording, traces in matched.items():
         if isinstance(recording, Video):
             _check_inside(traces, recording)
@@ -27,7 +38,7 @@ def on_one_clock(matched: Matched) -> Matched:
     typical = sorted(lasting, key=lambda r: ends[r] / r.span[1])[len(lasting) // 2]
     if not typical.has_unit and _is_thousandfold(typical.span[1], ends[typical]):
         log.warning("Took the times of the rows as milliseconds, since they then fit the traces.")
-        return {_in_milliseconds(recording): traces for recording, traces in logs.items()}
+        return {_rows_in_seconds(recording): traces for recording, traces in logs.items()}
     has_units = all(trace.has_unit for trace in logs[typical])
     if (not typical.has_unit and typical.span[1] > 10 * ends[typical]) or (
         not has_units and ends[typical] > 10 * typical.span[1]
@@ -46,14 +57,11 @@ def _is_thousandfold(longer: float, shorter: float) -> bool:
     return 200 * shorter < longer < 5000 * shorter
 
 
-def _in_seconds(trace: Trace, recording: Recording) -> Trace:
-    if trace.has_unit or not _is_thousandfold(trace.last_time, recording.span[1]):
-        return trace
-    log.warning("Took the times of %s in %s as milliseconds.", trace.annotator, trace.file)
+def _in_seconds(trace: Trace) -> Trace:
     return replace(trace, edges=(trace.edges / 1000).round(TIME_DECIMALS), has_unit=True)
 
 
-def _in_milliseconds(recording: Log) -> Log:
+def _rows_in_seconds(recording: Log) -> Log:
     times = np.round(recording.times / 1000, TIME_DECIMALS)
     return replace(recording, rows=replace(recording.rows, times=times), has_unit=True)
 
