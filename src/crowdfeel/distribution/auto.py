@@ -1,5 +1,6 @@
 """The default method for votes."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -12,61 +13,99 @@ from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shar
 from crowdfeel.distribution.multinomial import Multinomial, vote_worth
 from crowdfeel.distribution.samnet.prior import fit_prior
 from crowdfeel.distribution.selection import validation_splits
+from crowdfeel.errors import InputError
 from crowdfeel.kernels.blend import Blend
-from crowdfeel.kernels.spaces import finite
+from crowdfeel.kernels.likeness import fit_likeness
+from crowdfeel.kernels.raters import KnowsRaters, VotingTastes
 from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import parameters
 
 HELD_OUT_ROWS = 2000
 
-UNEVEN_VOTES = 0.25
-"""How much the items' numbers of votes must vary, as a share, for a second fit to be worth it."""
+UNEVEN_WORTH = 0.25
+"""How much the worth of the items' votes must vary for a second, weighted fit to pay."""
 
 
 @parameters
-class AutoDistribution(DistributionEstimator):
-    """A softmax of a text prior plus a blend of kernel, linear and additive models."""
+class AutoDistribution(KnowsRaters, DistributionEstimator):
+    """A softmax of a text prior plus a blend of kernel, linear and additive models.
+
+    It needs no tuning. docs/auto.md describes the method.
+
+    Parameters:
+        label_vectors: The text vector of each label.
+        phrase_vectors: For each label, the vectors of its single phrases, which are then preferred.
+        concept_vectors: Text vectors of things that stir feelings, to compare images by.
+        landmarks: The most training rows that the kernel keeps. By default all, up to 1,024 or
+            12 times the root of their number.
+        random_state: The seed of the inner folds and the landmarks.
+    """
 
     name = "auto"
     _rules: ClassVar = {"landmarks": COUNT | NONE}
 
     label_vectors: Floats | None = None
+    phrase_vectors: Sequence[Floats] | None = None
     concept_vectors: Floats | None = None
     landmarks: int | None = None
     random_state: int | None = 0
 
+    def predict(self, X: ArrayLike, raters: str | Sequence[str] | None = None) -> Floats:
+        """Return shape (items, labels): the shares in the crowd, or among some known raters."""
+        rows = self._new_rows(X)
+        if raters is None:
+            return softmax(self._crowd(rows), axis=1)
+        return self._predict_for(rows, raters)
+
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
         self._fit_prior(X, shares_of(counts))
+        held, held_logits = self._fit_blend(X, counts, groups)
+        self.tastes_ = None
+        if raters is not None and len(raters.rows):
+            self._check_values(raters.values)
+            # The crowd's fit to a training item has seen the rater's own vote, and would make
+            # everyone look as if they followed the crowd more keenly than they do.
+            logits = self._crowd(X)
+            logits[held] = held_logits
+            tastes = VotingTastes(random_state=self.random_state)
+            self.tastes_ = tastes.fit(self.blend_.space_.transform(X), logits, raters)
+
+    def _fit_prior(self, X: Floats, shares: Floats) -> None:
+        self.likeness_ = fit_likeness(X, self.n_labels_, self.label_vectors, self.phrase_vectors)
+        self.text_weight_, self.bias_ = 0.0, np.log(mean_shares(shares))
+        if self.likeness_ is not None:
+            self.text_weight_, self.bias_ = fit_prior(self.likeness_.transform(X), shares)
+
+    def _fit_blend(self, X: Floats, counts: Floats, groups: Ints) -> tuple[Ints, Floats]:
+        """Return the rows that were held out in turn, and their logits."""
         prior = self._prior(X)
         splits = validation_splits(groups, self.random_state, HELD_OUT_ROWS)
+        task = Multinomial(counts, prior, np.ones(len(X)), splits)
         self.blend_ = Blend(
             concept_vectors=self.concept_vectors,
             landmarks=self.landmarks,
             random_state=self.random_state,
         )
-        task = Multinomial(counts, prior, np.ones(len(X)), splits)
-        held_logits = prior[task.held] + self.blend_.fit_held_out(X, task)
-        if np.array_equal(counts, counts.round()):
-            worth = vote_worth(counts, softmax(held_logits, axis=1), task.held)
-            if worth.std() > UNEVEN_VOTES:
+        logits = prior[task.held] + self.blend_.fit_held_out(X, task)
+        if np.array_equal(counts, counts.round()):  # Shares do not say how many people voted.
+            worth = vote_worth(counts, task.held, softmax(logits, axis=1))
+            if worth.std() > UNEVEN_WORTH:
                 task = Multinomial(counts, prior, worth, splits)
-                held_logits = prior[task.held] + self.blend_.fit_held_out(X, task)
-
-    def predict(self, X: ArrayLike) -> Floats:
-        rows = self._new_rows(X)
-        return softmax(self._prior(rows) + self.blend_.predict(rows), axis=1)
-
-    def _fit_prior(self, X: Floats, shares: Floats) -> None:
-        self.text_weight_, self.bias_ = 0.0, np.log(mean_shares(shares))
-        if self.label_vectors is not None:
-            likeness = finite(X) @ self.label_vectors.T
-            centre = likeness.mean(axis=0)
-            spread = max((likeness - centre).std(), 1e-6)
-            weight, bias = fit_prior((likeness - centre) / spread, shares)
-            self.text_weight_ = float(weight / spread)
-            self.bias_ = bias - self.text_weight_ * centre
+                logits = prior[task.held] + self.blend_.fit_held_out(X, task)
+        return task.held, logits
 
     def _prior(self, X: Floats) -> Floats:
-        if self.label_vectors is None:
+        if self.likeness_ is None:
             return np.tile(self.bias_, (len(X), 1))
-        return self.text_weight_ * (finite(X) @ self.label_vectors.T.astype(float)) + self.bias_
+        return self.text_weight_ * self.likeness_.transform(X) + self.bias_
+
+    def _crowd(self, X: Floats) -> Floats:
+        return self._prior(X) + self.blend_.predict(X)
+
+    def _check_values(self, values: Floats) -> None:
+        wrong = values[~np.isin(values, np.arange(self.n_labels_))]
+        if len(wrong):
+            raise InputError(
+                f"Expected each vote as its label's column, from 0 to {self.n_labels_ - 1}, "
+                f"but got {wrong[0]:g}."
+            )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.maxent import principal_axes, scores, weight_gradient
 from crowdfeel.distribution.penalised import minimise
@@ -58,7 +58,7 @@ class SoftmaxSolver:
             weights = self._weights(kept, penalty, weights)
             yield scores(self.inputs[held], weights)
 
-    def _weights(self, rows: np.ndarray, penalty: float, start: Floats | None) -> Floats:
+    def _weights(self, rows: Ints | Flags, penalty: float, start: Floats | None) -> Floats:
         inputs, shares, prior = self.inputs[rows], self.task.shares[rows], self.task.prior[rows]
         worth = self.task.worth[rows, None] / len(inputs)
         labels = shares.shape[1]
@@ -76,7 +76,7 @@ class SoftmaxSolver:
         return minimise(loss, inputs, mean_shares(shares), penalty * pull, start)
 
 
-def vote_worth(counts: Floats, predicted: Floats, rows: np.ndarray) -> Floats:
+def vote_worth(counts: Floats, rows: Ints, predicted: Floats) -> Floats:
     """Weigh each item by the precision of its shares, given held-out predictions for ``rows``.
 
     Under a Dirichlet-multinomial, the shares of n votes miss the prediction p by a squared

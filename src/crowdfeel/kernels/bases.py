@@ -8,11 +8,11 @@ from scipy.linalg import solve_triangular
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
+from crowdfeel.kernels.spaces import sample_of
 from crowdfeel.training.estimator import Estimator, parameters
 from crowdfeel.training.operations import like
 
 ROWS_AT_ONCE = 2048
-QUANTILE_ROWS = 20_000
 JITTER = 1e-5
 
 
@@ -25,6 +25,12 @@ class Basis(Estimator):
     @abstractmethod
     def transform(self, points: Floats) -> Floats:
         """Return each function's value at each point."""
+
+    def sums(self, points: Floats, weights: Floats) -> Floats:
+        """Return weighted sums of the functions. The last row of ``weights`` holds the biases."""
+        # A kernel's weights are large and cancel each other, which takes double precision.
+        batches = (points[rows].astype(float) for rows in gen_batches(len(points), ROWS_AT_ONCE))
+        return np.concatenate([self.transform(b) @ weights[:-1] for b in batches]) + weights[-1]
 
     def features(self, points: Floats) -> "Features":
         return Features(self, points, self._whitening())
@@ -53,10 +59,11 @@ class Features:
         self.scale = max(float(squares.mean(dtype=float)) ** 0.5, 1e-3)
         self.values /= self.scale
 
-    def of_basis(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Turn weights of the features into weights of the basis, and a bias."""
+    def of_basis(self, weights: Floats) -> Floats:
+        """Turn weights of the features into weights for `Basis.sums`."""
         scaled = weights.astype(float) / self.scale
-        return scaled if self.whitening is None else self.whitening @ scaled, -self.mean @ scaled
+        unmixed = scaled if self.whitening is None else self.whitening @ scaled
+        return np.vstack([unmixed, -self.mean @ scaled])
 
 
 class Lines(Basis):
@@ -83,7 +90,7 @@ class Ramps(Basis):
     count: int = 12
 
     def fit(self, points: Floats) -> Self:
-        sample = points[:: len(points) // QUANTILE_ROWS + 1]
+        sample = sample_of(points)
         quantiles = np.quantile(sample, np.linspace(0, 1, self.count + 1), axis=0, method="nearest")
         widths = np.diff(quantiles, axis=0)
         steps, self.columns_ = np.nonzero(widths > 0)

@@ -66,10 +66,9 @@ class Blend(Estimator):
         )
 
     def _outputs(self, X: Floats) -> Floats:
-        # A kernel's weights are large and cancel each other, which takes double precision.
         points = self.space_.transform(X.astype(float))
         parts = zip(self.bases_, self.weights_, strict=True)
-        return np.sum([basis.transform(points) @ w[:-1] + w[-1] for basis, w in parts], axis=0)
+        return np.sum([basis.sums(points, weights) for basis, weights in parts], axis=0)
 
     def _bases(self, points: Floats) -> tuple[list[Basis], list[float]]:
         """Return the bases to try, and the share that each usually deserves."""
@@ -93,6 +92,7 @@ def _fits(basis: Basis, points: Floats, tasks: Sequence[Task]) -> list[tuple[Flo
         solver = task.solver(features.values)
         penalty, held_outputs = choose_penalty(task, solver)
         solution = solver.solve(penalty)
-        weights, bias = features.of_basis(solution[:-1])
-        fits.append((held_outputs, np.vstack([weights, bias + solution[-1]])))
+        weights = features.of_basis(solution[:-1])
+        weights[-1] += solution[-1]
+        fits.append((held_outputs, weights))
     return fits

@@ -6,14 +6,17 @@ import numpy as np
 
 from crowdfeel.arrays import Floats
 from crowdfeel.training.estimator import Estimator, parameters
-from crowdfeel.training.operations import like, relu
+from crowdfeel.training.operations import like
 from crowdfeel.training.scaler import Scaler
 
 LEAST_VECTOR_WIDTH = 16
 SAMPLE_ROWS = 10_000
 
-CONCEPT_SHARE = 0.45
+CONCEPT_SHARE = 0.5
 """How much of the squared distance between two images comes from the concepts they show."""
+
+ABSENCE = 0.3
+"""How much it counts that an image lacks a concept, beside showing it."""
 
 
 class ColumnSpace(Estimator):
@@ -42,7 +45,7 @@ class VectorSpace(Estimator):
     concept_vectors: Floats | None = None
 
     def fit(self, X: Floats) -> Self:
-        sample = X[:: len(X) // SAMPLE_ROWS + 1]
+        sample = sample_of(X)
         self.centre_ = sample.mean(axis=0)
         if self.concept_vectors is not None:
             self.usual_concepts_ = self._concepts(sample - self.centre_).mean(axis=0)
@@ -62,7 +65,8 @@ class VectorSpace(Estimator):
 
     def _concepts(self, centred: Floats) -> Floats:
         concepts = like(centred, self.concept_vectors)
-        return relu(centred @ (concepts - concepts.mean(axis=0)).T)
+        shown = centred @ (concepts - concepts.mean(axis=0)).T
+        return np.maximum(shown, ABSENCE * shown)
 
 
 Space: TypeAlias = ColumnSpace | VectorSpace
@@ -74,6 +78,13 @@ def fit_space(X: Floats, concept_vectors: Floats | None) -> Space:
     if X.shape[1] >= LEAST_VECTOR_WIDTH and np.allclose(squares, 1, atol=0.01):
         return VectorSpace(concept_vectors=concept_vectors).fit(X)
     return ColumnSpace().fit(X)
+
+
+def sample_of(rows: Floats) -> Floats:
+    """Return enough of the rows for a mean or a quantile."""
+    if len(rows) <= SAMPLE_ROWS:
+        return rows
+    return rows[np.random.default_rng(0).permutation(len(rows))[:SAMPLE_ROWS]]
 
 
 def finite(values: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -27,11 +27,12 @@ class TextEncoder(Protocol):
 
 def prior_parameters(
     encoder: TextEncoder, dataset: Votes | Rankings, descriptions: Descriptions | None = None
-) -> dict[str, Floats]:
+) -> dict[str, Any]:
     """Return the estimator's parameters that come from text, or none without a text tower.
 
     ``label_vectors`` has a unit row for each label, or for a ranker two rows: the low end of
-    the scale and the high end. ``concept_vectors`` is the same for every data set.
+    the scale and the high end. ``phrase_vectors`` lists the vectors that each row is the mean of.
+    ``concept_vectors`` is the same for every data set.
 
     Args:
         descriptions: The user's own phrases, by label. For a ranker, by ``low`` and ``high``.
@@ -46,9 +47,10 @@ def prior_parameters(
     vectors = encoder.embed_text(distinct)
     if vectors is None:
         return {}
-    found = {"concept_vectors": vectors[: len(CONCEPTS)]}
+    found: dict[str, Any] = {"concept_vectors": vectors[: len(CONCEPTS)]}
     if all(phrases):
-        sums = np.array([vectors[[distinct.index(p) for p in own]].sum(axis=0) for own in phrases])
+        found["phrase_vectors"] = [vectors[[distinct.index(p) for p in own]] for own in phrases]
+        sums = np.array([own.sum(axis=0) for own in found["phrase_vectors"]])
         found["label_vectors"] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
     return found
 

@@ -1,17 +1,20 @@
 """The default method for order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import lsq_linear
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judgements
 from crowdfeel.distribution.selection import validation_splits
 from crowdfeel.kernels.blend import Blend
-from crowdfeel.kernels.spaces import finite
+from crowdfeel.kernels.likeness import fit_likeness
+from crowdfeel.kernels.raters import KnowsRaters, RatingTastes
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.least_squares import LeastSquares
+from crowdfeel.ranking.link import STRAIGHT, fit_link, shapes
 from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of
 from crowdfeel.ranking.ridge import ridge_weights
 from crowdfeel.ranking.selection import linked_groups
@@ -24,26 +27,63 @@ HELD_OUT_ROWS = 10_000
 TEXT_PENALTY = 3.0
 """The text prior's slope is shrunk as if by this many rows that say it is of no use."""
 
-BENDS = np.array([-1.0, 0.0, 1.0])
-BEND_PENALTY = 1.0
-
 
 @parameters
-class AutoRanker(Ranker):
-    """A text prior plus a blend of kernel, linear and additive models, bent to fit the scale."""
+class AutoRanker(KnowsRaters, Ranker):
+    """A text prior plus a blend of kernel, linear and additive models, bent to fit the scale.
+
+    It needs no tuning. docs/auto.md describes the method.
+
+    Parameters:
+        label_vectors: The text vectors of the low end of the scale and of the high end.
+        phrase_vectors: For each end, the vectors of its single phrases, which are then preferred.
+        concept_vectors: Text vectors of things that stir feelings, to compare images by.
+        landmarks: The most training rows that the kernel keeps. By default all, up to 1,024 or
+            12 times the root of their number.
+        random_state: The seed of the inner folds and the landmarks.
+    """
 
     name = "auto"
 
     label_vectors: Floats | None = None
+    phrase_vectors: Sequence[Floats] | None = None
     concept_vectors: Floats | None = None
     landmarks: int | None = None
     random_state: int | None = 0
 
+    def predict(self, X: ArrayLike, raters: str | Sequence[str] | None = None) -> Floats:
+        """Return one score per row: the crowd's, or the mean of those of some known raters."""
+        rows = self._new_rows(X)
+        return (self._crowd(rows) if raters is None else self._predict_for(rows, raters))[:, 0]
+
     def _fit(self, X: Floats, order: Order) -> None:
         check_parameters(self, landmarks=COUNT | NONE)
-        order = comparable(order, self.within_groups)
+        judgements, order = order.raters, comparable(order, self.within_groups)
+        pools = pools_of(order, self.within_groups)
         self._fit_prior(X, order)
-        prior = self._prior(X)
+        task, held_outputs = self._fit_blend(X, order)
+        outputs = self._outputs(X)
+        if order.scores is not None and order.pairs is None:
+            scores = order.scores[task.held] / task.unit
+            self.link_ = task.unit * fit_link(held_outputs, scores, pools[task.held])
+            self.intercept_ = float(np.mean(order.scores - shapes(outputs) @ self.link_))
+        else:
+            slope, self.intercept_ = calibration(outputs, order.scores, pools)
+            self.link_ = slope * STRAIGHT
+        self.tastes_ = None
+        if judgements is not None and order.scores is not None and len(judgements.rows):
+            self._fit_tastes(X, order.scores, judgements, pools)
+
+    def _fit_prior(self, X: Floats, order: Order) -> None:
+        self.likeness_ = fit_likeness(X, 2, self.label_vectors, self.phrase_vectors)
+        leaning = self._leaning(X)[:, None]
+        self.text_weight_ = float(
+            ridge_weights(leaning, order, self.within_groups, TEXT_PENALTY)[0]
+        )
+
+    def _fit_blend(self, X: Floats, order: Order) -> tuple[LeastSquares, Floats]:
+        """Return the task, and the outputs for its held-out rows."""
+        prior = self.text_weight_ * self._leaning(X)
         splits = validation_splits(linked_groups(order), self.random_state, HELD_OUT_ROWS)
         task = LeastSquares(order, self.within_groups, prior, splits)
         helpers = []
@@ -54,46 +94,30 @@ class AutoRanker(Ranker):
             landmarks=self.landmarks,
             random_state=self.random_state,
         )
-        held_outputs = prior[task.held] + self.blend_.fit_held_out(X, task, helpers)[:, 0]
-        outputs = self._outputs(X)
-        pools = pools_of(order, self.within_groups)
-        self.link_ = np.zeros(1 + len(BENDS))
-        self.link_[0], self.intercept_ = calibration(outputs, order.scores, pools)
-        if order.scores is not None and order.pairs is None:
-            held_pools = np.unique(pools[task.held], return_inverse=True)[1]
-            errors = centred(order.scores[task.held] / task.unit - held_outputs, held_pools)
-            design = np.vstack(
-                [centred(_shapes(held_outputs), held_pools), BEND_PENALTY * np.eye(4)]
-            )
-            change = lsq_linear(design, np.append(errors, np.zeros(4)), ([-0.9, 0, 0, 0], np.inf)).x
-            self.link_ = task.unit * (change + np.eye(4)[0])
-            self.intercept_ = float(np.mean(order.scores - _shapes(outputs) @ self.link_))
+        return task, prior[task.held] + self.blend_.fit_held_out(X, task, helpers)[:, 0]
 
-    def predict(self, X: ArrayLike) -> Floats:
-        return _shapes(self._outputs(self._new_rows(X))) @ self.link_ + self.intercept_
-
-    def _outputs(self, X: Floats) -> Floats:
-        return self._prior(X) + self.blend_.predict(X)[:, 0]
-
-    def _fit_prior(self, X: Floats, order: Order) -> None:
-        self.text_weight_, self.bias_ = 1.0, 0.0
-        likeness = self._prior(X)
-        spread = max(likeness.std(), 1e-6)
-        scaled = (likeness - likeness.mean())[:, None] / spread
-        slope = ridge_weights(scaled, order, self.within_groups, TEXT_PENALTY)[0]
-        self.text_weight_ = float(slope / spread)
-        self.bias_ = -self.text_weight_ * float(likeness.mean())
-
-    def _prior(self, X: Floats) -> Floats:
-        if self.label_vectors is None:
-            return np.zeros(len(X))
-        low, high = self.label_vectors.astype(float)
-        return self.text_weight_ * (finite(X) @ (high - low)) + self.bias_
+    def _fit_tastes(self, X: Floats, scores: Floats, judgements: Judgements, pools: Ints) -> None:
+        points, crowd = self.blend_.space_.transform(X), self._crowd(X)
+        # How one pool's scores lie against another's says nothing of a rater either.
+        errors = scores - crowd[:, 0]
+        offsets = (errors - centred(errors, pools))[judgements.rows]
+        levelled = replace(judgements, values=judgements.values - offsets)
+        self.tastes_ = RatingTastes(random_state=self.random_state).fit(points, crowd, levelled)
 
     def _taught(self, order: Order) -> Order:
+        """Put a teacher's scores, from the privileged columns, in place of what is known."""
         scores = teacher_scores("ridge", order, self.within_groups, self.random_state)
         return replace(order, scores=scores, pairs=None)
 
+    def _leaning(self, X: Floats) -> Floats:
+        """Return how much better each row fits the high end's description than the low end's."""
+        if self.likeness_ is None:
+            return np.zeros(len(X))
+        low, high = self.likeness_.transform(X).T
+        return high - low
 
-def _shapes(outputs: Floats) -> Floats:
-    return np.column_stack([outputs, np.tanh(2 * (outputs[:, None] - BENDS))])
+    def _outputs(self, X: Floats) -> Floats:
+        return self.text_weight_ * self._leaning(X) + self.blend_.predict(X)[:, 0]
+
+    def _crowd(self, X: Floats) -> Floats:
+        return (shapes(self._outputs(X)) @ self.link_ + self.intercept_)[:, None]

@@ -1,0 +1,30 @@
+"""The rising curve that carries a ranker's outputs onto the scale of the scores."""
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.ranking.pools import centred
+
+BENDS = np.array([-1.0, 0.0, 1.0])
+"""Where the curve may be steeper, in standard deviations of the scores."""
+
+STRAIGHT = np.append(1.0, np.zeros(len(BENDS)))
+
+LEAST_SLOPE = 0.1
+"""The curve rises everywhere, so that it never ties two items."""
+
+
+def shapes(outputs: Floats) -> Floats:
+    """Return a line and some soft steps. The curve is a weighted sum of these columns."""
+    return np.column_stack([outputs, np.tanh(2 * (outputs[:, None] - BENDS))])
+
+
+def fit_link(held_outputs: Floats, scores: Floats, pools: Ints) -> Floats:
+    """Return the weights that fit standardised scores, with a slight pull toward a line.
+
+    Ratings crowd together at the ends of their scale, which a sum of kernels cannot know.
+    """
+    design = np.vstack([centred(shapes(held_outputs), pools), np.eye(len(STRAIGHT))])
+    wanted = np.append(centred(scores, pools), STRAIGHT)
+    return lsq_linear(design, wanted, (LEAST_SLOPE * STRAIGHT, np.inf), method="bvls").x
