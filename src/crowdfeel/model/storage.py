@@ -52,8 +52,8 @@ def load(folder: str | Path | None = None, *, precision: str | None = None) -> M
     """Open a saved model, or without a folder the starter model. No code in it is run.
 
     Args:
-        precision: The encoder's. By default a model that was trained on exact vectors keeps them,
-            and any other gets the fastest precision on this computer.
+        precision: The encoder's. By default the fastest on this computer, unless the user trained
+            the model on exact vectors.
     """
     folder = STARTER if folder is None else Path(folder)
     manifest = _manifest(folder)
@@ -118,7 +118,7 @@ def _read(manifest: dict[str, Any], folder: Path, precision: str | None) -> Mode
             if not backbone.is_dir() or content_revision(backbone) != spec.revision:
                 raise ValueError(f"{backbone.name} is missing or has changed")
             spec = replace(spec, name=str(backbone))
-        exact = "float32" if spec.precision == "float32" else None
+        exact = "float32" if spec.precision == "float32" and folder != STARTER else None
         encoder = Encoder(spec.at_precision(precision or exact), manifest["faces"])
     return Model(
         encoder=encoder,

@@ -46,7 +46,13 @@ def train(
         raise InputError(f"{method} is no neural method, so it cannot be fine-tuned.")
     if taken := [label for label in getattr(dataset, "labels", ()) if label in RESERVED_COLUMNS]:
         raise InputError(f"Results have a column {first_few(taken)} already. Rename that label.")
-    examples = recipe.examples(dataset)
+    return build_model(learner, recipe.examples(dataset), recipe, calibrate)
+
+
+def build_model(
+    learner: Learner, examples: Examples, recipe: Recipe, calibrate: bool = True
+) -> Model:
+    """Fit the method and all that a model holds around it."""
     calibrate = calibrate and len(examples) >= LEAST_CHECKED_ITEMS
     if calibrate and learner.tuning:
         return _tuned_and_checked(learner, examples, recipe)
