@@ -38,9 +38,9 @@ def colour_in(crop):
 
 
 def test_a_crop_is_a_square_around_the_landmarks_even_at_the_edge():
-    crop = crop_face(Image.new("RGB", (200, 200), RED), (0, 50, 80, 150))
-    assert crop.size == (130, 130)
-    assert crop.getbbox() == (25, 0, 130, 130)
+    crop = crop_face(Image.new("RGB", (200, 200), RED), (0, 40, 80, 160))
+    assert crop.size == (140, 140)
+    assert crop.getbbox() == (30, 0, 140, 140)
 
 
 @pytest.mark.parametrize(
@@ -109,10 +109,12 @@ def test_the_detector_frames_a_face_as_its_landmarks_do(detect, real_data):
         points = np.array(frames[file.stem]["landmarks"])
         marked = (*points.min(axis=0), *points.max(axis=0))
         if found := Follower(detect).find(Image.open(file).convert("RGB")):
-            offsets.append(math.dist(centre(found), centre(marked)) / side(marked))
+            offsets.append(np.subtract(centre(found), centre(marked)) / side(marked))
             sizes.append(side(found) / side(marked))
     assert len(sizes) >= 10
-    assert np.median(offsets) < 0.12
+    across, down = np.median(offsets, axis=0)
+    assert abs(across) < 0.2  # These heads are all turned, and the detector centres on the nose.
+    assert abs(down) < 0.07
     assert np.median(sizes) == pytest.approx(1, abs=0.07)
 
 

@@ -11,7 +11,7 @@ from crowdfeel.media.picture import Box
 FRAMING = "faces 1"
 """Part of the cache's keys. Change it whenever the detector or a rule here changes a crop."""
 
-MARGIN = 1.3
+MARGIN = 1.4
 """The side of a crop, in sides of the face: room for the forehead and the chin."""
 
 REACH = 1.0
@@ -89,7 +89,8 @@ def square(middle: tuple[float, float], width: float) -> Box:
 
 
 def side(box: Box) -> float:
-    return max(box[2] - box[0], box[3] - box[1])
+    """Return the mean of width and height, which a turn of the head changes little."""
+    return (box[2] - box[0] + box[3] - box[1]) / 2
 
 
 def _same(last: Box, faces: list[Box]) -> Box | None:
