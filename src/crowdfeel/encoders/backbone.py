@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from crowdfeel.encoders import vggface
-from crowdfeel.encoders.feature_maps import map_and_outputs
+from crowdfeel.encoders.feature_maps import last_spatial_layer, map_and_outputs
 from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision, find_weights
@@ -33,6 +33,7 @@ class Backbone(nn.Module):
         self.network = _network(weights)
         self.register_buffer("offsets", torch.tensor(spec.preprocessing.mean), persistent=False)
         self.register_buffer("scales", torch.tensor(spec.preprocessing.std), persistent=False)
+        self._map_layer: str | None = None
         self.eval()
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -43,8 +44,10 @@ class Backbone(nn.Module):
 
         The map is a leaf of autograd, so a function of the vectors has a gradient for Grad-CAM.
         """
+        inputs = self._inputs(pixels)
         with torch.enable_grad():
-            maps, outputs = map_and_outputs(self.network, self._inputs(pixels))
+            self._map_layer = self._map_layer or last_spatial_layer(self.network, inputs[:1])
+            maps, outputs = map_and_outputs(self.network, self._map_layer, inputs)
             return maps, _unit(outputs)
 
     def save(self, folder: Path) -> EncoderSpec:

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +10,8 @@ from torch import Tensor, nn
 from crowdfeel.errors import InputError
 
 
-def map_and_outputs(network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the map, (n, channels, h, w), as a leaf of autograd, and the network's outputs."""
+def map_and_outputs(network: nn.Module, layer: str, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a layer's map, (n, channels, h, w), as a leaf of autograd, and the outputs."""
     maps = []
 
     def cut(module: nn.Module, arguments: object, output: Tensor) -> Tensor:
@@ -23,31 +24,31 @@ def map_and_outputs(network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]
         maps.append(patches.mT.unflatten(2, (rows, columns)).requires_grad_())
         return torch.cat([class_tokens, maps[-1].flatten(2).mT], dim=1)
 
-    with _last_spatial_layer(network, inputs[:1]).register_forward_hook(cut):
+    with network.get_submodule(layer).register_forward_hook(cut):
         outputs = network(inputs)
     return maps[-1], outputs
 
 
-def _last_spatial_layer(network: nn.Module, example: Tensor) -> nn.Module:
-    """Return the last layer whose output has places that bear on the result.
+def last_spatial_layer(network: nn.Module, example: Tensor) -> str:
+    """Name the last layer whose output has places that bear on the result.
 
     That is a convolutional network's last stage, or a transformer's last normalisation. Where a
     class token is pooled, it is the one before the last attention: later patches have no gradient.
     """
-    seen: list[tuple[nn.Module, Tensor]] = []
+    seen: list[tuple[str, Tensor]] = []
 
-    def note(module: nn.Module, arguments: object, output: object) -> None:
+    def note(name: str, module: nn.Module, arguments: object, output: object) -> None:
         if isinstance(output, Tensor) and output.requires_grad and _is_spatial(module, output):
-            seen.append((module, output))
+            seen.append((name, output))
 
     with ExitStack() as hooks:
-        for module in network.modules():
-            hooks.enter_context(module.register_forward_hook(note))
-        result = network(example.detach().requires_grad_()).square().sum()
-    for module, output in reversed(seen):
+        for name, module in network.named_modules():
+            hooks.enter_context(module.register_forward_hook(partial(note, name)))
+        result = network(example.detach().requires_grad_()).sum()
+    for name, output in reversed(seen):
         (gradient,) = torch.autograd.grad(result, output, retain_graph=True, materialize_grads=True)
         if output.ndim == 4 or gradient[:, -1].any():
-            return module
+            return name
     raise InputError("This encoder has no feature map to explain its vectors with.")
 
 

@@ -10,6 +10,9 @@ from PIL import Image
 Pixels: TypeAlias = NDArray[np.uint8]
 """Height x width x (red, green, blue)."""
 
+THIN_STRIP = 20
+"""The ratio of a picture's sides beyond which only its centre is resized."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Preprocessing:
@@ -60,19 +63,26 @@ class Preprocessing:
 
     def box(self, image: Image.Image) -> tuple[float, float, float, float]:
         """Return the left, top, right and bottom of the part of ``image`` that the network sees."""
-        (height, width), (full_height, full_width) = self.size, self._resized_shape(image)
-        left, top = (full_width - width) // 2, (full_height - height) // 2
+        height, width = self._resized_shape(image)
+        left, top, right, bottom = self._centre(height, width)
         return (
-            left * image.width / full_width,
-            top * image.height / full_height,
-            (left + width) * image.width / full_width,
-            (top + height) * image.height / full_height,
+            left * image.width / width,
+            top * image.height / height,
+            right * image.width / width,
+            bottom * image.height / height,
         )
 
     def pixels(self, image: Image.Image) -> Pixels:
         """Return the network's input for an RGB picture."""
-        # Resizing only the part that is kept spares a thin strip from becoming a huge picture.
-        return np.array(image.resize(self.size[::-1], self.resample, self.box(image)))
+        height, width = self._resized_shape(image)
+        if max(height, width) > THIN_STRIP * min(height, width):
+            # The whole could fill the memory. Its centre alone differs only in rounding.
+            return np.array(image.resize(self.size[::-1], self.resample, self.box(image)))
+        return np.array(self.resized(image).crop(self._centre(height, width)))
+
+    def _centre(self, height: int, width: int) -> tuple[int, int, int, int]:
+        top, left = (height - self.size[0]) // 2, (width - self.size[1]) // 2
+        return left, top, left + self.size[1], top + self.size[0]
 
     def _resized_shape(self, image: Image.Image) -> tuple[int, int]:
         if isinstance(self.resize, tuple):

@@ -15,7 +15,7 @@ from crowdfeel.encoders.pretrained import reading
 from crowdfeel.errors import InputError
 
 CUSTOMARY_CROP = 224 / 256
-ROUNDING = 2.5  # In levels of 255: each of a resize's two passes rounds.
+ROUNDING = 0.1  # In levels of 255.
 
 
 def read_preprocessing(folder: Path) -> Preprocessing:

@@ -1,6 +1,5 @@
 """Running an encoder. Once its graph is prepared, this needs neither torch nor the network."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.preprocessing import Pixels
-from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.encoders.spec import EncoderSpec, has_gpu
+from crowdfeel.encoders.weights import find_weights
 from crowdfeel.files import cache_folder, written_atomically
 from crowdfeel.progress import log
 
@@ -47,9 +47,14 @@ class CpuRuntime:
 
 def open_runtime(spec: EncoderSpec) -> Runtime:
     """Start the encoder, and prepare it first if this computer has never run it."""
-    if spec.precision == "float16":
-        spec = replace(spec, precision="float32")
-    return CpuRuntime(prepared_graph(spec))
+    if spec.precision != "float16":
+        return CpuRuntime(prepared_graph(spec))
+    if not has_gpu():  # The spec was made on another computer, and float32 is the more exact.
+        return CpuRuntime(prepared_graph(spec.at_precision("float32")))
+    from crowdfeel.encoders.backbone import load_backbone
+    from crowdfeel.encoders.gpu import GpuRuntime
+
+    return GpuRuntime(load_backbone(spec))
 
 
 def prepared_graph(spec: EncoderSpec) -> Path:
@@ -68,6 +73,12 @@ def prepared_graph(spec: EncoderSpec) -> Path:
 
 
 def _write_graph(spec: EncoderSpec, file: Path) -> None:
-    from crowdfeel.encoders.export import export_backbone
+    if spec.precision == "int8" and spec.has_int8:
+        from crowdfeel.encoders.tuned.siglip import Recipe, write_siglip
 
-    export_backbone(spec, file)
+        weights = find_weights(spec.name, spec.revision) / "model.safetensors"
+        write_siglip(weights, spec.preprocessing, Recipe(), file)
+    else:
+        from crowdfeel.encoders.export import export_backbone
+
+        export_backbone(spec, file)

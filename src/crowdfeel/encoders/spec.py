@@ -16,6 +16,8 @@ from crowdfeel.files import cache_folder, written_atomically
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 PRECISIONS = ("float32", "int8", "float16")
+INT8_VERSION = 1
+"""Raised whenever the tuned graph or its statistics change, so that no cache goes stale."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,14 @@ class EncoderSpec:
     @property
     def key(self) -> str:
         """A hash of all that changes a vector, which the place of the weights does not."""
-        return _hash([self.revision, asdict(self.preprocessing), self.precision])
+        arithmetic = f"int8/{INT8_VERSION}" if self.precision == "int8" else self.precision
+        return _hash([self.revision, asdict(self.preprocessing), arithmetic])
+
+    @property
+    def has_int8(self) -> bool:
+        """Whether these are the weights and the input size that the int8 graph is tuned for."""
+        size = self.preprocessing.size
+        return self.revision == SIGLIP_2.revision and size == SIGLIP_2.preprocessing.size
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields as lists, dicts, numbers and text."""
@@ -54,12 +63,12 @@ class EncoderSpec:
     def at_precision(self, precision: str | None = None) -> Self:
         """Return this encoder at a precision, by default the fastest on this computer."""
         if precision is None:
-            precision = "float16" if has_gpu() else "float32"
+            precision = "float16" if has_gpu() else "int8" if self.has_int8 else "float32"
         elif precision not in PRECISIONS:
             raise InputError(f"The precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
         elif precision == "float16" and not has_gpu():
             raise InputError("The precision float16 needs a CUDA GPU. Choose float32.")
-        elif precision == "int8":
+        elif precision == "int8" and not self.has_int8:
             raise InputError(f"Only {DEFAULT_ENCODER} at its own size has int8. Choose float32.")
         return replace(self, precision=precision)
 
