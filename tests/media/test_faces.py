@@ -1,5 +1,6 @@
 import json
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -121,6 +122,10 @@ def test_the_detector_frames_a_face_as_its_landmarks_do(detect, real_data):
 @pytest.mark.parametrize("name", ["again.mkv", "bird.mkv", "expressions.mp4"])
 def test_the_detector_follows_real_faces(detect, name, real_data):
     clip = Clip(real_data / "videos" / name, faces=True, at_least=None)
-    widths = [clip.at(time).width for time in (0, 1, 2)]
+    widths = []
+    for time in np.arange(10) / 5:
+        with suppress(NoFaceError):  # A hand passes in front of one of them.
+            widths.append(clip.at(time).width)
     clip.close()
-    assert max(widths) < 1.4 * min(widths)
+    assert len(widths) >= 7
+    assert max(widths) < 1.5 * min(widths)

@@ -65,7 +65,7 @@ class Cache:
             return known.hex()
         began = time.time()
         with open_source(source) as file:
-            digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256").digest()
             if before and _is_settled(os.fstat(file.fileno()), began) and stamp(source) == before:
                 self.put(before, digest)
         return digest.hex()

@@ -1,9 +1,8 @@
 """Opening the file or the bytes that a picture points at."""
 
 import stat
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import BinaryIO
 
 from crowdfeel.errors import InputError
 
@@ -12,7 +11,7 @@ class UnreadableError(InputError):
     """An image or a video cannot be read. The message is the bare reason, without the name."""
 
 
-def open_source(source: Path | bytes) -> BinaryIO:
+def open_source(source: Path | bytes) -> BufferedReader | BytesIO:
     """Open a file or its bytes for reading.
 
     Raises:
