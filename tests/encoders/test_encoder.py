@@ -80,6 +80,12 @@ def test_a_second_run_does_not_start_the_runtime(monkeypatch, tmp_path):
     np.testing.assert_array_equal(first[0].vector, second[0].vector)
 
 
+def test_without_the_cache_nothing_is_written(tmp_path):
+    (row,) = Encoder(SPEC, cached=False).embed([plain(5)])
+    assert colour_of(row) == (5, 0, 0)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_identical_bytes_are_embedded_once(runtime):
     reds = [1, 1, 2, 1, *range(3, 40), 2, 1]
     assert [colour_of(row)[0] for row in embed(map(plain, reds))] == reds
@@ -166,6 +172,7 @@ def test_texts_are_cached_one_by_one(monkeypatch):
     monkeypatch.setattr("crowdfeel.encoders.text.text_vectors", text_vectors)
     Encoder(SPEC).embed_text(["a", "bb", "a"])
     np.testing.assert_array_equal(Encoder(SPEC).embed_text(["ccc", "a"]), np.eye(4)[[3, 1]])
+    Encoder(replace(SPEC, precision="int8")).embed_text(["bb"])
     assert asked == ["a", "bb", "ccc"]
     assert Encoder(replace(SPEC, has_text=False)).embed_text(["a"]) is None
 

@@ -114,6 +114,11 @@ def test_too_many_pixels_are_refused_from_the_header(side):
         open_image(huge)
 
 
+def test_a_caller_can_set_a_lower_limit():
+    with pytest.raises(UnreadableError, match="than 1 megapixels"):
+        check_image(saved(picture(1001, 1000), "PNG"), max_pixels=10**6)
+
+
 def test_what_is_no_image_says_what_it_is(tmp_path):
     (tmp_path / "empty.jpg").touch()
     (tmp_path / "page.jpg").write_text("<html>Not found</html>")

@@ -32,10 +32,12 @@ class Cache:
     The cache only saves time. If it cannot be read or written, a note says so and the run goes on.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, enabled: bool = True) -> None:
         self._database: sqlite3.Connection | None = None
         self._place: Path | str = "its folder"
         self._has_warned = False
+        if not enabled:
+            return
         try:
             self._place = cache_folder() / FILE_NAME
             # SQLite does not wait for another run that is turning a new file to WAL mode.

@@ -57,18 +57,21 @@ class Encoder:
     Args:
         spec: The network and its preprocessing.
         faces: Whether to embed the face in each picture instead of all of it.
+        cached: Whether to use the cache. Without it, a picture leaves no trace on the disk.
     """
 
-    def __init__(self, spec: EncoderSpec, faces: bool = False) -> None:
+    def __init__(self, spec: EncoderSpec, faces: bool = False, cached: bool = True) -> None:
         self.spec = spec
         self.faces = faces
+        self.cached = cached
         self._runtime: Runtime | None = None
 
     def __repr__(self) -> str:
         return f"Encoder({self.spec.name!r}, faces={self.faces})"
 
-    def __reduce__(self) -> tuple[type["Encoder"], tuple[EncoderSpec, bool]]:
-        return type(self), (self.spec, self.faces)  # Another process starts its own runtime.
+    def __reduce__(self) -> tuple[type["Encoder"], tuple[EncoderSpec, bool, bool]]:
+        """Leave the runtime behind: another process starts its own."""
+        return type(self), (self.spec, self.faces, self.cached)
 
     def embed(self, pictures: Iterable[Picture], fps: float = 1.0) -> Iterator[Embedded]:
         """Yield a row for each picture in input order, and ``fps`` a second for a whole video."""
@@ -83,7 +86,7 @@ class Encoder:
         """
         found = {}
         duration_of = cache(duration)
-        with closing(Cache()) as stored:
+        with closing(Cache(self.cached)) as stored:
             planner = Planner(self.spec, self.faces, stored)
             for index, picture in enumerate(track(pictures, "Checking files")):
                 try:
@@ -99,8 +102,8 @@ class Encoder:
         """Return a unit vector for each text, or None if the encoder has no text tower."""
         if not self.spec.has_text:
             return None
-        keys = {text: f"text {self.spec.key} {text}" for text in texts}
-        with closing(Cache()) as stored:
+        keys = {text: f"text {self.spec.revision} {text}" for text in texts}
+        with closing(Cache(self.cached)) as stored:
             answers = {text: stored.get(key) for text, key in keys.items()}
             if missing := [text for text, answer in answers.items() if answer is None]:
                 from crowdfeel.encoders.text import text_vectors
@@ -121,7 +124,7 @@ class Encoder:
             return self._runtime
 
     def _rows(self, pictures: Iterable[Picture], fps: float) -> Iterator[Embedded]:
-        with closing(Cache()) as stored:
+        with closing(Cache(self.cached)) as stored:
             tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
             with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
                 finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crowdfeel.media.images import MAX_PIXELS, TOO_LARGE
+from crowdfeel.media.images import MAX_PIXELS, too_large
 from crowdfeel.media.sources import UnreadableError, open_source
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def open_video(source: Path | bytes) -> Iterator[tuple["InputContainer", "VideoS
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise UnreadableError("it has no video track in a format that is supported")
             if stream.width * stream.height > MAX_PIXELS:
-                raise UnreadableError(TOO_LARGE)
+                raise too_large(MAX_PIXELS)
             try:
                 yield container, stream
             except (av.FFmpegError, OSError) as error:

@@ -15,10 +15,9 @@ from pillow_heif import register_heif_opener
 
 from crowdfeel.media.sources import UnreadableError, open_source
 
-__all__ = ["MAX_PIXELS", "UnreadableError", "check_image", "open_image", "reduction"]
+__all__ = ["MAX_PIXELS", "UnreadableError", "check_image", "open_image", "reduction", "too_large"]
 
 MAX_PIXELS = 120_000_000
-TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 
 # Pillow knows many more, some of which it reads by running another program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
@@ -63,13 +62,17 @@ def open_image(source: Path | bytes, at_least: int | None = None) -> Image.Image
         return image if turn is None else image.transpose(turn)
 
 
-def check_image(source: Path | bytes) -> None:
+def check_image(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> None:
     """Raise as ``open_image`` would, but trust a JPEG or PNG whose start and end are sound."""
-    with _opened(source), open_source(source) as file:
+    with _opened(source, max_pixels), open_source(source) as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
         looks_whole = file.read().endswith(ENDINGS)
     if not looks_whole:
         open_image(source, at_least=1)
+
+
+def too_large(max_pixels: int) -> UnreadableError:
+    return UnreadableError(f"more than {max_pixels / 1e6:g} megapixels; save a smaller copy")
 
 
 def reduction(size: tuple[int, int], at_least: int | None) -> int:
@@ -78,15 +81,15 @@ def reduction(size: tuple[int, int], at_least: int | None) -> int:
 
 
 @contextmanager
-def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+def _opened(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Image]:
     with open_source(source) as file:
         try:
             image = Image.open(file, formats=FORMATS)
-            if image.width * image.height > MAX_PIXELS:
+            if image.width * image.height > max_pixels:
                 raise Image.DecompressionBombError
             yield image
         except Image.DecompressionBombError as error:
-            raise UnreadableError(TOO_LARGE) from error
+            raise too_large(max_pixels) from error
         except UnidentifiedImageError as error:
             raise UnreadableError("not an image, or in a format that is not supported") from error
         except MemoryError as error:
