@@ -77,8 +77,6 @@ class Pairs:
         assert order.scores is not None
         if margin is None:
             margin = DEFAULT_MARGIN * spread(order.scores, pools)
-        if not margin >= 0:
-            raise InputError(f"Expected a margin of 0 or more, but got {margin}.")
         pairs = cls(pools, order.scores, margin)
         if pairs.count == 0:
             raise InputError(

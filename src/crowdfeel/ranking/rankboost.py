@@ -15,6 +15,7 @@ from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs, Runs
 from crowdfeel.ranking.pools import calibration, comparable
 from crowdfeel.ranking.selection import best_step, trial_splits
+from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, check_parameters
 from crowdfeel.training.estimator import parameters
 
 THRESHOLDS = 31
@@ -64,6 +65,7 @@ class RankBoost(Ranker):
     random_state: int | None = 0
 
     def _fit(self, X: Floats, order: Order) -> None:
+        check_parameters(self, rounds=COUNT | NONE, margin=NOT_NEGATIVE | NONE)
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         self.margin_ = pairs.margin

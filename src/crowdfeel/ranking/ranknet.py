@@ -21,6 +21,7 @@ from crowdfeel.training.checks import (
     NOT_NEGATIVE,
     POSITIVE,
     SHARE,
+    Rule,
     check_parameters,
     one_of,
 )
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FULL_RATE_COLUMNS = 64
+ROOM_FOR_A_PAIR = Rule("a whole number of 2 or more", lambda size: COUNT.allows(size) and size > 1)
 
 
 @parameters
@@ -59,7 +61,7 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     dropout: float = 0.3
     input_dropout: float = 0.1
     start: str = "ridge"
-    epochs: int = 60
+    epochs: int = 100
     batch_size: int = 128
     learning_rate: float = 3e-3
     averaging: float = 2.0
@@ -71,6 +73,7 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
         check_parameters(
             self,
             margin=NOT_NEGATIVE | NONE,
+            batch_size=ROOM_FOR_A_PAIR,
             hidden=COUNT,
             hidden_rate=POSITIVE | NONE,
             dropout=SHARE,
@@ -100,6 +103,8 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
             hidden = xavier(rng, inputs.shape[1], self.hidden)
             return biases | {"hidden": hidden, "output": xavier(rng, self.hidden, 1)}
         inputs = inputs * self.column_weights_
+        if targets.teacher is not None:
+            biases["output_bias"] += targets.teacher.mean()
         return biases | {
             "hidden": hidden_directions(inputs, self.hidden, rng),
             "output": np.zeros((self.hidden, 1), np.float32),

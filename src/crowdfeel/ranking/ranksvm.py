@@ -11,12 +11,12 @@ from sklearn.utils import gen_batches
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.distribution.maxent import principal_axes
 from crowdfeel.distribution.scaling import fit_scaler
-from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.hinge import squared_hinge
 from crowdfeel.ranking.pairs import Pairs
 from crowdfeel.ranking.pools import calibration, comparable
 from crowdfeel.ranking.selection import best_step, trial_splits
+from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, POSITIVE, check_parameters, one_of
 from crowdfeel.training.estimator import parameters
 
 STRENGTHS = np.logspace(-3, 4, 15)
@@ -31,7 +31,7 @@ class RankSVM(Ranker):
     """Minimises |w|^2 / 2 + C * the sum over pairs of max(0, 1 - f(winner) + f(loser))^2.
 
     Parameters:
-        kernel: ``linear`` or ``rbf``, on standardised columns.
+        kernel: ``linear`` or ``rbf``, on scaled columns.
         C: The weight of a pair. By default it is chosen on held-out groups.
         gamma: The RBF kernel is exp(-gamma * squared distance). By default 0.5 / columns.
         landmarks: The most training rows that the RBF kernel rests on. With more rows than
@@ -51,8 +51,14 @@ class RankSVM(Ranker):
     random_state: int | None = 0
 
     def _fit(self, X: Floats, order: Order) -> None:
-        if self.kernel not in ("linear", "rbf"):
-            raise InputError(f"Expected the kernel linear or rbf, but got {self.kernel!r}.")
+        check_parameters(
+            self,
+            kernel=one_of("linear", "rbf"),
+            C=POSITIVE | NONE,
+            gamma=POSITIVE | NONE,
+            landmarks=COUNT,
+            margin=NOT_NEGATIVE | NONE,
+        )
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         rng = np.random.default_rng(self.random_state)
@@ -62,7 +68,7 @@ class RankSVM(Ranker):
         if self.C is None:
             paths = [
                 _held_out_losses(features, pairs, train, test, unit)
-                for train, test in trial_splits(features, order, rng)
+                for train, test in trial_splits(X, order, rng)
             ]
             step = best_step(paths, patience=2, default=len(STRENGTHS) // 2)
         self.C_ = self.C or float(STRENGTHS[step] * unit * len(pairs) / pairs.count)

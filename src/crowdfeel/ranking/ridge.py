@@ -8,20 +8,21 @@ from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
 from crowdfeel.distribution.scaling import fit_scaler
-from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import win_counts
 from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of, spread
 from crowdfeel.ranking.selection import trial_splits
+from crowdfeel.training.checks import NONE, POSITIVE, check_parameters
 from crowdfeel.training.estimator import parameters
 
 ALPHAS = np.logspace(-2, 6, 33)
+ROWS_AT_ONCE = 4096
 VALUES_AT_ONCE = 1 << 24
 
 
 @parameters
 class RidgeRanker(Ranker):
-    """A linear score, fitted by least squares on standardised columns.
+    """A linear score, fitted by least squares on scaled columns.
 
     A score asks for that value, give or take its pool's offset. A pair asks that the preferred
     item lie one standard deviation above the other.
@@ -37,8 +38,7 @@ class RidgeRanker(Ranker):
     random_state: int | None = 0
 
     def _fit(self, X: Floats, order: Order) -> None:
-        if self.alpha is not None and not self.alpha > 0:
-            raise InputError(f"Expected an alpha above 0, but got {self.alpha}.")
+        check_parameters(self, alpha=POSITIVE | NONE)
         order = comparable(order, self.within_groups)
         self.scaler_ = fit_scaler(X)
         inputs = self.scaler_.transform(X)
@@ -56,7 +56,7 @@ class RidgeRanker(Ranker):
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._new_rows(X)
-        batches = gen_batches(len(rows), 4096)
+        batches = gen_batches(len(rows), ROWS_AT_ONCE)
         outputs = [self.scaler_.transform(rows[batch]) @ self.coef_ for batch in batches]
         return np.concatenate(outputs) + self.intercept_
 

@@ -42,7 +42,7 @@ def linear_path(
 
 
 def hidden_directions(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Return random mixtures of the rows, so that each unit looks along a way in which they vary."""
+    """Return random mixtures of the rows, so that each unit looks where the rows vary."""
     sample = inputs[rng.permutation(len(inputs))[:MIXED_ROWS]]
     directions = sample.T @ rng.standard_normal((len(sample), count), dtype=np.float32)
     return directions * (HIDDEN_SPREAD / ((sample @ directions).std() or 1))

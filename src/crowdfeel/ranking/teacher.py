@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdfeel import ranking
 from crowdfeel.arrays import Floats
 from crowdfeel.data.splits import inner_splits
-from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Order
 from crowdfeel.ranking.pairs import Pairs
 from crowdfeel.ranking.pools import pools_of
+from crowdfeel.ranking.rankboost import RankBoost
+from crowdfeel.ranking.ranksvm import RankSVM
+from crowdfeel.ranking.ridge import RidgeRanker
 from crowdfeel.ranking.selection import linked_groups
 
-TEACHERS = {"ridge": "RidgeRanker", "ranksvm": "RankSVM", "rankboost": "RankBoost"}
+TEACHERS = {"ridge": RidgeRanker, "ranksvm": RankSVM, "rankboost": RankBoost}
 
 
 def teacher_scores(method: str, order: Order, within_groups: bool, seed: int | None) -> Floats:
@@ -21,10 +22,8 @@ def teacher_scores(method: str, order: Order, within_groups: bool, seed: int | N
 
     A teacher that had seen the row could recite its label, and would have nothing to add to it.
     """
-    if method not in TEACHERS:
-        raise InputError(f"Expected a teacher among {', '.join(TEACHERS)}, but got {method!r}.")
     assert order.privileged is not None
-    teacher = getattr(ranking, TEACHERS[method])(within_groups=within_groups, random_state=seed)
+    teacher = TEACHERS[method](within_groups=within_groups, random_state=seed)
     scores = np.zeros(len(order))
     for train, test in inner_splits(linked_groups(order), np.random.default_rng(seed)):
         known = replace(order, privileged=None)[train]
