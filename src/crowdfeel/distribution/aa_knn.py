@@ -16,7 +16,9 @@ from crowdfeel.progress import log
 from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, Rule
 from crowdfeel.training.estimator import parameters
 
-NEIGHBOURS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
+NEIGHBOURS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
+"""The error of one or two neighbours is so erratic that they would often win by luck."""
+
 ROWS_AT_ONCE = 256
 MOST_HELD_OUT = 1000
 SEVERAL = Rule("a whole number of 2 or more", lambda rows: COUNT.allows(rows) and rows > 1)
@@ -71,7 +73,7 @@ class AAKNN(DistributionEstimator):
             nearest = np.concatenate([_nearest(distances, most) for distances in blocks])
             totals = shares[nearest].cumsum(axis=1)
             prior = self.smoothing * mean_shares(shares)
-            return (shares_of(totals[:, k - 1] + prior) for k in NEIGHBOURS if k <= most)
+            return (shares_of(totals[:, min(k, most) - 1] + prior) for k in NEIGHBOURS)
 
         folds = validation_splits(groups, self.random_state, enough=MOST_HELD_OUT // 2)
         splits = [(kept, held[:: 1 + len(held) // MOST_HELD_OUT]) for kept, held in folds]

@@ -19,9 +19,6 @@ from crowdfeel.training.operations import Array, Dropout, Weights, like
 if TYPE_CHECKING:
     from torch import Tensor
 
-DROPOUT_ODDS = 2.0
-"""The odds of dropping an input where there are as many columns as rows."""
-
 MOST_DROPOUT = 0.9
 
 
@@ -36,6 +33,8 @@ class NeuralDistribution(NeuralEstimator[Floats], DistributionEstimator):
     """
 
     _rules: ClassVar = {"input_dropout": SHARE | NONE}
+    _dropout_odds: ClassVar[float] = 3.0
+    """The odds of dropping an input where there are as many columns as rows."""
 
     input_dropout: float | None = None
     epochs: int = 200
@@ -45,7 +44,7 @@ class NeuralDistribution(NeuralEstimator[Floats], DistributionEstimator):
     refit: bool = True
 
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
-        odds = DROPOUT_ODDS * X.shape[1] / len(X)
+        odds = self._dropout_odds * X.shape[1] / len(X)
         suited = min(odds / (1 + odds), MOST_DROPOUT)
         self.input_dropout_ = suited if self.input_dropout is None else self.input_dropout
         self.column_weights_ = column_weights(X)

@@ -24,7 +24,6 @@ class SACPNN(NeuralDistribution):
     _rules: ClassVar = {"hidden": COUNT}
 
     hidden: int = 128
-    learning_rate: float = 3e-3
 
     def _label_codes(self) -> Floats:
         """Return what the network is told of each label, a row for each."""

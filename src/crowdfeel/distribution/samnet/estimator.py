@@ -63,6 +63,7 @@ class SAMNet(NeuralDistribution):
         "bias": FLAG,
         "text_prior": FLAG,
     }
+    _dropout_odds = 2.0  # Less than the others have, as hidden units are dropped too.
 
     branches: int | None = None
     hidden: int | None = None
@@ -76,6 +77,7 @@ class SAMNet(NeuralDistribution):
     bias: bool = True
     text_prior: bool = True
     label_vectors: Floats | None = None
+    learning_rate: float = 2e-3
 
     def predict_branches(self, X: ArrayLike) -> Floats:
         """Return each branch's prediction (eq. 4), of shape (items, branches, labels)."""
