@@ -2,7 +2,7 @@
 
     python -m benchmarks.memory_maps DATA_FOLDER
 
-The models learn from all folds of flickr_ldl but the first, and pictures of the first are explained.
+The models learn from four folds of flickr_ldl, and pictures of the fifth are explained.
 """
 
 import io

@@ -6,10 +6,10 @@ import pytest
 import torch
 from PIL import Image
 
-from crowdfeel.analysis.explain import explain
+from crowdfeel.analysis.explain import explain, explanations
 from crowdfeel.data.dataset import Votes
 from crowdfeel.distribution import AutoDistribution, LinearProbe, MeanDistribution, SAMNet
-from crowdfeel.encoders.backbone import Backbone, load_backbone
+from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import describe_encoder
 from crowdfeel.errors import InputError
@@ -39,7 +39,7 @@ def picture(pixels, name="planted.png"):
 
 
 def model_of(estimator, folder):
-    """Fit on colours whose votes grow with their strength. A ranker learns that the first ranks highest."""
+    """Fit on colours whose votes grow with their strength. A ranker ranks by red."""
     rng, spec = np.random.default_rng(0), describe_encoder(folder, "float32", size=64)
     labels, strengths = np.arange(48) % 3, rng.random(48)
     pixels = np.stack([planted(labels[n], CORNERS[n % 4], rng, strengths[n]) for n in range(48)])
@@ -121,15 +121,13 @@ def test_maps_are_equations_14_and_15_under_autograd(model):
     np.testing.assert_allclose(explanation.overall.values, shares.detach().mean(0), atol=1e-5)
 
 
-def test_the_backbone_runs_once_for_each_picture(model, monkeypatch):
-    def counted(backbone, pixels, run=Backbone.map_and_vectors):
-        calls.append(len(pixels))
-        return run(backbone, pixels)
-
-    calls = []
-    monkeypatch.setattr(Backbone, "map_and_vectors", counted)
-    explain(model, [picture(planted(0, (0, 0), np.random.default_rng(0)))] * 3)
-    assert sum(calls) == 3
+def test_each_further_picture_takes_one_pass_of_the_backbone(model):
+    backbone, passes = load_backbone(model.encoder.spec), []
+    shown = picture(planted(0, (0, 0), np.random.default_rng(0)))
+    stream = explanations(model, [shown] * 4, backbone=backbone)
+    next(stream)
+    backbone.network.register_forward_hook(lambda _, inputs, vectors: passes.append(len(vectors)))
+    assert len(list(stream)) == sum(passes) == 3
 
 
 def test_the_image_is_the_part_that_the_encoder_sees(model):

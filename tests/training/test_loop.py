@@ -65,6 +65,13 @@ def test_it_stops_when_patience_runs_out_and_keeps_the_best_epoch():
     np.testing.assert_equal(line.weights_, Line(epochs=line.epochs_, **settings).fit(X, y).weights_)
 
 
+def test_the_start_wins_only_where_the_head_allows_it(monkeypatch):
+    ruinous = Line(epochs=3, learning_rate=1e3)
+    assert ruinous.fit(X, Y).epochs_ == 0
+    monkeypatch.setattr(Line, "_start_may_win", lambda head: False)
+    assert ruinous.fit(X, Y).epochs_ > 0
+
+
 def test_the_seed_alone_decides_and_global_seeds_are_left_alone():
     before = torch.get_rng_state()
     lines = [Line(epochs=2, dropout=0.5, random_state=seed).fit(X, Y) for seed in (1, 1, 2)]

@@ -75,8 +75,14 @@ def explain(model: Model, inputs: Inputs, truth: Votes | None = None) -> list[Ex
     return list(explanations(model, inputs, truth))
 
 
-def explanations(model: Model, inputs: Inputs, truth: Votes | None = None) -> Iterator[Explanation]:
-    """Yield what `explain` returns, so that memory does not grow with the inputs."""
+def explanations(
+    model: Model, inputs: Inputs, truth: Votes | None = None, backbone: "Backbone | None" = None
+) -> Iterator[Explanation]:
+    """Yield what `explain` returns, so that memory does not grow with the inputs.
+
+    Args:
+        backbone: The model's encoder, if the caller keeps it loaded.
+    """
     if model.encoder is None:
         raise InputError("This model reads feature rows, so there is no picture to draw a map on.")
     from crowdfeel.encoders.backbone import load_backbone
@@ -85,7 +91,7 @@ def explanations(model: Model, inputs: Inputs, truth: Votes | None = None) -> It
     if truth is None and isinstance(inputs, Votes) and model.labels:
         truth = inputs
     known = {} if truth is None else _shares_by_picture(truth, model, pictures)
-    backbone = load_backbone(model.encoder.spec).requires_grad_(False)
+    backbone = (backbone or load_backbone(model.encoder.spec)).requires_grad_(False)
     for picture in track(pictures, "Explaining"):
         explanation = _explained(picture, model, backbone, model.encoder.faces)
         yield replace(explanation, truth=known.get(_identity(picture)))

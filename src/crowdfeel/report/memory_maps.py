@@ -115,7 +115,7 @@ def overlay(image: Image.Image, heat: Floats) -> Image.Image:
     from matplotlib import colormaps
 
     smooth = Image.fromarray(heat.astype(np.float32)).resize(image.size, Image.Resampling.BICUBIC)
-    painted = colormaps["turbo"](np.clip(smooth, 0, 1), bytes=True)[..., :3]
+    painted = colormaps["turbo"](np.asarray(smooth).clip(0, 1), bytes=True)[..., :3]
     return Image.blend(image.convert("L").convert("RGB"), Image.fromarray(painted), OPACITY)
 
 

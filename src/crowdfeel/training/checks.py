@@ -25,7 +25,8 @@ class Rule:
 
 
 def _is_number(value: Any, kind: type = Real) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool) and math.isfinite(value)
+    is_of_kind: bool = isinstance(value, kind) and not isinstance(value, bool)
+    return is_of_kind and math.isfinite(value)
 
 
 def one_of(*choices: str) -> Rule:

@@ -78,11 +78,15 @@ class Loop:
         self.progress = Progress()
         self.best: dict[str, Tensor] = {}
 
-    def run(self, epochs: int, checkpoint: "Checkpoint | None" = None) -> Run:
-        """Train for up to ``epochs``, going on from ``checkpoint`` if it holds anything."""
+    def run(self, epochs: int, start_may_win: bool, checkpoint: "Checkpoint | None" = None) -> Run:
+        """Train for up to ``epochs``, going on from ``checkpoint`` if it holds anything.
+
+        Args:
+            start_may_win: Let the initial weights compete. Random ones could win by luck.
+        """
         if checkpoint and (state := checkpoint.load()):
             self._restore(state)
-        else:
+        elif start_may_win:
             self._judge()
         progress = self.progress
         for _ in track(range(progress.epoch, epochs), f"Training {self.estimator.name}"):

@@ -119,6 +119,10 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         """Return the columns that the head sees. Those added here follow a tuned backbone."""
         return X
 
+    def _start_may_win(self) -> bool:
+        """Say whether the initial weights are a fit of their own, which validation may prefer."""
+        return True
+
     def _batches(self, targets: Targets, rng: np.random.Generator) -> Iterable[Ints]:
         """Return the rows of each step of one epoch."""
         steps = -(-len(targets) // self.batch_size)
@@ -176,7 +180,8 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         from crowdfeel.training.rows import CachedRows
 
         initial = self._weights_to_start(inputs, targets, groups, split[0], rng)
-        return Loop(self, initial, CachedRows(inputs), targets, split, rng).run(epochs)
+        loop = Loop(self, initial, CachedRows(inputs), targets, split, rng)
+        return loop.run(epochs, self._start_may_win())
 
     def _weights_to_start(
         self, inputs: Floats, targets: Targets, groups: Ints, kept: Ints, rng: np.random.Generator

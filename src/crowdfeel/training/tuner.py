@@ -75,8 +75,11 @@ class Tuner:
         rows = TunedRows(
             self.backbone, self.crops, head._unscaled_inputs, scaler, self.tuning, accelerator, seed
         )
+        loop = Loop(stage, initial, rows, targets, split, rng)
         try:
-            run = Loop(stage, initial, rows, targets, split, rng).run(stage.epochs, self.checkpoint)
+            run = loop.run(
+                stage.epochs, self.tuning.warm_up or head._start_may_win(), self.checkpoint
+            )
         except DivergenceError:
             self.checkpoint.remove()  # Resuming would only come to the same end.
             raise
