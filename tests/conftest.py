@@ -1,8 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from crowdfeel.cli import main
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -38,3 +41,19 @@ def tiny_encoder(tmp_path_factory):
         ResNetModel(config).save_pretrained(folder)
     ConvNextImageProcessorPil(size={"shortest_edge": 32}, crop_pct=1.0).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs a command line in ``tmp_path``, checks its exit code and returns what it printed."""
+
+    def run(line, *more, code=0):
+        monkeypatch.setattr(sys, "argv", ["crowdfeel", *line.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        assert ending.value.code == code, printed.err
+        return printed
+
+    monkeypatch.chdir(tmp_path)
+    return run

@@ -2,11 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+
+from crowdfeel.errors import InputError
 
 
 def cache_folder() -> Path:
@@ -14,6 +16,16 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("CROWDFEEL_CACHE") or platformdirs.user_cache_dir("crowdfeel"))
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def check_writable(target: Path, suffixes: Collection[str]) -> None:
+    """Refuse, before the long work, a name or a place that a file cannot be written to."""
+    if target.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write {target}: its name must end in {' or '.join(suffixes)}.")
+    if target.is_dir():
+        raise InputError(f"Cannot write {target}: it is a folder.")
+    if not (parent := next(up for up in target.absolute().parents if up.exists())).is_dir():
+        raise InputError(f"Cannot write {target}: {parent} is not a folder.")
 
 
 @contextmanager

@@ -7,27 +7,16 @@ import pandas as pd
 import pytest
 
 import crowdfeel
-from crowdfeel.cli import main
 from crowdfeel.cli.showing import show_bars
 from tests.samples import LABELS, feature_table, write_pictures
 
 HEAVY = ("torch", "transformers", "matplotlib")
 
 
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    def run(line, *more, code=0):
-        monkeypatch.setattr(sys, "argv", ["crowdfeel", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == code, printed.err
-        return printed
-
-    monkeypatch.chdir(tmp_path)
-    feature_table().to_csv("table.csv", index=False)
-    feature_table(seed=1).to_csv("new.csv", index=False)
-    return run
+@pytest.fixture(autouse=True)
+def _tables(tmp_path):
+    feature_table().to_csv(tmp_path / "table.csv", index=False)
+    feature_table(seed=1).to_csv(tmp_path / "new.csv", index=False)
 
 
 def imported_by(*arguments):

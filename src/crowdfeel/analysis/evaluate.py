@@ -29,6 +29,7 @@ class Evaluation:
         ceiling: The best metrics that these noisy judgements allow, where they can tell.
         coverage: The share of true values inside the model's 90% intervals.
         trained_on: How many of the given items the model was trained on.
+        includes_trained: Whether those are among the scored items, and so flatter the figures.
         unfamiliar: How many of the scored items are unlike its training items.
     """
 
@@ -40,6 +41,7 @@ class Evaluation:
     ceiling: dict[str, float] | None
     coverage: float | None
     trained_on: int
+    includes_trained: bool
     unfamiliar: int
     convention: Convention
 
@@ -69,6 +71,7 @@ class Evaluation:
             "method": self.model.estimator.name,
             "items": len(self.dataset),
             "trained_on": self.trained_on,
+            "includes_trained": self.includes_trained,
             "unfamiliar": self.unfamiliar,
             "flat_groups": flat_groups(self.dataset),
             "conventions": conventions(self.dataset, self.convention),
@@ -120,6 +123,7 @@ def evaluate(
         ceiling=ceiling(scored, convention),
         coverage=coverage,
         trained_on=int(seen.sum()),
+        includes_trained=bool(include_trained and seen.any()),
         unfamiliar=int((doubt > 0).sum()),
         convention=convention,
     )

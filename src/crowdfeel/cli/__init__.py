@@ -25,6 +25,7 @@ for command in (
     predicting.embed,
     predicting.suggest,
     learning.adapt,
+    predicting.serve,
 ):
     app.command()(with_option_groups(command))
 

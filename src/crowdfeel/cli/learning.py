@@ -12,6 +12,7 @@ from crowdfeel.cli.options import (
     Labels,
     ModelFolder,
     Precision,
+    Report,
     SkipUnreadable,
     Training,
     listed,
@@ -58,6 +59,7 @@ def evaluate(
     data: Data,
     model_folder: ModelFolder = None,
     as_json: AsJson = False,
+    report: Report = None,
     convention: Convention = "paper",
     include_trained: Annotated[
         bool, Option("--include-trained", help="Also score the model's own training items.")
@@ -66,9 +68,10 @@ def evaluate(
     precision: Precision = None,
 ) -> None:
     """Score a model on judged items, beside the mean baseline and the ceiling."""
-    from crowdfeel.cli.showing import show_json, show_sheet
+    from crowdfeel.cli.showing import check_outputs, show_json, show_report, show_sheet
     from crowdfeel.report.sheets import evaluation_sheet
 
+    check_outputs([], [], report)
     model = crowdfeel.load(model_folder, precision=precision)
     evaluation = crowdfeel.evaluate(
         model,
@@ -81,6 +84,7 @@ def evaluate(
         show_json(evaluation.to_dict())
     else:
         show_sheet(evaluation_sheet(evaluation))
+    show_report(evaluation, report)
 
 
 def compare(
@@ -103,6 +107,7 @@ def compare(
     curve: Annotated[bool, Option(help="Measure the best method's learning curve.")] = True,
     convention: Convention = "paper",
     as_json: AsJson = False,
+    report: Report = None,
     style: Annotated[
         Literal["terminal", "json", "csv", "markdown", "latex"],
         Option("--format", help="How to print the table."),
@@ -113,12 +118,12 @@ def compare(
     ] = None,
 ) -> None:
     """Test methods on the same folds, with intervals and a paired test against the best."""
-    from crowdfeel.cli.showing import check_outputs
+    from crowdfeel.cli.showing import check_outputs, show_report
     from crowdfeel.data.results import write_results
     from crowdfeel.model.finetune import is_main_process
     from crowdfeel.report.wording import describe_dataset
 
-    check_outputs([save_folds, save_predictions], [source, data.pairs, folds])
+    check_outputs([save_folds, save_predictions], [source, data.pairs, folds], report)
     options, dataset = training.options(), data.read(source)
     log.info(describe_dataset(dataset))
     comparison = crowdfeel.compare(
@@ -139,6 +144,7 @@ def compare(
         write_results([comparison.folds], save_folds)
     if save_predictions:
         write_results([comparison.predictions], save_predictions)
+    show_report(comparison, report)
 
 
 def adapt(

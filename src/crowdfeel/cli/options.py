@@ -36,6 +36,12 @@ ModelFolder = Annotated[
 ResultFile = Annotated[
     Path | None, Option(metavar="FILE", help="Write a .csv, .parquet, .jsonl or .xlsx file.")
 ]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a page to look at and pass on.")
+]
+Cluster = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster.")
+]
 Fps = Annotated[float, Option(metavar="N", help="Frames to take from each second of a video.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Convention = Annotated[

@@ -1,22 +1,26 @@
 """The commands that look at new items."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import crowdfeel
 from crowdfeel.cli.options import (
+    Cluster,
     Encoder,
     Faces,
     Fps,
     ModelFolder,
     Paths,
     Precision,
+    Report,
     ResultFile,
     Seed,
     listed,
 )
+from crowdfeel.errors import InputError
 from crowdfeel.progress import log
 
 
@@ -49,13 +53,28 @@ def predict(
     ] = None,
     item: Annotated[str | None, Option(metavar="COL", help="The column that names a row.")] = None,
     precision: Precision = None,
+    report: Report = None,
+    cluster: Cluster = None,
 ) -> None:
     """Predict for images, videos or feature rows."""
     from crowdfeel.cli.showing import check_outputs, show_results
 
-    check_outputs([out], paths)
+    check_outputs([out], paths, report)
+    if report and cluster:
+        raise InputError("A report is made on one machine. Drop --report or --ray.")
     model = crowdfeel.load(model_folder, precision=precision)
-    parts = model.stream(paths, fps=fps, item=item, uncertainty=uncertainty, raters=listed(rater))
+    options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
+    options["raters"] = listed(rater)
+    if report:
+        from crowdfeel.report.html import stream_with_report
+
+        parts = stream_with_report(model, paths, report, **options)
+    elif cluster:
+        from crowdfeel.model.cluster import on_cluster
+
+        parts = on_cluster(partial(model.stream, **options), paths, model.encoder, cluster)
+    else:
+        parts = model.stream(paths, **options)
     show_results(parts, out, model)
 
 
@@ -66,13 +85,17 @@ def embed(
     precision: Precision = None,
     faces: Faces = False,
     fps: Fps = 1.0,
+    cluster: Cluster = None,
 ) -> None:
     """Turn images and videos into vectors."""
     from crowdfeel.cli.showing import check_outputs, show_results
+    from crowdfeel.model.cluster import on_cluster
     from crowdfeel.model.inputs import embedding_tables, open_encoder
 
     check_outputs([out], paths)
-    show_results(embedding_tables(paths, open_encoder(encoder, precision, faces), fps), out)
+    opened = open_encoder(encoder, precision, faces)
+    work = partial(embedding_tables, encoder=opened, fps=fps)
+    show_results(on_cluster(work, paths, opened, cluster) if cluster else work(paths), out)
 
 
 def explain(
@@ -127,3 +150,17 @@ def suggest(
         seed=seed,
     )
     show_results([picks], out)
+
+
+def serve(
+    model_folder: ModelFolder = None,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. By default this computer alone.")
+    ] = "127.0.0.1",
+    precision: Precision = None,
+) -> None:
+    """Open a local web page for trying a model, with a JSON API behind it."""
+    from crowdfeel.web.server import serve
+
+    serve(crowdfeel.load(model_folder, precision=precision), host, port)

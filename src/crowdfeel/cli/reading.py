@@ -45,7 +45,7 @@ class Data:
     within_groups: Annotated[
         bool, _order(None, "Compare items only inside their group.", "--within-groups")
     ] = False
-    neighbours: Annotated[int | None, _order("N", "Pair only items at most N rows apart.")] = None
+    neighbours: Annotated[int | None, _order("N", "Pair only items at most N places apart.")] = None
     margin: Annotated[float, _order("X", "With --neighbours, the gap that makes a pair.")] = 0
     traces: Annotated[list[Path] | None, _order("FILE", "Annotation traces. Repeatable.")] = None
     recording: Annotated[

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,14 @@ from rich.text import Text
 
 from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.errors import InputError
+from crowdfeel.files import check_writable
 from crowdfeel.media.picture import Status
 from crowdfeel.progress import log
 from crowdfeel.report.palette import SCORE_COLOUR, colours
 
 if TYPE_CHECKING:
+    from crowdfeel.analysis.comparison import Comparison
+    from crowdfeel.analysis.evaluate import Evaluation
     from crowdfeel.model.model import Model
     from crowdfeel.report.sheets import Sheet
 
@@ -28,9 +31,15 @@ BAR_WIDTH = 30
 BLOCKS = "▁▂▃▄▅▆▇█"
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+def check_outputs(
+    outputs: Sequence[Path | None], inputs: Iterable[str | Path | None], report: Path | None = None
+) -> None:
     """Refuse, before the long work, results that cannot be written or would replace an input."""
-    existing = [out for out in outputs if out and (check_destination(out) or out.exists())]
+    if report:
+        check_writable(report, (".html", ".htm"))
+    for out in outputs:
+        check_destination(out)
+    existing = [out for out in outputs if out and out.exists()]
     for source in (Path(path) for path in inputs if path) if existing else ():
         if source.exists() and any(out.samefile(source) for out in existing):
             raise InputError(f"{source} is an input, and would be lost. Write to another file.")
@@ -98,6 +107,13 @@ def show_sheet(sheet: "Sheet") -> None:
         Text(sheet.title, "bold"), table, *(Text(note, "dim") for note in sheet.notes), sep="\n"
     )
     console.print()
+
+
+def show_report(result: "Evaluation | Comparison", path: Path | None) -> None:
+    if path:
+        from crowdfeel.report.html import write_report
+
+        write_report(result, path, sys.argv[1:])
 
 
 def show_json(data: dict[str, Any]) -> None:

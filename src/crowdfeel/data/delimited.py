@@ -7,7 +7,6 @@ import re
 import statistics
 from pathlib import Path
 
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -58,6 +57,8 @@ def read_delimited(path: Path, header: bool) -> tuple[pd.DataFrame, str | None]:
 
 
 def _delimiter(text: str, path: Path) -> str:
+    import clevercsv  # Slow to import, and not needed to predict for pictures.
+
     lines = re.findall(r"[^\r\n]*\S[^\r\n]*", text[:_SAMPLE_CHARACTERS])[:SAMPLE_ROWS]
     if len(text) > _SAMPLE_CHARACTERS:
         lines = lines[:-1] or lines

@@ -52,6 +52,11 @@ class Model:
         source = self.encoder.spec.name if self.encoder else f"{len(self.features or ())} features"
         return f"<Model {self.estimator.name}: {source} to {', '.join(self.outputs)}>"
 
+    def _repr_html_(self) -> str:
+        from crowdfeel.report.notebook import model_html
+
+        return model_html(self)
+
     @property
     def outputs(self) -> list[str]:
         """The columns that hold the prediction."""
