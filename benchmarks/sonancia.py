@@ -19,7 +19,7 @@ def main():
         folder / "features.csv",
         pairs=folder / "arousal_pairs.csv",
         item="name",
-        features=["pcm_*", "voiceProb_*", "F0_*"],
+        features=["pcm_*", "voiceProb_*", "F0_*", "Effect_Input"],
     )
     methods = RANKERS | {"auto": ("auto", {})}
     (standings,) = crowdfeel.compare(sounds, methods, folds=FOLDS, curve=False).standings

@@ -111,6 +111,10 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
             "linear": linear_path(inputs, targets, groups, self.within_groups, rng),
         }
 
+    def _start_may_win(self) -> bool:
+        """A few held-out pairs can favour a random network by chance."""
+        return self.start == "ridge"
+
     def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
         inputs = inputs * like(inputs, self.column_weights_)
         hidden = relu(drop(inputs, self.input_dropout) @ weights["hidden"] + weights["hidden_bias"])

@@ -50,7 +50,7 @@ def loss_surface_figure(
     """
     from matplotlib.figure import Figure
 
-    figure = figure or Figure((11, 3.7), layout="constrained")
+    figure = figure or Figure((11, 4), layout="constrained")
     room = 4 * np.sqrt(tau)
     outputs = np.linspace(min(scores) - room, max(scores) + room, POINTS)
     panels = figure.subplots(1, 3, sharex=True, sharey=True)
@@ -59,7 +59,7 @@ def loss_surface_figure(
         scaled = (surface - surface.min()) / np.ptp(surface)
         bands = axes.contourf(outputs, outputs, scaled, np.linspace(0, 1, 26), cmap="viridis")
         axes.plot(*scores, "w+", markersize=10)
-        axes.set(title=title, xlabel="h(x), the preferred item", aspect="equal")
+        axes.set(title=title, xlabel="h(x), the preferred item")
     panels[0].set_ylabel("h(x'), the other item")
     figure.colorbar(bands, ax=panels, label="loss, scaled", ticks=[0, 0.5, 1], shrink=0.8)
     figure.suptitle(f"λ = {lam:g}, τ = {tau:g}; + marks the teacher's scores", fontsize=10)
