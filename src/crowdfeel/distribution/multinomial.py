@@ -12,6 +12,9 @@ from crowdfeel.distribution.penalised import minimise
 from crowdfeel.distribution.selection import Split
 from crowdfeel.metrics.distribution import kl
 
+SMOOTHING = 0.1
+"""This much of one item is spread over all shares, so that unanimous votes give finite logits."""
+
 LEAST_DISPERSION = 0.02
 
 
@@ -24,7 +27,8 @@ class Multinomial:
     """
 
     def __init__(self, counts: Floats, prior: Floats, worth: Floats, splits: list[Split]) -> None:
-        self.shares, self.prior, self.worth, self.splits = shares_of(counts), prior, worth, splits
+        self.shares = shares_of(shares_of(counts) + SMOOTHING / counts.size)
+        self.prior, self.worth, self.splits = prior, worth, splits
         self.held = np.concatenate([held for _, held in splits])
         # The labels of one item err together, so they count as fewer than they are.
         self.evidence = len(self.held) * (counts.shape[1] - 1) ** 0.5

@@ -37,7 +37,7 @@ MOST_JUDGEMENTS = 500
 USUAL_VARIANCES = np.array([0.05, 0.2, 0.3])
 """Of the weight on the crowd's output, on the constant, and on each component."""
 
-PLAIN_RATERS = 60
+PLAIN_RATERS = 20
 """The covariance is shrunk as if by this many raters whose tastes do not go together."""
 
 

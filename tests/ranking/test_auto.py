@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import kendalltau
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
+
+from crowdfeel.kernels.selection import USUAL_PENALTY, choose_penalty, choose_shares
+from crowdfeel.ranking import AutoRanker, RidgeRanker
+from crowdfeel.ranking.base import Order
+from crowdfeel.ranking.least_squares import LeastSquares, Residuals
+from crowdfeel.ranking.link import fit_link, shapes
+
+seeds = st.integers(0, 1000)
+
+
+def table(size=500, width=4, seed=0):
+    return np.random.default_rng(seed).normal(size=(size, width))
+
+
+def unexplained(predicted, truth):
+    return np.var(predicted - truth) / np.var(truth)
+
+
+def task_of(scores, prior=None):
+    rows, order = np.arange(len(scores)), Order(np.arange(len(scores)), scores)
+    splits = [(rows[k::2], rows[1 - k :: 2]) for k in (0, 1)]
+    return LeastSquares(order, False, 0 * scores if prior is None else prior, splits)
+
+
+@given(seeds)
+def test_the_loss_is_the_sum_of_the_squares_of_scores_and_pairs(seed):
+    scores, prior, outputs = table(3, 12, seed)
+    pairs, groups = np.random.default_rng(seed).permutation(12).reshape(6, 2), np.arange(12) % 2
+    errors = (scores / 2 - prior - outputs).reshape(6, 2)
+    gaps = (prior + outputs)[pairs] @ [1, -1]
+    expected = np.square(errors - errors.mean(axis=0)).sum() + np.square(gaps - 1).sum()
+    residuals = Residuals(Order(groups, scores, pairs), True, 2, prior)
+    assert residuals.total(outputs[:, None]) == pytest.approx(expected)
+
+
+def test_the_solver_is_ridge_regression_on_what_the_prior_leaves():
+    X, (scores, prior) = table(50), table(2, 50, seed=1)
+    weights = task_of(scores, prior).solver(X).solve(7.0)
+    expected = Ridge(alpha=7).fit(X, scores / scores.std() - prior).coef_
+    np.testing.assert_allclose(weights[:-1, 0], expected, atol=1e-6)
+
+
+def test_the_penalty_follows_the_noise_unless_the_rows_cannot_tell():
+    def chosen(noise, size=400):
+        X = table(size, 50) / 50**0.5
+        task = task_of(X.sum(axis=1) + noise * table(1, size, seed=1)[0])
+        return choose_penalty(task, task.solver(X))[0]
+
+    # The weights have variance 1, so the right penalty is the variance of the noise.
+    assert 0.003 < chosen(0.1) < 0.04
+    assert 1.5 < chosen(2) < 12
+    assert chosen(2, size=2) == pytest.approx(USUAL_PENALTY, rel=0.01)
+
+
+def test_the_shares_go_to_the_models_that_predict():
+    first, second, useless = models = table(3, 2000)
+    task = task_of(0.8 * first + 0.2 * second - 0.3 * useless)
+    shares = choose_shares(task, models[:, task.held, None] / task.unit, np.full(3, 1 / 3))
+    np.testing.assert_allclose(shares, [0.8, 0.2, 0], atol=0.03)
+
+
+@given(seeds)
+def test_the_link_always_rises(seed):
+    outputs, noise = table(2, 30, seed)
+    weights = fit_link(outputs, noise - outputs, np.zeros(30, dtype=int))
+    assert (np.diff(shapes(np.linspace(-9, 9, 99)) @ weights) > 0).all()
+
+
+def test_the_link_follows_a_scale_that_saturates():
+    outputs = table(1, 300)[0]
+    weights = fit_link(outputs, np.tanh(2 * outputs), np.zeros(300, dtype=int))
+    assert unexplained(shapes(outputs) @ weights, np.tanh(2 * outputs)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("rule", "basis"),
+    [
+        (lambda X: X @ np.arange(8), "lines"),
+        (lambda X: (X > 0.5).sum(axis=1), "ramps"),
+        (lambda X: X[:, 0] * X[:, 1], "landmarks"),
+    ],
+)
+def test_the_blend_leans_on_the_basis_that_suits(rule, basis):
+    X = table(width=8)
+    model = AutoRanker().fit(X[:300], rule(X[:300]))
+    assert max(model.blend_.shares_, key=model.blend_.shares_.get) == basis
+    assert unexplained(model.predict(X[300:]), rule(X[300:])) < 0.25
+
+
+def test_the_scores_unit_changes_only_the_predictions_unit():
+    X = table(60)
+    scores = X[:, 0] + np.abs(X[:, 1])
+    small, large = (AutoRanker().fit(X, y).predict(X) for y in (scores, 1e6 * scores + 5e8))
+    np.testing.assert_allclose((large - 5e8) / 1e6, small, atol=2e-3)
+
+
+def test_it_learns_a_curved_order_from_pairs_alone():
+    X = table()
+    truth, pairs = -np.abs(X[:, 0]), np.random.default_rng(1).integers(150, size=(500, 2))
+    pairs = np.take_along_axis(pairs, np.argsort(-truth[pairs], axis=1), axis=1)
+    model = AutoRanker().fit(X[:150], pairs=pairs)
+    assert kendalltau(model.predict(X[150:]), truth[150:]).statistic > 0.7
+
+
+def test_one_pair_orders_its_items():
+    X = table(2)
+    first, second = AutoRanker().fit(X, pairs=[[1, 0]]).predict(X)
+    assert first < second
+
+
+def test_within_groups_the_offsets_of_groups_do_not_mislead():
+    X, groups = table(200), np.arange(200) % 10
+    scores = X[:, 0] - 3 * groups
+    X[:, 0] += groups
+    rising = np.outer(np.linspace(2, 7, 9), [1, 0, 0, 0])
+    for within, sign in ((True, 1), (False, -1)):
+        predicted = AutoRanker(within_groups=within).fit(X, scores, groups=groups).predict(rising)
+        assert np.sign(predicted[-1] - predicted[0]) == sign
+
+
+def test_a_teacher_helps_where_the_scores_are_noisy_and_a_useless_one_does_no_harm():
+    X, noise = table(600, 40), table(600, 2, seed=1)
+    truth = X.sum(axis=1) / 40**0.5
+    scores = truth + 1.5 * noise[:, 0]
+    alone, taught, misled = (
+        unexplained(AutoRanker().fit(X[:150], scores[:150], privileged=z).predict(X), truth)
+        for z in (None, truth[:150], noise[:150, 1])
+    )
+    assert taught < alone / 2
+    assert misled < alone * 1.1
+
+
+def test_text_helps_a_small_set():
+    X, ends = np.split(normalize(table(402, 64)), [400])
+    truth = X @ (ends[1] - ends[0])
+    plain, helped = (
+        unexplained(AutoRanker(label_vectors=vectors).fit(X[:20], truth[:20]).predict(X), truth)
+        for vectors in (None, ends)
+    )
+    assert helped < plain / 5
+
+
+def test_missing_and_wild_values_cost_no_more_than_they_cost_ridge():
+    X, rng = table(), np.random.default_rng(1)
+    truth = X[:, 0] - X[:, 1]
+    X[rng.random(X.shape) < 0.05], X[rng.random(X.shape) < 0.02] = np.nan, 1e12
+    auto, ridge = (
+        unexplained(model.fit(X[:250], truth[:250]).predict(X[250:]), truth[250:])
+        for model in (AutoRanker(), RidgeRanker())
+    )
+    assert auto < min(ridge, 0.3)
