@@ -31,6 +31,22 @@ class Judgements:
         return Judgements(places[kept], self.raters[kept], self.values[kept])
 
 
+@dataclass(frozen=True)
+class Embeddings:
+    """What an encoder made of the pictures earlier, so that they are not needed again.
+
+    Attributes:
+        origin: The ``encoder`` as JSON, and whether it looked at ``faces``.
+        rows: Each item's ``status``, ``vector``, ``digest`` and ``problem``.
+    """
+
+    origin: dict[str, Any]
+    rows: pd.DataFrame
+
+    def of_rows(self, rows: Ints) -> "Embeddings":
+        return Embeddings(self.origin, self.rows.take(rows))
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Dataset:
     """Items, each with either a picture or a row of features.
@@ -38,6 +54,7 @@ class Dataset:
     Attributes:
         items: The items' names, as the user typed them.
         pictures: Where each item's pixels are.
+        embeddings: The pictures' vectors, where a file of them was given.
         features: Float columns to use instead of pictures, NaN where a value is missing.
         groups: Items that share a value never straddle a split.
         times: Each item's moment in its recording.
@@ -47,6 +64,7 @@ class Dataset:
 
     items: Names
     pictures: list[Picture] | None = None
+    embeddings: Embeddings | None = None
     features: pd.DataFrame | None = None
     groups: Names | None = None
     times: Floats | None = None
@@ -67,6 +85,7 @@ class Dataset:
         return {
             "items": self.items[rows],
             "pictures": self.pictures and [self.pictures[row] for row in rows],
+            "embeddings": self.embeddings and self.embeddings.of_rows(rows),
             "features": _take(self.features, rows),
             "groups": _take(self.groups, rows),
             "times": _take(self.times, rows),

@@ -11,8 +11,9 @@ import pandas as pd
 from crowdfeel.arrays import Ints, Names
 from crowdfeel.data.columns import image_column, item_column, listed
 from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.embeddings import EmbeddingFile, is_embedding_file
 from crowdfeel.data.features import feature_columns, feature_frame, row_names, stored_pictures
-from crowdfeel.data.locating import locate, media_folders
+from crowdfeel.data.locating import locate, locate_among, media_folders
 from crowdfeel.data.table import Table
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_video
@@ -75,7 +76,7 @@ def read_items(
     names = row_names(table, item)
     groups = table.names(group) if group else None
     times = table.numbers(time) if time else None
-    columns, frame, pictures = [], None, None
+    columns, frame, pictures, stored = [], None, None, None
     keys: list[Names | list[Any] | None]
     if features:
         columns = feature_columns(table, features, {*taken, *filter(None, (item, group))})
@@ -91,7 +92,8 @@ def read_items(
         keys = [names, [picture.source for picture in pictures]]
     else:
         assert item is not None
-        pictures, files = _pictures_in_files(table, item, media)
+        stored = EmbeddingFile(media) if media and is_embedding_file(media) else None
+        pictures, files = _pictures_in_files(table, item, stored or media)
         keys = [files]
 
     if merge if merge is not None else item is not None:
@@ -117,16 +119,22 @@ def read_items(
     )
     if len(first_rows) < len(table):
         dataset = dataset.take(first_rows)
-    return Items(_with_moments(dataset), of_row, first_rows)
+    dataset = _with_moments(dataset)
+    if stored and dataset.pictures:
+        dataset = replace(dataset, embeddings=stored.embeddings(dataset.pictures))
+    return Items(dataset, of_row, first_rows)
 
 
 def _pictures_in_files(
-    table: Table, column: str, media: Path | str | None
+    table: Table, column: str, media: EmbeddingFile | Path | str | None
 ) -> tuple[list[Picture], Ints]:
     """Return each row's picture, and a number that is the same for rows that name one file."""
     table.refuse(table.is_blank(column), column, "the name of a file is needed")
     of_row, names = pd.factorize(table.text(column))
-    paths = locate(list(names), media_folders(table.folder, media))
+    if isinstance(media, EmbeddingFile):
+        paths = locate_among(list(names), media.paths)
+    else:
+        paths = locate(list(names), media_folders(table.folder, media))
     pictures = [Picture(name, path) for name, path in zip(names, paths, strict=True)]
     files = pd.factorize(np.array(list(map(str, paths)), dtype=object))[0]
     return [pictures[code] for code in of_row], files[of_row]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -17,7 +17,7 @@ def media_folders(beside: Path, media: Path | str | None) -> list[Path]:
     if media is None:
         return [beside / "images", beside] if (beside / "images").is_dir() else [beside]
     if not (folder := Path(media).expanduser()).is_dir():
-        raise InputError(f"--media {media} is not a folder.")
+        raise InputError(f"--media {media} is not a folder, or a .parquet file from `embed`.")
     return [folder]
 
 
@@ -38,12 +38,21 @@ def locate(names: Sequence[str], folders: Sequence[Path]) -> list[Path]:
     ]
     for folder in ranked:
         if None in found:
-            index = _Index(folder)
+            index = _Index((Path(str(p.source)) for p in find_media([folder])), folder)
             found = [path or index.find(name) for path, name in zip(found, typed, strict=True)]
         if any(found):
             break  # Further afield, a file of the same name would be another data set's.
     _check_distinct(typed, found)
     return [path or ranked[0] / name for path, name in zip(found, typed, strict=True)]
+
+
+def locate_among(names: Sequence[str], paths: Iterable[Path]) -> list[Path]:
+    """Do as `locate` does, with a list of files in place of the folders."""
+    typed, known = [name.replace("\\", "/") for name in names], dict.fromkeys(paths)
+    index = _Index(known, Path())
+    found = [Path(name) if Path(name) in known else index.find(name) for name in typed]
+    _check_distinct(typed, found)
+    return [path or Path(name) for path, name in zip(found, typed, strict=True)]
 
 
 def _parts(name: str) -> tuple[str, ...]:
@@ -70,13 +79,11 @@ def _check_distinct(names: Sequence[str], paths: Sequence[Path | None]) -> None:
 class _Index:
     """The images and videos under a folder, by every name that could stand for them."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, paths: Iterable[Path], folder: Path) -> None:
         self.files: dict[str, list[tuple[tuple[str, ...], Path]]] = defaultdict(list)
-        for picture in find_media([folder]):
-            path = picture.source
-            assert isinstance(path, Path)
-            *parents, name = _parts(path.relative_to(folder).as_posix())
+        depth = len(folder.parts)
+        for path in paths:
+            *parents, name = _parts("/".join(path.parts[depth:]))
             for key in {name, name.rpartition(".")[0], UPLOAD_PREFIX.sub("", name)}:
                 self.files[key].append((tuple(parents), path))
 

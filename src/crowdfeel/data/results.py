@@ -14,7 +14,10 @@ import pyarrow as pa
 
 from crowdfeel.data.cells import guard_formulas
 from crowdfeel.errors import InputError
-from crowdfeel.files import written_atomically
+from crowdfeel.files import check_writable, written_atomically
+
+ATTRIBUTES = b"PANDAS_ATTRS"
+"""Where a Parquet file keeps a frame's ``attrs``. pandas reads and writes them there too."""
 
 _SHEET_ROWS = 1_048_576
 _ROWS_AT_ONCE = 4096
@@ -27,7 +30,7 @@ def write_results(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
     """
     chunks = map(_with_text_type, chunks)
     if out is None:
-        _print_csv(chunks, sys.stdout)
+        print_csv(chunks, sys.stdout)
         return
     check_destination(out)
     with written_atomically(out) as draft:
@@ -36,14 +39,8 @@ def write_results(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
 
 def check_destination(out: Path | None) -> None:
     """Refuse, before the long work, a place that results cannot be written to."""
-    if out is None:
-        return
-    if out.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot write {out}: its name must end in one of {', '.join(_WRITERS)}.")
-    if out.is_dir():
-        raise InputError(f"Cannot write {out}: it is a folder.")
-    if not (parent := next(path for path in out.absolute().parents if path.exists())).is_dir():
-        raise InputError(f"Cannot write {out}: {parent} is not a folder.")
+    if out is not None:
+        check_writable(out, _WRITERS)
 
 
 def _with_text_type(chunk: pd.DataFrame) -> pd.DataFrame:
@@ -69,8 +66,9 @@ def _flat(value: Any) -> Any:
     return json.dumps(value) if isinstance(value := _plain(value), list) else value
 
 
-def _print_csv(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
-    for number, chunk in enumerate(chunks):
+def print_csv(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
+    """Write frames as one CSV table, in which no text can act as a formula."""
+    for number, chunk in enumerate(map(_with_text_type, chunks)):
         safe = chunk.copy(deep=False)
         for name in chunk:
             if chunk[name].dtype == "str":
@@ -90,9 +88,12 @@ def _print_csv(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
         stream.flush()
 
 
+_print_csv = print_csv
+
+
 def _write_csv(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
-        _print_csv(chunks, stream)
+        print_csv(chunks, stream)
 
 
 def _write_jsonl(chunks: Iterable[pd.DataFrame], path: Path) -> None:
@@ -119,7 +120,8 @@ def _row_groups(chunks: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
     gathered: pa.Table | None = None
     is_typed = False
     for chunk in chunks:
-        table = pa.Table.from_pandas(chunk, preserve_index=False).replace_schema_metadata()
+        table = pa.Table.from_pandas(chunk, preserve_index=False)
+        table = table.replace_schema_metadata({ATTRIBUTES: json.dumps(chunk.attrs)})
         parts = [table] if gathered is None else [gathered, table]
         gathered = pa.concat_tables(parts, promote_options="permissive")
         is_typed = is_typed or pa.null() not in gathered.schema.types

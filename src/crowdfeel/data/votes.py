@@ -37,7 +37,7 @@ def read_votes(
     Args:
         source: A table, as a file or a DataFrame.
         media: The folder of the files that the table names. By default they are beside the
-            table, or in ``images`` beside it.
+            table, or in ``images`` beside it. A Parquet file from `embed` can stand in for them.
         item: The column that names the item.
         labels: The vote columns of a wide table, or the label column of a long one. For a
             ``.mat`` file, names for the columns of its labels.
