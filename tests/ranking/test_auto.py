@@ -137,6 +137,22 @@ def test_a_teacher_helps_where_the_scores_are_noisy_and_a_useless_one_does_no_ha
     assert misled < alone * 1.1
 
 
+@pytest.mark.parametrize("size", [2, 3, 7])
+@pytest.mark.parametrize("known", ["scores", "pairs", "both"])
+@pytest.mark.parametrize("within_groups", [False, True])
+def test_tiny_sets_with_a_teacher(size, known, within_groups):
+    X = table(size)
+    model = AutoRanker(within_groups=within_groups).fit(
+        X,
+        None if known == "pairs" else X[:, 0],
+        groups=np.arange(size) // 2,
+        pairs=None if known == "scores" else [[0, 1]],
+        privileged=X[:, 1],
+    )
+    assert np.isfinite(model.predict(X)).all()
+    assert np.ptp(model.predict(X)) > 0
+
+
 def test_text_helps_a_small_set():
     X, ends = np.split(normalize(table(402, 64)), [400])
     truth = X @ (ends[1] - ends[0])

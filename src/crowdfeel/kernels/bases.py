@@ -5,14 +5,12 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
-from crowdfeel.kernels.spaces import sample_of
+from crowdfeel.kernels.spaces import in_batches, sample_of
 from crowdfeel.training.estimator import Estimator, parameters
 from crowdfeel.training.operations import like
 
-ROWS_AT_ONCE = 2048
 JITTER = 1e-5
 
 
@@ -29,8 +27,10 @@ class Basis(Estimator):
     def sums(self, points: Floats, weights: Floats) -> Floats:
         """Return weighted sums of the functions. The last row of ``weights`` holds the biases."""
         # A kernel's weights are large and cancel each other, which takes double precision.
-        batches = (points[rows].astype(float) for rows in gen_batches(len(points), ROWS_AT_ONCE))
-        return np.concatenate([self.transform(b) @ weights[:-1] for b in batches]) + weights[-1]
+        return (
+            in_batches(lambda part: self.transform(part.astype(float)) @ weights[:-1], points)
+            + weights[-1]
+        )
 
     def features(self, points: Floats) -> "Features":
         return Features(self, points, self._whitening())
@@ -49,10 +49,11 @@ class Features:
 
     def __init__(self, basis: Basis, points: Floats, whitening: Floats | None) -> None:
         self.whitening = whitening
-        self.values = np.empty((len(points), basis.transform(points[:1]).shape[1]), np.float32)
-        for rows in gen_batches(len(points), ROWS_AT_ONCE):
-            values = basis.transform(points[rows])
-            self.values[rows] = values if whitening is None else values @ like(values, whitening)
+        if whitening is None:
+            self.values = in_batches(basis.transform, points)
+        else:
+            mixtures = like(points, whitening)
+            self.values = in_batches(lambda part: basis.transform(part) @ mixtures, points)
         self.mean = self.values.mean(axis=0, dtype=float)
         self.values -= self.mean
         squares = np.einsum("ij,ij->i", self.values, self.values)

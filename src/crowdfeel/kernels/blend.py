@@ -1,15 +1,13 @@
 """A weighted sum of ridge models on several bases, with every setting chosen on held-out rows."""
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
-from crowdfeel.kernels.bases import ROWS_AT_ONCE, Basis, Landmarks, Lines, Ramps
+from crowdfeel.kernels.bases import Basis, Landmarks, Lines, Ramps
 from crowdfeel.kernels.selection import Task, choose_penalty, choose_shares
-from crowdfeel.kernels.spaces import VectorSpace, fit_space
+from crowdfeel.kernels.spaces import VectorSpace, fit_space, in_batches
 from crowdfeel.progress import track
 from crowdfeel.training.estimator import Estimator, parameters
 
@@ -37,15 +35,13 @@ class Blend(Estimator):
     landmarks: int | None = None
     random_state: int | None = 0
 
-    def fit(self, X: Floats, task: Task, helpers: Sequence[Task] = ()) -> Self:
-        """Learn ``task``. Models of the ``helpers`` join the blend if they are of use to it."""
-        self.fit_held_out(X, task, helpers)
-        return self
-
     def fit_held_out(self, X: Floats, task: Task, helpers: Sequence[Task] = ()) -> Floats:
-        """Fit, and return the outputs for the task's held-out rows by models that lacked them."""
+        """Learn ``task``, and return the outputs for its held-out rows by models that lacked them.
+
+        Models of the ``helpers`` join the blend as far as they are of use to the task.
+        """
         self.space_ = fit_space(X, self.concept_vectors)
-        points = self.space_.transform(X)
+        points = in_batches(self.space_.transform, X)
         bases, usual = self._bases(points)
         fits = [_fits(basis, points, [task, *helpers]) for basis in track(bases, "Training auto")]
         held_outputs = np.array([outputs for own in fits for outputs, _ in own])
@@ -61,9 +57,7 @@ class Blend(Estimator):
 
     def predict(self, X: Floats) -> Floats:
         """Return shape (rows, outputs)."""
-        return np.concatenate(
-            [self._outputs(X[rows]) for rows in gen_batches(len(X), ROWS_AT_ONCE)]
-        )
+        return in_batches(self._outputs, X)
 
     def _outputs(self, X: Floats) -> Floats:
         points = self.space_.transform(X.astype(float))
@@ -78,7 +72,7 @@ class Blend(Estimator):
         kernel = Landmarks(count=count, random_state=self.random_state)
         if isinstance(self.space_, VectorSpace):
             return ([kernel], [1.0]) if count >= size else ([kernel, Lines()], [0.8, 0.2])
-        ramps = min(min(MOST_RAMPS, room) // width, 12)
+        ramps = min(min(MOST_RAMPS, room) // width, Ramps.count)
         if ramps < 2 or not points.any():
             return [kernel, Lines()], [0.6, 0.4]
         return [kernel, Lines(), Ramps(count=ramps)], [0.4, 0.3, 0.3]

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from crowdfeel.arrays import Floats
 from crowdfeel.errors import InputError
-from crowdfeel.kernels.spaces import finite, sample_of
+from crowdfeel.kernels.spaces import finite, in_batches, sample_of
 from crowdfeel.training.estimator import Estimator, parameters
 
 FOCUS = 0.5
@@ -38,7 +38,7 @@ class Likeness(Estimator):
 
     def transform(self, X: Floats) -> Floats:
         """Return shape (rows, labels)."""
-        return (self._pooled(X) - self.centre_) / self.spread_
+        return (in_batches(self._pooled, X) - self.centre_) / self.spread_
 
     def _pooled(self, X: Floats) -> Floats:
         rows = finite(X).astype(float)

@@ -43,8 +43,8 @@ class RatingTastes(Tastes):
                 for own, seen in zip(weights, raters, strict=True)
             ]
         )
-        noise = errors @ errors / max(len(errors) - freedom, 1)
-        self.noise_ = float(max(noise, LEAST_NOISE * self.unit_**2))
+        noise = float(errors @ errors) / max(len(errors) - freedom, 1)
+        self.noise_ = max(noise, LEAST_NOISE * self.unit_**2)
 
 
 class VotingTastes(Tastes):

@@ -80,4 +80,4 @@ def choose_shares(task: Task, held_outputs: Floats, usual: Floats) -> Floats:
 
 
 def _misfit(task: Task, held_outputs: Floats) -> float:
-    return task.evidence / 2 * np.log(max(task.loss(held_outputs), LEAST_LOSS))
+    return task.evidence / 2 * float(np.log(max(task.loss(held_outputs), LEAST_LOSS)))

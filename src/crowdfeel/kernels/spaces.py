@@ -1,8 +1,10 @@
 """Coordinates in which distance means something: centred, and of length 1 on average."""
 
+from collections.abc import Callable
 from typing import Self, TypeAlias
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
 from crowdfeel.training.estimator import Estimator, parameters
@@ -11,6 +13,7 @@ from crowdfeel.training.scaler import Scaler
 
 LEAST_VECTOR_WIDTH = 16
 SAMPLE_ROWS = 10_000
+ROWS_AT_ONCE = 2048
 
 CONCEPT_SHARE = 0.5
 """How much of the squared distance between two images comes from the concepts they show."""
@@ -78,6 +81,15 @@ def fit_space(X: Floats, concept_vectors: Floats | None) -> Space:
     if X.shape[1] >= LEAST_VECTOR_WIDTH and np.allclose(squares, 1, atol=0.01):
         return VectorSpace(concept_vectors=concept_vectors).fit(X)
     return ColumnSpace().fit(X)
+
+
+def in_batches(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
+    """Apply a function of single rows, in little more memory than its result takes."""
+    first = function(rows[:1])
+    result = np.empty((len(rows), first.shape[1]), first.dtype)
+    for batch in gen_batches(len(rows), ROWS_AT_ONCE):
+        result[batch] = function(rows[batch])
+    return result
 
 
 def sample_of(rows: Floats) -> Floats:

@@ -106,6 +106,8 @@ class AutoRanker(KnowsRaters, Ranker):
 
     def _taught(self, order: Order) -> Order:
         """Put a teacher's scores, from the privileged columns, in place of what is known."""
+        if len(order) < 2:
+            return order
         scores = teacher_scores("ridge", order, self.within_groups, self.random_state)
         return replace(order, scores=scores, pairs=None)
 

@@ -54,7 +54,7 @@ class LeastSquares:
         self.training = [residuals(lesson(order[kept]), kept) for kept, _ in splits]
         tests = [order[held] for _, held in splits]
         self.tests = [residuals(test, held) for test, (_, held) in zip(tests, splits, strict=True)]
-        self.evidence = sum(min(_terms(test), len(test)) for test in tests)
+        self.evidence: float = sum(min(_terms(test), len(test)) for test in tests)
         self.terms_per_row = max(_terms(whole) / len(order), 1)
 
     def solver(self, features: Floats) -> "RidgeSolver":
