@@ -12,7 +12,7 @@ from crowdfeel.encoders import vggface
 from crowdfeel.encoders.feature_maps import last_spatial_layer, map_and_outputs
 from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.encoders.spec import EncoderSpec
-from crowdfeel.encoders.weights import content_revision, find_weights
+from crowdfeel.encoders.weights import content_revision, find_weights, first_line
 from crowdfeel.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Backbone(nn.Module):
         """
         inputs = self._inputs(pixels)
         with torch.enable_grad():
-            self._map_layer = self._map_layer or last_spatial_layer(self.network, inputs[:1])
+            self._map_layer = self._map_layer or last_spatial_layer(self.network, inputs[0])
             maps, outputs = map_and_outputs(self.network, self._map_layer, inputs)
             return maps, _unit(outputs)
 
@@ -112,7 +112,7 @@ def _width(backbone: Backbone) -> int:
     except (RuntimeError, ValueError, TypeError, AttributeError) as error:
         raise InputError(
             f"The encoder {backbone.spec.name} gives no vector for a picture of {width} x {height} "
-            f"pixels ({error}). Choose another size or encoder."
+            f"pixels ({first_line(error)}). Choose another size or encoder."
         ) from error
 
 

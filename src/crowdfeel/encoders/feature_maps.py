@@ -44,7 +44,8 @@ def last_spatial_layer(network: nn.Module, example: Tensor) -> str:
     with ExitStack() as hooks:
         for name, module in network.named_modules():
             hooks.enter_context(module.register_forward_hook(partial(note, name)))
-        result = network(example.detach().requires_grad_()).sum()
+        # With two pictures, what is no function of them, such as a position bias, stands out.
+        result = network(torch.stack([example, example]).detach().requires_grad_())[0, 0]
     for name, output in reversed(seen):
         (gradient,) = torch.autograd.grad(result, output, retain_graph=True, materialize_grads=True)
         if output.ndim == 4 or gradient[:, -1].any():
@@ -53,9 +54,12 @@ def last_spatial_layer(network: nn.Module, example: Tensor) -> str:
 
 
 def _is_spatial(module: nn.Module, output: Tensor) -> bool:
-    if output.ndim == 4:
-        return output.shape[2] * output.shape[3] > 1
-    return output.ndim == 3 and output.shape[1] > 1 and "Norm" in type(module).__name__
+    match output.shape:
+        case (2, _, rows, columns):
+            return rows * columns > 1
+        case (2, tokens, _):
+            return tokens > 1 and "Norm" in type(module).__name__
+    return False
 
 
 def _grid(tokens: int, height: int, width: int) -> tuple[int, int]:

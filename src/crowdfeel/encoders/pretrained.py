@@ -13,10 +13,15 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from crowdfeel.encoders.weights import first_line
 from crowdfeel.errors import InputError, first_few
 
 PROJECTION_FILE = "projection.safetensors"
 NEVER_USED = ("mask_token", "num_batches_tracked")
+OPTIONAL_PARTS = ("pooler", "visual_projection", "text_", "logit_")
+"""A classifier's checkpoint lacks these, and transformers fills them with random numbers."""
+
+UNLOADABLE = (OSError, ValueError, RuntimeError, ImportError, SafetensorError, UnpicklingError)
 
 
 class ImageTower(nn.Module):
@@ -72,10 +77,10 @@ def load_model(folder: Path) -> Any:
             output_loading_info=True,
         )
     untrained = sorted(name for name in report["missing_keys"] if not name.endswith(NEVER_USED))
-    if untrained and all(name.startswith("pooler.") for name in untrained):
-        model.pooler = None  # A classifier's checkpoint has none, and this one would be random.
-    elif untrained:
-        raise InputError(f"{folder} lacks the weights {first_few(untrained)}.")
+    if needed := [name for name in untrained if not name.startswith(OPTIONAL_PARTS)]:
+        raise InputError(f"{folder} lacks the weights {first_few(needed)}.")
+    for name in untrained:
+        setattr(model, name.partition(".")[0], None)
     if hasattr(model.config, "mask_ratio"):
         model.config.mask_ratio = 0.0  # A masked autoencoder would hide patches at random.
     return model
@@ -83,8 +88,10 @@ def load_model(folder: Path) -> Any:
 
 def has_text_tower(folder: Path) -> bool:
     """Say whether the model pairs pictures with text, and comes with its tokenizer."""
-    has_tokenizer = (folder / "tokenizer_config.json").exists()
-    return has_tokenizer and hasattr(load_model(folder), "get_text_features")
+    if not (folder / "tokenizer_config.json").exists():
+        return False
+    model = load_model(folder)
+    return hasattr(model, "get_text_features") and getattr(model, "text_model", None) is not None
 
 
 @contextmanager
@@ -93,9 +100,8 @@ def reading(folder: Path) -> Iterator[None]:
     try:
         with quietly():
             yield
-    except (OSError, ValueError, ImportError, SafetensorError, UnpicklingError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(f"{folder} cannot be used as an encoder: {reason}") from error
+    except UNLOADABLE as error:
+        raise InputError(f"{folder} cannot be used as an encoder: {first_line(error)}.") from error
 
 
 @contextmanager

@@ -8,7 +8,8 @@ import numpy as np
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.preprocessing import Pixels
 from crowdfeel.encoders.spec import EncoderSpec, has_gpu
-from crowdfeel.encoders.weights import find_weights
+from crowdfeel.encoders.weights import find_weights, first_line
+from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder, written_atomically
 from crowdfeel.progress import log
 
@@ -35,10 +36,17 @@ class CpuRuntime:
         import onnxruntime
         from joblib import cpu_count
 
+        onnxruntime.disable_telemetry_events()  # For the builds that ignore the environment.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        except Exception as error:  # Its errors have no common base of their own.
+            raise InputError(
+                f"The prepared encoder in {graph.parent} cannot be run ({first_line(error)}). "
+                "Delete that folder to have it prepared again."
+            ) from error
         self.streams: int = cpu_count()  # Unlike the os module, joblib knows a container's share.
 
     def vector(self, pixels: Pixels) -> Floats:

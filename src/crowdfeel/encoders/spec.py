@@ -1,6 +1,7 @@
 """What identifies an encoder: all that a saved model must record to get the same vectors again."""
 
 import hashlib
+import importlib.metadata
 import json
 import shutil
 from dataclasses import asdict, dataclass, replace
@@ -107,8 +108,10 @@ def describe_encoder(
 
 
 def has_gpu() -> bool:
-    """Say whether torch can use CUDA. Where there is no NVIDIA driver, torch is not imported."""
+    """Say whether torch can use CUDA. It is imported only given a driver and a CUDA build."""
     if shutil.which("nvidia-smi") is None:
+        return False
+    if not any("torch_cuda" in file.name for file in importlib.metadata.files("torch") or ()):
         return False
     import torch
 

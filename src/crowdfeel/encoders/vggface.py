@@ -2,11 +2,9 @@
 
 import re
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
 from PIL import Image
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
@@ -72,14 +70,19 @@ def _read_weights(file: Path) -> dict[str, Tensor]:
             state = load_file(file)
         else:
             state = torch.load(file, map_location="cpu", weights_only=True)
-    except (UnpicklingError, SafetensorError, RuntimeError, EOFError, LookupError) as error:
+    except Exception as error:  # Which kind it is depends on where the damage lies.
         raise InputError(
             f"{file} is damaged, or holds more than tensors. An encoder given as one file must "
             "be VGG-Face, as a PyTorch state dict or as safetensors."
         ) from error
     if not isinstance(state, dict):
         return {}
-    return {_plain_name(name): weight for name, weight in state.get("state_dict", state).items()}
+    state = state.get("state_dict", state)
+    # Conversions of the Torch7 release spell the first layer so, and it takes blue first.
+    return {
+        _plain_name(name): weight.flip(1) if name.endswith("conv_1_1.weight") else weight
+        for name, weight in state.items()
+    }
 
 
 def _plain_name(name: str) -> str:

@@ -10,7 +10,8 @@ from crowdfeel.errors import InputError
 HASHED = "sha256:"
 """The start of the revision of weights on disk. That of a hub model is its commit."""
 
-SETTINGS = ["*.json", "*.model", "merges.txt", "vocab.txt"]
+SETTINGS = ["*config.json", "preprocessing.json", "*.index.json"]
+TOKENIZER = ["*token*.json", "*.model", "vocab.*", "merges.txt"]
 SAFETENSORS = ["model*.safetensors", "projection.safetensors"]
 STATE_DICTS = ["pytorch_model*.bin"]
 
@@ -32,7 +33,7 @@ def find_weights(name: str, revision: str) -> Path:
 
 def content_revision(path: Path) -> str:
     """Return a hash of a weights file, or of all in a folder that bears on a vector."""
-    patterns = SETTINGS + SAFETENSORS + STATE_DICTS
+    patterns = SETTINGS + TOKENIZER + SAFETENSORS + STATE_DICTS
     # Hidden files are the file manager's, and come and go as a folder is copied.
     found = {file for pattern in patterns for file in path.glob(pattern) if file.name[0] != "."}
     digest = hashlib.sha256()
@@ -51,7 +52,7 @@ def download(name: str, commit: str | None = None) -> Path:
             folder = snapshot_download(
                 name,
                 revision=commit,
-                allow_patterns=SETTINGS + weights,
+                allow_patterns=SETTINGS + TOKENIZER + weights,
                 ignore_patterns="*/*",
                 tqdm_class=_BarIfSlow,
             )
@@ -67,13 +68,18 @@ def download(name: str, commit: str | None = None) -> Path:
             f"The encoder {name} is no file, folder or public model on the Hugging Face hub. "
             "Check its spelling."
         ) from error
-    except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:
+    except Exception as error:  # The hub passes on whatever its HTTP library raises.
         raise InputError(
             f"The encoder {name} is not on this computer yet, and could not be fetched from the "
-            "Hugging Face hub. Connect to the internet once, or copy the hub's cache folder "
-            "(HF_HOME) from a computer that has it."
+            f"Hugging Face hub ({first_line(error.__cause__ or error)}). Connect to the internet "
+            "once, or copy the hub's cache folder, HF_HOME, from a computer that has it."
         ) from error
     raise InputError(f"Found no transformers weights for {name}. Choose another encoder.")
+
+
+def first_line(error: BaseException) -> str:
+    """Return the gist of a library's long message."""
+    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 class _BarIfSlow(tqdm):
