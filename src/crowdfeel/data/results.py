@@ -88,9 +88,6 @@ def print_csv(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
         stream.flush()
 
 
-_print_csv = print_csv
-
-
 def _write_csv(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
         print_csv(chunks, stream)

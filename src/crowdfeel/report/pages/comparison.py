@@ -1,0 +1,116 @@
+"""The report of a comparison: which method is best, how surely, and how to repeat it."""
+
+import hashlib
+from collections.abc import Sequence
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+
+from crowdfeel.analysis.comparison import Comparison
+from crowdfeel.data.dataset import Judged
+from crowdfeel.data.results import print_csv
+from crowdfeel.metrics.scoring import conventions
+from crowdfeel.model.learning_curve import SIGNIFICANCE
+from crowdfeel.report import plots
+from crowdfeel.report.document import Document, render_document
+from crowdfeel.report.loss_surface import loss_surface_figure
+from crowdfeel.report.names import public_names, public_value
+from crowdfeel.report.pages.parts import MEANINGS, Chart, chart, command_line, data_facts, svg_uri
+from crowdfeel.report.sheets import comparison_sheets
+from crowdfeel.report.thumbnails import data_uri
+from crowdfeel.report.wording import METRIC_NAMES
+
+MOST_FOLD_ROWS = 500_000
+
+
+def comparison_page(comparison: Comparison, command: Sequence[str] = ()) -> Document:
+    last = comparison.standings[-1]
+    context = {
+        "methods": len(last.entries),
+        "items": len(comparison.dataset),
+        "verdict": _verdict(comparison),
+        "charts": _charts(comparison),
+        "sheets": comparison_sheets(comparison),
+        "meanings": {METRIC_NAMES[metric]: MEANINGS[metric] for metric in last.values},
+        "facts": data_facts(comparison.dataset) | _setup_facts(comparison),
+        "folds": _folds_file(comparison),
+        "command": command_line(command),
+    }
+    return render_document(Path(__file__).with_suffix(".html"), context)
+
+
+def _verdict(comparison: Comparison) -> str:
+    standings = comparison.standings[-1]
+    best, metric = standings.best, standings.metric
+    leader = standings.entries[best].estimates
+    if np.isnan(leader.values[metric]):
+        return f"{METRIC_NAMES[metric]} is undefined on these items, so no method is best."
+    verdict = f"{best} is best on {METRIC_NAMES[metric]}, at {leader.values[metric]:.3f}."
+    rivals = {
+        title: entry.estimates.p_value(leader, metric)
+        for title, entry in standings.entries.items()
+        if title != best and not np.isnan(entry.estimates.values[metric])
+    }
+    if close := [title for title, p in rivals.items() if not p < SIGNIFICANCE]:
+        return f"{verdict} These items cannot tell it apart from {', '.join(close)}."
+    if rivals:
+        return f"{verdict} Its lead over each of the others is more than chance would give."
+    return verdict
+
+
+def _charts(comparison: Comparison) -> list[Chart]:
+    last = comparison.standings[-1]
+    reading = "Lines are 95% intervals. Where they overlap, the paired test decides."
+    charts = [
+        chart("The methods", reading, plots.plot_comparison, comparison, rows=len(last.entries))
+    ]
+    if len(comparison.standings) > 1:
+        reading = "Each method, trained on more and more of the items and tested on the rest."
+        charts.append(chart("With more data", reading, plots.plot_training_shares, comparison))
+    if curve := comparison.learning_curve:
+        reading = f"For {last.best}. While it still improves, more labelled items would help."
+        charts.append(chart("Learning curve", reading, plots.plot_learning_curve, curve))
+    if comparison.setup["preset"] == "affranknet-paper":
+        reading = "The paper's Fig. 1: the loss of one pair, as RankNet and AffRankNet+ see it."
+        charts.append(Chart("The loss", reading, svg_uri(loss_surface_figure, (11, 4)), True))
+    return charts
+
+
+def _setup_facts(comparison: Comparison) -> dict[str, str]:
+    setup, dataset = comparison.setup, comparison.dataset
+    facts = {
+        "Checksum of the judgements": _checksum(dataset),
+        "Splits": "; ".join(part.protocol.description for part in comparison.standings),
+        "Seed": str(setup["seed"]),
+    }
+    if encoder := setup["encoder"]:
+        height, width = encoder["preprocessing"]["size"]
+        facts["Encoder"] = (
+            f"{public_value(encoder['name'])}, {encoder['precision']}, {width} by {height} pixels"
+        )
+        facts["Encoder's revision"] = encoder["revision"]
+    if setup["preset"]:
+        facts["Preset"] = setup["preset"]
+    settings = [public_value(f"{key}={value}") for key, value in setup["settings"].items()]
+    facts["Settings"] = ", ".join(settings) or "the defaults"
+    return facts | {"Conventions": "; ".join(conventions(dataset, comparison.convention))}
+
+
+def _checksum(dataset: Judged) -> str:
+    """Let two people see whether they read the same judgements in the same order."""
+    digest = hashlib.sha256()
+    for name in ("counts", "scores", "pairs"):
+        if (values := getattr(dataset, name, None)) is not None:
+            digest.update(np.asarray(values, "<f8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _folds_file(comparison: Comparison) -> str | None:
+    """Return the folds as a CSV file to download, unless that would make the report huge."""
+    repeats = sum(len(part.protocol.repeats) for part in comparison.standings)
+    if repeats * len(comparison.dataset) > MOST_FOLD_ROWS:
+        return None
+    folds, text = comparison.folds, StringIO()
+    print_csv([folds.assign(item=public_names(folds["item"]))], text)
+    return data_uri("text/csv", text.getvalue().encode())

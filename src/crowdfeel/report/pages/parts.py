@@ -1,0 +1,80 @@
+"""What the reports of an evaluation and of a comparison have in common."""
+
+import shlex
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from crowdfeel.data.dataset import Judged
+from crowdfeel.report.names import public_value
+from crowdfeel.report.palette import INK
+from crowdfeel.report.thumbnails import data_uri
+from crowdfeel.report.wording import describe_dataset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MEANINGS = {
+    "kl": "How surprising the real votes are to someone who believed the prediction. 0 is a "
+    "perfect match.",
+    "chebyshev": "The largest miss on any one label. 0.2 means 20 percentage points.",
+    "clark": "The misses relative to the size of each share, so rare labels weigh heavily.",
+    "canberra": "Like Clark, but the relative misses are added up instead of squared.",
+    "cosine": "How alike the predicted and the real bars are in shape. 1 is the same shape.",
+    "intersection": "The share of the votes that the prediction puts on the right label.",
+    "accuracy": "How often the predicted favourite is the label that got the most votes.",
+    "pearson": "How closely the predicted scores follow the real ones along a straight line. "
+    "1 is perfectly, and 0 is not at all.",
+    "kendall": "The share of pairs of items in the right order, less the share in the wrong order.",
+    "spearman": "How well the predicted ranks follow the real ones. 1 is the very same order.",
+    "pair_accuracy": "How often the item that people put higher gets the higher score. Guessing "
+    "gives 0.5.",
+}
+
+# Text stays text, so the reader's own fonts draw any script that Matplotlib's font lacks.
+_LOOK = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "crowdfeel",
+    "font.sans-serif": ["Segoe UI", "Helvetica Neue", "Roboto", "Inter", "DejaVu Sans"],
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
+}
+_WIDTH, _HEIGHT, _ROW_HEIGHT = 4.8, 3.3, 0.26
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    uri: str
+    is_wide: bool = False
+
+
+def chart(title: str, caption: str, plot: Callable[..., Any], shown: Any, rows: int = 0) -> Chart:
+    """Draw one of `report.plots`, with room for this many ``rows``."""
+    size = (_WIDTH, max(_HEIGHT, 1 + rows * _ROW_HEIGHT))
+    return Chart(title, caption, svg_uri(lambda figure: plot(shown, ax=figure.add_subplot()), size))
+
+
+def svg_uri(draw: Callable[["Figure"], object], inches: tuple[float, float]) -> str:
+    """Return a figure as a ``data:`` address. The user's Matplotlib settings play no part."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    file = BytesIO()
+    with style.context(["default", _LOOK]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        draw(figure := Figure(inches, layout="constrained"))
+        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(file, format="svg", metadata=no_metadata)
+    return data_uri("image/svg+xml", file.getvalue())
+
+
+def data_facts(dataset: Judged) -> dict[str, str]:
+    lines = (line.partition(":") for line in describe_dataset(dataset).splitlines())
+    return {name: fact.strip() for name, _, fact in lines}
+
+
+def command_line(command: Sequence[str]) -> str | None:
+    return shlex.join(["crowdfeel", *map(public_value, command)]) if command else None

@@ -1,0 +1,82 @@
+"""Plots of what `compare` returns."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+from crowdfeel.errors import InputError
+from crowdfeel.model.learning_curve import LearningCurve
+from crowdfeel.report.palette import GREY, INK, METHOD_COLOURS, SCORE_COLOUR
+from crowdfeel.report.plots.axes import (
+    in_percent,
+    legend_above,
+    literal,
+    metric_title,
+    named_rows,
+    styled,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from crowdfeel.analysis.comparison import Comparison
+
+BASELINE_LOOK = ("s", GREY)
+
+
+def plot_comparison(
+    comparison: "Comparison", metric: str | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw the methods, best first, with 95% intervals. Of hold-outs, the largest is drawn."""
+    standings, metric = comparison.standings[-1], _metric(comparison, metric)
+    titles = standings.losses[metric].dropna().sort_values(kind="stable").index
+    ax = styled(ax, "x")
+    for place, title in zip(named_rows(ax, titles), titles, strict=True):
+        estimates = standings.entries[title].estimates
+        marker, colour = BASELINE_LOOK if title == "mean" else ("o", SCORE_COLOUR)
+        ax.errorbar(
+            estimates.values[metric], place, None, estimates.margin(metric), marker, c=colour
+        )
+    if comparison.ceiling and metric in comparison.ceiling:
+        ax.axvline(comparison.ceiling[metric], color=INK, linestyle=":", label="ceiling")
+        legend_above(ax)
+    ax.set_xlabel(metric_title(metric))
+    return ax
+
+
+def plot_training_shares(
+    comparison: "Comparison", metric: str | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw each method against the share of the items that it was trained on."""
+    if comparison.standings[-1].protocol.training_share is None:
+        raise InputError("This comparison used folds. Give compare some training_shares.")
+    metric = _metric(comparison, metric)
+    ax = styled(ax, "y")
+    methods = comparison.table.dropna(subset=metric).groupby("method", sort=False)
+    looks = zip(cycle("oD^vP*X"), cycle(METHOD_COLOURS))
+    for title, rows in methods:
+        marker, colour = BASELINE_LOOK if title == "mean" else next(looks)
+        shares, values = rows["training_share"], rows[metric]
+        margins = rows[f"{metric}_high"] - values
+        ax.errorbar(shares, values, margins, fmt=f"{marker}-", c=colour, label=literal(title))
+    ax.set(xlabel="Share of the items trained on", ylabel=metric_title(metric))
+    in_percent(ax.xaxis)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
+
+
+def plot_learning_curve(curve: LearningCurve | None, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the ``learning_curve`` of a comparison or of an evaluation."""
+    if curve is None:
+        raise InputError("No learning curve was measured.")
+    ax = styled(ax, "y")
+    ax.plot(curve.items, curve.values, "o-", color=SCORE_COLOUR)
+    ax.set_xticks(curve.items, [f"{count:,}" for count in curve.items])
+    ax.set(xlabel="Training items", ylabel=metric_title(curve.metric))
+    return ax
+
+
+def _metric(comparison: "Comparison", metric: str | None) -> str:
+    standings = comparison.standings[-1]
+    if metric is not None and metric not in standings.values:
+        raise InputError(f"The metrics are {', '.join(standings.values)}, not {metric!r}.")
+    return metric or standings.metric

@@ -1,0 +1,1 @@
+from tests.report.fixtures import browser, model, page, ranker, votes  # noqa: F401

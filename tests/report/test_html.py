@@ -1,0 +1,190 @@
+import base64
+import re
+from dataclasses import replace
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import crowdfeel
+from crowdfeel.errors import InputError
+from crowdfeel.media.picture import Picture
+from crowdfeel.report import thumbnails
+from crowdfeel.report.gallery import peak_places
+from crowdfeel.report.html import write_predictions_report, write_report
+from crowdfeel.report.names import public_names, public_value
+from crowdfeel.report.notebook import model_html
+from crowdfeel.report.pages import predictions
+from tests.report.fixtures import BLUE, GREEN, MARKUP, RED, data_of, photo, write_clip
+from tests.samples import feature_scores, feature_table, feature_votes
+
+
+def decoded(uri):
+    return base64.b64decode(uri.partition(",")[2])
+
+
+def colour_in(uri):
+    return Image.open(BytesIO(decoded(uri))).getpixel((5, 5))
+
+
+@pytest.fixture
+def report(tmp_path):
+    return tmp_path / "report.html"
+
+
+@pytest.mark.parametrize("uncertainty", [False, True])
+def test_the_table_is_that_of_predict_and_the_report_always_has_intervals(
+    model, votes, report, uncertainty
+):
+    table = write_predictions_report(model, iter(votes.pictures), report, uncertainty=uncertainty)
+    pd.testing.assert_frame_equal(table, model.predict(votes, uncertainty=uncertainty))
+    shown = [item["rows"][0]["Awe_low"] for item in data_of(report)["items"]]
+    assert shown == pytest.approx(model.predict(votes, uncertainty=True)["Awe_low"], abs=1e-4)
+
+
+def test_pictures_that_share_a_name_keep_their_own_thumbnails(model, report, tmp_path):
+    clip = write_clip(tmp_path / "a.mp4").read_bytes()
+    inputs = [
+        *(Picture("a.mp4", content) for content in (clip, clip, b"junk")),
+        *(Picture("a.png", photo(colour)) for colour in (RED, BLUE)),
+    ]
+    write_predictions_report(model, inputs, report)
+    first, second, junk, red, blue = data_of(report)["items"]
+    assert [len(item["rows"]) for item in (first, second, junk)] == [5, 5, 1]
+    assert "not a video" in junk["problem"]
+    assert colour_in(red["thumbnail"]) == pytest.approx(RED, abs=4)
+    assert colour_in(blue["thumbnail"]) == pytest.approx(BLUE, abs=4)
+    for peak, colour in zip(first["peaks"], (RED, GREEN, BLUE), strict=True):
+        assert colour_in(peak["thumbnail"]) == pytest.approx(colour, abs=8)
+
+
+def test_moments_of_one_video_make_one_curve(ranker, report, tmp_path):
+    clip = write_clip(tmp_path / "a.mp4")
+    write_predictions_report(ranker, [Picture("a", clip, time) for time in (3, 0, 1)], report)
+    (item,) = data_of(report)["items"]
+    assert [row["time"] for row in item["rows"]] == [0, 1, 3]
+
+
+def test_peaks_are_summits_and_not_the_shoulders_of_the_highest():
+    curve = np.array([5, 1, 7, 8, 9, 8, np.nan, 2, 3, 0], dtype=float)
+    assert peak_places(curve, 2).tolist() == [0, 4]
+    assert peak_places(curve, 9).tolist() == [0, 4, 8]
+    assert peak_places(np.full(3, np.nan), 1).tolist() == []
+
+
+def test_a_report_holds_no_metadata_and_no_absolute_path(model, report, tmp_path):
+    (exif := Image.Exif()).update({0x013B: "secret artist", 0x0112: 6})
+    tagged = photo(RED, kind="JPEG", exif=exif, comment="secret note", xmp=b"secret xmp")
+    (tmp_path / "tagged.jpg").write_bytes(tagged)
+    local = replace(model, summary=model.summary | {"encoder": str(tmp_path / "encoder")})
+    write_predictions_report(local, [tmp_path / "tagged.jpg", tmp_path / "gone.jpg"], report)
+    item, gone = data_of(report)["items"]
+    assert (item["name"], gone["name"], gone["problem"]) == (
+        "tagged.jpg",
+        "gone.jpg",
+        "no such file",
+    )
+    assert tmp_path.name not in report.read_text("utf-8")
+    assert not re.search(rb"secret|Exif", decoded(item["thumbnail"]))
+    assert Image.open(BytesIO(decoded(item["thumbnail"]))).size == (32, 48)
+
+
+def test_paths_keep_only_the_folders_that_tell_them_apart():
+    paths = ["/home/ann/a/1.jpg", "/home/ann/b/1.jpg", r"C:\Users\ann\2.jpg", "../../ann/3.jpg"]
+    assert public_names([*paths, "cats/4.jpg", paths[0]]) == [
+        *("a/1.jpg", "b/1.jpg", "2.jpg", "3.jpg", "cats/4.jpg", "a/1.jpg")
+    ]
+    assert public_names(["/x/1.jpg", "//x/1.jpg"]) == ["1.jpg", "1.jpg"]
+    assert public_value("--media=~/ann/photos") == "--media=photos"
+
+
+def test_thumbnails_of_noise_stay_within_their_allowance(monkeypatch):
+    monkeypatch.setattr(thumbnails, "BYTES_IN_ALL", 3 * 6000)
+    noise = np.random.default_rng(0).integers(256, size=(220, 220, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(file := BytesIO(), "BMP")
+    for copy in thumbnails.thumbnails([Picture("noise", file.getvalue())] * 3):
+        assert 2000 < len(decoded(copy.uri)) <= 6000
+
+
+def test_of_too_many_items_those_at_the_ends_are_shown(report, monkeypatch):
+    monkeypatch.setattr(predictions, "MOST_ITEMS", 11)
+    model = crowdfeel.train(feature_scores(), "ridge", calibrate=False)
+    rows = feature_table(seed=1)
+    rows.loc[7, ["x0", "x1", "x2", "x3"]] = np.nan
+    table = write_predictions_report(model, rows, report)
+    ranked = table.dropna().sort_values("score")["item"].tolist()
+    shown = {item["name"] for item in data_of(report)["items"]}
+    assert shown == {*ranked[:5], *ranked[-5:], rows["item"][7]}
+    assert "shows 11 of the 120 items" in report.read_text("utf-8")
+
+
+def test_thinned_curves_keep_their_peaks(model, report, tmp_path, monkeypatch):
+    monkeypatch.setattr(predictions, "MOST_FRAMES", 3)
+    write_predictions_report(
+        model, write_clip(tmp_path / "a.mp4", [RED, BLUE, *[GREEN] * 5]), report
+    )
+    assert [row["time"] for row in data_of(report)["items"][0]["rows"]] == [0, 1, 3, 4, 6]
+
+
+def test_an_earlier_report_survives_a_run_that_reads_nothing(model, report, tmp_path):
+    report.write_text("earlier")
+    with pytest.raises(InputError, match="None of the 1 inputs"):
+        write_predictions_report(model, tmp_path / "gone.jpg", report)
+    assert report.read_text() == "earlier"
+
+
+def test_a_report_never_replaces_a_file_of_another_kind(model, votes, tmp_path):
+    with pytest.raises(InputError, match=r"must end in \.html"):
+        write_predictions_report(model, votes, tmp_path / "votes.csv")
+
+
+def test_an_evaluation_says_when_the_model_is_worse_than_the_mean_or_flattered(
+    model, votes, report
+):
+    backwards = replace(votes, counts=votes.counts[:, [1, 2, 0]])
+    write_report(crowdfeel.evaluate(model, backwards, include_trained=True), report)
+    assert "does worse than" in report.read_text("utf-8")
+    assert "flatters the figures" in report.read_text("utf-8")
+
+
+def test_an_evaluation_on_pairs_alone_counts_each_item_s_pairs(report):
+    model, test = (
+        crowdfeel.train(feature_scores(), "ridge", calibrate=False),
+        feature_scores(seed=1),
+    )
+    low, *_, middle, high = np.argsort(model.predict(test)["score"])
+    pairs = np.array([[high, low], [high, middle], [low, middle]])
+    write_report(crowdfeel.evaluate(model, replace(test, scores=None, pairs=pairs)), report)
+    best = data_of(report)["best"][0]
+    assert (best["name"], best["note"]) == (test.items[high], "2 of its 2 pairs in the right order")
+
+
+def test_the_folds_in_a_report_repeat_its_comparison(report, tmp_path):
+    dataset = feature_votes()
+    first = crowdfeel.compare(dataset, ["aa-knn"], folds=3, seed=5, curve=False)
+    write_report(first, report, ["compare", str(tmp_path / "votes.csv"), "--seed", "5"])
+    text = report.read_text("utf-8")
+    assert "crowdfeel compare votes.csv --seed 5" in text and tmp_path.name not in text
+    (folds := tmp_path / "folds.csv").write_bytes(
+        decoded(re.search('"(data:text/csv.*?)"', text)[1])
+    )
+    again = crowdfeel.compare(dataset, ["aa-knn"], folds=folds, seed=5, curve=False)
+    pd.testing.assert_frame_equal(first.standings[0].values, again.standings[0].values)
+
+
+def test_the_paper_s_preset_adds_its_figure_of_the_loss(report):
+    comparison = crowdfeel.compare(feature_scores(), ["ridge"], training_shares=[0.2, 0.5])
+    write_report(
+        replace(comparison, setup=comparison.setup | {"preset": "affranknet-paper"}), report
+    )
+    charts = re.findall('alt="Chart: (.*?)"', report.read_text("utf-8"))
+    assert charts == ["The methods", "With more data", "The loss"]
+
+
+def test_a_notebook_shows_labels_as_text(model, ranker):
+    shown = model_html(model)
+    assert "Anger" in shown and "&lt;img" in shown and MARKUP not in shown
+    assert f"{model.summary['held_out']['metrics']['kl']:.3f}" in shown
+    assert "a score of heat" in model_html(ranker)

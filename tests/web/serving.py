@@ -1,0 +1,24 @@
+import threading
+from contextlib import contextmanager
+
+import uvicorn
+
+from crowdfeel.web.app import create_app
+from crowdfeel.web.limits import Limits
+from crowdfeel.web.server import LOOPBACK, listen
+
+
+@contextmanager
+def serving(model, **limits):
+    """Run a real server on a free port of loopback, and yield its address."""
+    app = create_app(model, limits=Limits(**limits))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+    with listen(LOOPBACK, 0) as listener:
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
