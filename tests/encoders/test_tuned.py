@@ -25,7 +25,7 @@ from crowdfeel.encoders.tuned.siglip import Recipe, write_siglip
 
 @pytest.fixture
 def run(tmp_path_factory):
-    """Run the operators that ``build(graph)`` adds, with ``x``, (1, tokens, width), as ``pixels``."""
+    """Run the operators that ``build(graph)`` adds, with ``x`` as the input ``pixels``."""
 
     def run(build, x):
         graph = Graph("pixels", np.float32, x.shape)

@@ -40,7 +40,8 @@ class ImageTower(nn.Module):
         self.projection = getattr(model, "visual_projection", None)
         if (folder / PROJECTION_FILE).exists():
             state = load_file(folder / PROJECTION_FILE)
-            self.projection = nn.Linear(*state["weight"].T.shape, "bias" in state, device="meta")
+            outputs, inputs = state["weight"].shape
+            self.projection = nn.Linear(inputs, outputs, "bias" in state, device="meta")
             self.projection.load_state_dict(state, assign=True)
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -59,7 +59,8 @@ class EncoderSpec:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"preprocessing": Preprocessing.from_json(fields["preprocessing"])})
+        preprocessing = Preprocessing.from_json(fields["preprocessing"])
+        return replace(cls(**fields), preprocessing=preprocessing)
 
     def at_precision(self, precision: str | None = None) -> Self:
         """Return this encoder at a precision, by default the fastest on this computer."""

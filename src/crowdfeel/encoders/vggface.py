@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
@@ -67,7 +68,7 @@ class VGGFace(nn.Sequential):
 def _read_weights(file: Path) -> dict[str, Tensor]:
     try:
         if file.suffix == ".safetensors":
-            state = load_file(file)
+            state: Any = load_file(file)
         else:
             state = torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:  # Which kind it is depends on where the damage lies.
@@ -77,11 +78,10 @@ def _read_weights(file: Path) -> dict[str, Tensor]:
         ) from error
     if not isinstance(state, dict):
         return {}
-    state = state.get("state_dict", state)
     # Conversions of the Torch7 release spell the first layer so, and it takes blue first.
     return {
         _plain_name(name): weight.flip(1) if name.endswith("conv_1_1.weight") else weight
-        for name, weight in state.items()
+        for name, weight in state.get("state_dict", state).items()
     }
 
 

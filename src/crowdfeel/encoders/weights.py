@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from tqdm.auto import tqdm
 
@@ -85,5 +86,6 @@ def first_line(error: BaseException) -> str:
 class _BarIfSlow(tqdm):
     """The hub shows its bars even when all files are at hand. This one waits to see."""
 
-    def __init__(self, *args: object, **options: object) -> None:
-        super().__init__(*args, **options | {"delay": 1, "leave": False, "disable": None})
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options.update(delay=1, leave=False, disable=None)
+        super().__init__(*args, **options)
