@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import torch
 from scipy.special import softmax
 
 from crowdfeel import InputError
 from crowdfeel.distribution import MeanDistribution, SAMNet
+from crowdfeel.distribution.samnet.losses import subjectivity_loss, vote_loss
+from crowdfeel.distribution.samnet.matching import ballots, match
 from crowdfeel.distribution.samnet.prior import fit_prior
 
 QUICK = {"epochs": 20, "learning_rate": 0.03, "hidden": 8, "averaging": 0, "validation_share": 0}
@@ -46,13 +49,17 @@ def test_shares_are_learned_on_any_scale():
     np.testing.assert_allclose(first.predict(X), second.predict(X), atol=1e-5)
 
 
-def test_the_prediction_is_the_mean_of_branches_that_matching_sets_apart():
+def test_the_prediction_is_the_mean_of_branches_that_learn_to_answer_for_single_votes():
     X, counts = crowd(128)
-    matched, pooled = (SAMNet(**QUICK, vote_weight=w).fit(X, counts) for w in (1, 0))
-    branches = matched.predict_branches(X)
-    assert branches.shape == (128, 5, 4)
-    np.testing.assert_allclose(branches.mean(axis=1), matched.predict(X), atol=1e-6)
-    assert branches.std(axis=1).mean() > 1.2 * pooled.predict_branches(X).std(axis=1).mean()
+    votes = ballots(counts, 5, np.random.default_rng(0))
+    matched_losses = []
+    for weight in (1, 0):
+        estimator = SAMNet(**QUICK, vote_weight=weight).fit(X, counts)
+        p = estimator.predict_branches(X)
+        assert p.shape == (128, 5, 4)
+        np.testing.assert_allclose(p.mean(axis=1), estimator.predict(X), atol=1e-6)
+        matched_losses.append(vote_loss(torch.tensor(p).log(), match(p, votes)))
+    assert matched_losses[0] < 0.9 * matched_losses[1]
 
 
 def test_sorted_votes_give_the_first_labels_to_the_first_branches():
@@ -71,10 +78,6 @@ def test_the_ablations_learn(settings):
 
 
 def test_the_subjectivity_loss_drives_the_memories_apart():
-    import torch
-
-    from crowdfeel.distribution.samnet.losses import subjectivity_loss
-
     fitted = (SAMNet(**QUICK, subjectivity_weight=w).fit(*crowd(128)) for w in (1, 0))
     apart, free = (subjectivity_loss(torch.tensor(each.weights_["memory"])) for each in fitted)
     assert apart < free - 0.05

@@ -46,7 +46,7 @@ class CSR(Perceptron):
         super()._fit(X, counts, groups, raters)
 
     def _item_losses(self, outputs: Array, shares: Array) -> Array:
-        spokes = like(outputs, [np.cos(self.angles_).tolist(), np.sin(self.angles_).tolist()])
+        spokes = like(outputs, np.stack([np.cos(self.angles_), np.sin(self.angles_)]))
         (x, y), (true_x, true_y) = spokes @ outputs.exp().T, spokes @ shares.T
         # From the cross and the dot product, the gap comes already wrapped to (-pi, pi].
         angle_gap = (x * true_y - y * true_x).atan2(x * true_x + y * true_y + GUARD)

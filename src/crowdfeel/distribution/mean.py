@@ -19,4 +19,5 @@ class MeanDistribution(DistributionEstimator):
         self.shares_ = mean_shares(shares_of(counts))
 
     def predict(self, X: ArrayLike) -> Floats:
-        return np.tile(self.shares_, (len(self._new_rows(X)), 1))
+        rows = self._new_rows(X)
+        return np.tile(self.shares_, (len(rows), 1))

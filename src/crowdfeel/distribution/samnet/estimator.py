@@ -103,10 +103,10 @@ class SAMNet(NeuralDistribution):
     def _unscaled_inputs(self, X: Array) -> Array:
         if not self._has_prior:
             return X
-        likeness = X @ like(X, self.label_vectors).T
         # What an image shares with every description says nothing of which label it gets.
-        contrast = likeness - likeness.mean(1)[:, None]
-        return array_namespace(X).concat([X, contrast], axis=1)
+        vectors = np.asarray(self.label_vectors, dtype=float)
+        likeness = X @ like(X, vectors - vectors.mean(axis=0)).T
+        return array_namespace(X).concat([X, likeness], axis=1)
 
     def _initial_weights(
         self, inputs: Floats, targets: Floats, groups: Ints, rng: np.random.Generator
