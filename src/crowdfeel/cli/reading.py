@@ -25,7 +25,7 @@ def _order(metavar: str | None, help: str, *names: str) -> Any:
 @dataclass
 class Data:
     media: Annotated[
-        Path | None, _data("DIR", "Where the files are. By default beside LABELS, or in images/.")
+        Path | None, _data("DIR", "Where the files are, if not beside LABELS. Or embed's .parquet.")
     ] = None
     item: Annotated[str | None, _data("COL", "The column that names the item.")] = None
     labels: Annotated[

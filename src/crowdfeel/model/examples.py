@@ -2,17 +2,18 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.data.dataset import Embeddings, Judged, Votes
 from crowdfeel.data.duplicates import independent_groups
 from crowdfeel.data.splits import group_codes
-from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.encoder import Embedded, Encoder
+from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.progress import log
@@ -68,13 +69,14 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
         vectors = np.ascontiguousarray(dataset.features.to_numpy(np.float32))
         return Examples(dataset, None, vectors, _row_fingerprints(dataset, vectors))
     assert encoder is not None and dataset.pictures is not None
-    pictures = dataset.pictures
-    if not skip_unreadable and (problems := encoder.problems(pictures)):
+    pictures, stored = dataset.pictures, dataset.embeddings
+    rows = _stored_rows(pictures, stored, encoder) if stored else encoder.embed(pictures)
+    if not (skip_unreadable or stored) and (problems := encoder.problems(pictures)):
         raise _unreadable(pictures, problems)
     vectors = np.empty((len(dataset), encoder.spec.width), np.float32)
     digests: dict[int, bytes] = {}
     failures: dict[Status, dict[int, str]] = defaultdict(dict)
-    for place, row in enumerate(encoder.embed(pictures)):
+    for place, row in enumerate(rows):
         if row.time is not None and pictures[place].time is None:
             raise InputError(f"{row.name} is a video. Say which moments with --time or --traces.")
         if row.status is Status.OK:
@@ -91,6 +93,26 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
     return Examples(dataset.take(kept), encoder, vectors[kept], fingerprints_of(digests.values()))
+
+
+def stored_encoder(stored: Embeddings) -> Encoder:
+    """Return the encoder that made a file of vectors."""
+    return Encoder(EncoderSpec.from_json(stored.origin["encoder"]), stored.origin["faces"])
+
+
+def _stored_rows(
+    pictures: Sequence[Picture], stored: Embeddings, encoder: Encoder
+) -> Iterator[Embedded]:
+    maker = stored_encoder(stored)
+    made_by = replace(maker.spec, precision=encoder.spec.precision)
+    if (made_by.key, maker.faces) != (encoder.spec.key, encoder.faces):
+        raise InputError(
+            f"The vectors in --media are from {maker}, and this model needs {encoder} as it was "
+            "in training. Give --media the pictures instead."
+        )
+    for picture, row in zip(pictures, stored.rows.itertuples(), strict=True):
+        status = Status(row.status)
+        yield Embedded(picture.name, picture.time, status, row.vector, row.digest, row.problem)
 
 
 def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputError:

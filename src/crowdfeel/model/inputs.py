@@ -95,7 +95,7 @@ def embed(
     faces: bool = False,
     fps: float = 1.0,
 ) -> pd.DataFrame:
-    """Return ``item``, ``status`` and the unit vector ``embedding`` for each image or frame."""
+    """Return ``item``, ``status``, the unit vector ``embedding`` and the content's ``digest``."""
     parts = embedding_tables(inputs, open_encoder(encoder, precision, faces), fps)
     return pd.concat(parts, ignore_index=True)
 
@@ -103,8 +103,10 @@ def embed(
 def embedding_tables(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Iterator[pd.DataFrame]:
     """Yield the table of `embed` in parts."""
     for batch in vector_batches(inputs, encoder, fps=fps):
-        table = batch.table({"embedding": list(batch.vectors)}).astype({"embedding": object})
+        table = batch.table({"embedding": list(batch.vectors), "digest": list(batch.digests)})
+        table = table.astype({"embedding": object, "digest": "str"})
         table.loc[table["status"] != Status.OK, "embedding"] = None
+        table.attrs = {"encoder": encoder.spec.to_json(), "faces": encoder.faces}
         yield table
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from crowdfeel.data.dataset import Judged, Votes
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
-from crowdfeel.model.examples import Examples, gather
+from crowdfeel.model.examples import Examples, gather, stored_encoder
 from crowdfeel.model.finetune import Tuning
 from crowdfeel.model.inputs import open_encoder
 from crowdfeel.model.learner import Learner
@@ -72,7 +72,7 @@ class Recipe:
     def examples(self, dataset: Judged) -> Examples:
         """Do the long work of embedding."""
         if dataset.features is None:
-            return gather(dataset, self._encoder(), self.skip_unreadable)
+            return gather(dataset, self._encoder(dataset), self.skip_unreadable)
         if self.encoder or self.faces or self.tunes:
             raise InputError(
                 "These items have features instead of pictures, so there is no encoder to "
@@ -125,9 +125,16 @@ class Recipe:
                 )
         return given
 
-    def _encoder(self) -> Encoder:
+    def _encoder(self, dataset: Judged) -> Encoder:
         preset = find_preset(self.preset)
         size = {**preset.settings, **self.settings}.get("size")
+        if dataset.embeddings:
+            if any((self.encoder, preset.encoder, self.precision, self.faces, self.tunes, size)):
+                raise InputError(
+                    "The vectors in --media have settled the encoder. To choose or fine-tune "
+                    "one, give --media the pictures instead."
+                )
+            return stored_encoder(dataset.embeddings)
         if not isinstance(size, int | None):
             raise InputError(f"The setting size must be a whole number of pixels, not {size!r}.")
         precision = "float32" if self.tunes else self.precision
