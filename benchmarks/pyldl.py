@@ -2,7 +2,7 @@
 
     python -m benchmarks.pyldl DATA_FOLDER PYLDL_PYTHON PEER_RESULTS.json
 
-PYLDL_PYTHON is an interpreter that has python-ldl and tensorflow-cpu. PyLDL's side is slow, so its
+PYLDL_PYTHON is an interpreter that has python-ldl and torch. PyLDL's side is slow, so its
 results are kept in PEER_RESULTS.json; delete that file to measure them again.
 
 Both sides fit the same 80% of the rows with their defaults. Times are CPU seconds of fit and
@@ -38,12 +38,9 @@ PEER_CLASSES = {
     "ACPNN": "ACPNN",
 }
 AFFORDABLE_SECONDS = 30
-THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in THREAD_LIMITS} | {
-    "TF_NUM_INTRAOP_THREADS": "1",
-    "TF_NUM_INTEROP_THREADS": "1",
-    "TF_CPP_MIN_LOG_LEVEL": "3",
-}
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+BACKEND = {"KERAS_BACKEND": "torch"}
+"""PyLDL's ACPNN took three times as long on TensorFlow."""
 
 
 def read_split(path: Path) -> tuple[np.ndarray, ...]:
@@ -72,7 +69,7 @@ def run_peer(python: str, class_name: str, X, shares, new, truth) -> dict[str, f
         np.savez(split, X=X, shares=shares, new=new)
         # -P keeps this file from being imported in PyLDL's place.
         command = [python, "-P", "-W", "ignore", script, class_name, split, result]
-        subprocess.run(command, check=True, env=os.environ | ONE_THREAD)
+        subprocess.run(command, check=True, env=os.environ | ONE_THREAD | BACKEND)
         with np.load(result) as found:
             return {"seconds": float(found["seconds"]), "kl": kl(truth, found["predicted"]).mean()}
 

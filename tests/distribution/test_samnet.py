@@ -5,8 +5,7 @@ from scipy.special import softmax
 
 from crowdfeel import InputError
 from crowdfeel.distribution import MeanDistribution, SAMNet
-from crowdfeel.distribution.samnet.losses import subjectivity_loss, vote_loss
-from crowdfeel.distribution.samnet.matching import ballots, match
+from crowdfeel.distribution.samnet.losses import subjectivity_loss
 from crowdfeel.distribution.samnet.prior import fit_prior
 
 QUICK = {"epochs": 20, "learning_rate": 0.03, "hidden": 8, "averaging": 0, "validation_share": 0}
@@ -49,17 +48,14 @@ def test_shares_are_learned_on_any_scale():
     np.testing.assert_allclose(first.predict(X), second.predict(X), atol=1e-5)
 
 
-def test_the_prediction_is_the_mean_of_branches_that_learn_to_answer_for_single_votes():
-    X, counts = crowd(128)
-    votes = ballots(counts, 5, np.random.default_rng(0))
-    matched_losses = []
-    for weight in (1, 0):
-        estimator = SAMNet(**QUICK, vote_weight=weight).fit(X, counts)
-        p = estimator.predict_branches(X)
-        assert p.shape == (128, 5, 4)
-        np.testing.assert_allclose(p.mean(axis=1), estimator.predict(X), atol=1e-6)
-        matched_losses.append(vote_loss(torch.tensor(p).log(), match(p, votes)))
-    assert matched_losses[0] < 0.9 * matched_losses[1]
+def test_matching_turns_each_branch_into_one_voter_and_their_mean_is_the_prediction():
+    X, counts = crowd(128)[0], np.tile([2, 3, 0, 0], (128, 1))
+    estimator = SAMNet(**QUICK).fit(X, counts)
+    p = estimator.predict_branches(X)
+    assert p.shape == (128, 5, 4)
+    np.testing.assert_allclose(p.mean(axis=1), estimator.predict(X), atol=1e-6)
+    assert p.max(axis=2).mean() > 0.95
+    assert sorted(p.mean(axis=0).argmax(axis=1)) == [0, 0, 1, 1, 1]
 
 
 def test_sorted_votes_give_the_first_labels_to_the_first_branches():

@@ -89,10 +89,10 @@ class SAMNet(NeuralDistribution):
         counted = np.array_equal(counts, counts.round())
         voters = round(np.median(counts.sum(axis=1))) if counted else BRANCHES_FOR_SHARES
         self.branches_ = self.branches or min(voters, MOST_BRANCHES)
-        if self._has_prior and np.shape(self.label_vectors) != (counts.shape[1], X.shape[1]):
+        expected, given = (self.n_labels_, X.shape[1]), np.asarray(self.label_vectors).shape
+        if self._has_prior and given != expected:
             raise InputError(
-                f"Expected label_vectors of shape {(counts.shape[1], X.shape[1])}, a row for each "
-                f"label, but got {np.shape(self.label_vectors)}."
+                f"Expected label_vectors of shape {expected}, a row per label, but got {given}."
             )
         super()._fit(X, counts if counted else shares_of(counts) * self.branches_, groups, raters)
 
