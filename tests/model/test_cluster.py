@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import socket
 import sys
 import tempfile
 import time
@@ -131,6 +132,7 @@ def test_vectors_and_refusals_come_back_from_the_workers(connected, model):
     encoder = model.encoder
     work = partial(embedding_tables, encoder=encoder)
     parts = list(on_cluster(work, "images", encoder))
+    assert parts[0].attrs["encoder"] == encoder.spec.to_json()
     assert len({tuple(part.columns) for part in parts}) == 1
     pd.testing.assert_frame_equal(joined(parts), joined(work("images")), check_exact=True)
 
@@ -141,6 +143,14 @@ def test_vectors_and_refusals_come_back_from_the_workers(connected, model):
 
     with pytest.raises(InputError, match="fps must be above 0"):
         list(on_cluster(partial(work, fps=0), "images/0-0.png", encoder))
+
+
+def test_an_address_without_a_cluster_is_refused(cluster, model):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "no-port"):
+            with pytest.raises(InputError, match="Cannot join"):
+                next(on_cluster(model.stream, "images", model.encoder, address))
 
 
 def test_a_file_that_a_worker_does_not_see_stops_the_run(model, tmp_path):

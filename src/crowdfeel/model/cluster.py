@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.weights import HASHED
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.extras import require
 from crowdfeel.media.finding import is_video
@@ -43,7 +44,8 @@ def on_cluster(
         work: `Model.stream` or `embedding_tables`, with every argument but the inputs bound.
         inputs: Images, videos and folders of them, which every machine sees at the same path.
         encoder: The encoder that ``work`` uses.
-        address: The head's ``HOST:PORT``. A connection that is open already is used instead.
+        address: The head's ``HOST:PORT``, or ``auto`` for the cluster that this machine is in.
+            A connection that is open already is used instead.
     """
     if encoder is None:
         raise InputError("A model of feature rows is fastest on one machine. Drop --ray.")
@@ -91,7 +93,10 @@ def _packed(pictures: list[Picture], encoder: Encoder) -> bytes:
         for p in pictures
     ]
     files = [p.source for p in pictures if isinstance(p.source, Path)]
-    return pickle.dumps((pictures, list(filter(os.path.exists, [encoder.spec.name, *files]))))
+    if encoder.spec.revision.startswith(HASHED):
+        files.append(Path(encoder.spec.name))
+    # Unlike Path.exists, this takes a file that cannot be looked at for a missing one.
+    return pickle.dumps((pictures, [file for file in files if os.path.exists(file)]))  # noqa: PTH110
 
 
 @contextmanager
@@ -105,8 +110,11 @@ def _connected(address: str) -> Iterator[ModuleType]:
         yield ray
         return
     try:
+        if address != "auto":  # Ray itself would try a mistyped address for many minutes.
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot join a Ray cluster at {address}: {error.__cause__ or error}\n"
             "Run this on one of the cluster's machines, and give --ray the HOST:PORT of its head."
@@ -125,7 +133,7 @@ def _run(row: dict[str, bytes], work: bytes) -> dict[str, bytes]:
     log.addHandler(notes)
     try:
         # Otherwise a machine without the shared folder would call good pictures unreadable.
-        if missing := [file for file in files if not Path(file).exists()]:
+        if missing := [file for file in files if not file.exists()]:
             raise InputError(
                 f"The machine {socket.gethostname()} does not see {first_few(missing, 2)}. "
                 "Every machine needs the pictures and a local encoder at the same path."
