@@ -32,10 +32,10 @@ CROWD = Explanation(
 RANKED = replace(CROWD, outputs=("score",), overall=Appraisal(np.ones(1), None, HEAT), branches=())
 
 
-def test_the_overlay_is_red_where_the_map_is_hot():
-    red, _, blue = np.moveaxis(np.array(overlay(CROWD.image, HEAT), int), 2, 0)
-    assert red[2, 57] > blue[2, 57] + 40
-    assert blue[37, 2] > red[37, 2]
+def test_the_overlay_is_bright_where_the_map_is_hot():
+    brightness = np.array(overlay(CROWD.image, HEAT).convert("L"))
+    assert brightness[2, 57] > 180
+    assert brightness[[2, 37, 37], [2, 2, 57]].max() < 70
 
 
 def test_each_branch_is_titled_with_its_number_and_vote():

@@ -111,11 +111,11 @@ def distributions_figure(explanations: Sequence[Explanation]) -> "Figure":
 
 
 def overlay(image: Image.Image, heat: Floats) -> Image.Image:
-    """Return the picture under its map, from blue for nothing to red for the strongest place."""
+    """Return the picture under its map, from dark for nothing to yellow for the strongest place."""
     from matplotlib import colormaps
 
     smooth = Image.fromarray(heat.astype(np.float32)).resize(image.size, Image.Resampling.BICUBIC)
-    painted = colormaps["turbo"](np.asarray(smooth).clip(0, 1), bytes=True)[..., :3]
+    painted = colormaps["inferno"](np.asarray(smooth).clip(0, 1), bytes=True)[..., :3]
     return Image.blend(image.convert("L").convert("RGB"), Image.fromarray(painted), OPACITY)
 
 
