@@ -10,6 +10,8 @@ import platformdirs
 
 from crowdfeel.errors import InputError
 
+DRAFT_PREFIX = ".crowdfeel-"
+
 
 def cache_folder() -> Path:
     """Return ``CROWDFEEL_CACHE`` or the platform's cache folder, created if need be."""
@@ -24,6 +26,10 @@ def check_writable(target: Path, suffixes: Collection[str]) -> None:
         raise InputError(f"Cannot write {target}: its name must end in {' or '.join(suffixes)}.")
     if target.is_dir():
         raise InputError(f"Cannot write {target}: it is a folder.")
+    check_parent(target)
+
+
+def check_parent(target: Path) -> None:
     if not (parent := next(up for up in target.absolute().parents if up.exists())).is_dir():
         raise InputError(f"Cannot write {target}: {parent} is not a folder.")
 
@@ -35,7 +41,7 @@ def written_atomically(target: Path) -> Iterator[Path]:
     A file replaces an earlier file. A folder can only take a place that is free or empty.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".crowdfeel-") as staging:
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=DRAFT_PREFIX) as staging:
         draft = Path(staging) / target.name
         yield draft
         draft.replace(target)

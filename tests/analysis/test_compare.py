@@ -97,3 +97,43 @@ def test_the_learning_curve_tells_whether_more_items_help():
     assert curve.still_rising
     assert curve.items == [40, 80, 160]
     assert not crowdfeel.compare(feature_scores(2000), ["ridge"]).learning_curve.still_rising
+
+
+def noise(size, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.normal(size=(size, 11)), columns=[*(f"x{k}" for k in range(10)), "y"])
+
+
+def compared(table, method, repeats=None, **options):
+    dataset = crowdfeel.read_rankings(table, score="y", features=["x*"], **options)
+    return crowdfeel.compare(dataset, [method], repeats=repeats, curve=False).table.loc[method]
+
+
+def test_shuffling_a_recordings_rows_changes_nothing():
+    walks = noise(200).cumsum().assign(t=range(200))
+    shuffled = walks.sample(frac=1, random_state=0)
+    found = [compared(table, "ridge", time="t")["pearson"] for table in (walks, shuffled)]
+    assert found[0] == pytest.approx(found[1])
+
+
+def test_copies_of_a_feature_row_do_not_give_it_away():
+    assert compared(pd.concat([noise(60)] * 3), "auto")["pearson"] < 0.4
+
+
+def test_noise_is_neither_right_nor_wrong_when_groups_have_their_own_levels():
+    table = noise(500).assign(clip=np.arange(500) % 5)
+    found = compared(table.assign(y=table["y"] + 3 * table["clip"]), "ridge", group="clip")
+    assert abs(found["pearson"]) < 0.3
+
+
+def test_repeating_the_folds_adds_no_certainty():
+    found = compared(noise(100), "ridge", repeats=5)
+    assert found["pearson_high"] - found["pearson_low"] > 0.2
+
+
+def test_pairs_that_share_no_item_are_all_scored():
+    scores = feature_scores(60)
+    couples = np.arange(60).reshape(30, 2)
+    pairs = np.take_along_axis(couples, np.argsort(-scores.scores[couples]), axis=1)
+    folds = crowdfeel.compare(replace(scores, scores=None, pairs=pairs), ["ridge"]).folds["fold"]
+    assert folds[::2].tolist() == folds[1::2].tolist()

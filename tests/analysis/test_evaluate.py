@@ -44,3 +44,19 @@ def test_training_items_are_left_out(model, caplog):
 def test_the_other_kind_of_judgement_is_refused(model):
     with pytest.raises(InputError, match="predicts votes"):
         crowdfeel.evaluate(model, feature_scores())
+
+
+def test_a_training_row_is_known_whatever_its_judgement():
+    scores = feature_scores()
+    model = crowdfeel.train(scores, "ridge", calibrate=False)
+    with pytest.raises(InputError, match="trained on all 120"):
+        crowdfeel.evaluate(model, replace(scores, scores=scores.scores.round(1)))
+
+
+def test_a_model_remembers_its_groups(caplog):
+    grouped = feature_scores(group="player", within_groups=True)
+    model = crowdfeel.train(grouped, "ridge", calibrate=False)
+    with pytest.raises(InputError, match="--group"):
+        crowdfeel.evaluate(model, feature_scores(seed=1))
+    assert crowdfeel.evaluate(model, feature_scores(40, 1, group="player")).dataset.within_groups
+    assert "trained on 10 groups" in caplog.text

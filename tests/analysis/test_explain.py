@@ -56,6 +56,7 @@ def model_of(estimator, folder):
         prior=Prior().fit(X, y),
         familiarity=Familiarity().fit(X[:4], np.arange(4)),
         fingerprints=np.arange(0),
+        groups=np.arange(0),
         summary={},
     )
 

@@ -54,3 +54,10 @@ def test_a_duplicate_joins_the_users_groups():
     vectors[2] = vectors[1]
     groups = duplicates.independent_groups(pictures(10, groups=np.arange(10) // 2), vectors)
     assert groups.tolist() == [0, 0, 0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_a_title_card_in_every_clip_does_not_dissolve_the_clips():
+    vectors, clips = np.random.default_rng(0).normal(size=(30, 64)), np.arange(30) // 5
+    vectors[::5] = vectors[0]
+    groups = duplicates.independent_groups(pictures(30, groups=clips), vectors)
+    assert groups.tolist() == clips.tolist()

@@ -80,7 +80,7 @@ def test_an_unfamiliar_item_is_marked_and_falls_back():
     assert results["unfamiliar"][0]
     assert results["unfamiliar"].mean() < 0.04
     unchecked = model.estimator.predict(table.filter(like="x").to_numpy())
-    assert 5 < results["score"][0] < (5 + unchecked[0]) / 2
+    assert results["score"][1:].max() < results["score"][0] < (5 + unchecked[0]) / 2
     familiar = ~results["unfamiliar"].to_numpy(bool)
     np.testing.assert_allclose(results["score"][familiar], unchecked[familiar], rtol=1e-5)
     widths = results["score_high"] - results["score_low"]

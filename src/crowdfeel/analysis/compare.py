@@ -14,7 +14,7 @@ from crowdfeel.errors import InputError, NotApplicableError
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
-from crowdfeel.metrics.scoring import leading_metric, measure
+from crowdfeel.metrics.scoring import leading_metric
 from crowdfeel.model.examples import Examples
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.learner import Learner
@@ -47,7 +47,7 @@ def compare(
         methods: Names, or ``all``, or titles that map to a name and its own settings.
         folds: How many, by default 5, or a table of ``item`` and ``fold``.
         training_shares: Instead of folds, train on these shares of the items and test the rest.
-        repeats: Draw the splits this many times, and take the intervals from their scatter.
+        repeats: Draw the splits this many times, and average the figures.
         against: The method that the others are tested against. By default the best.
         convention: Whether Clark and Canberra are divided as in the SAMNet ``paper``, or left as
             in ``geng``.
@@ -119,7 +119,7 @@ def _seen_by(title: str, examples: Examples) -> Examples:
     dataset = examples.dataset
     if title != TIME_ALONE or not isinstance(dataset, Rankings) or dataset.times is None:
         return examples
-    clock = dataset.times[:, None].astype(np.float32)
+    clock = (dataset.times - dataset.times.min())[:, None].astype(np.float32)
     return Examples(
         replace(dataset, privileged=None), None, clock, examples.fingerprints, examples.groups
     )
@@ -132,13 +132,17 @@ def _standings(
     convention: Convention,
     against: str | None,
 ) -> Standings:
-    entries, skipped = {}, {}
+    entries, failures = {}, {}
     for title, learner in track(learners.items(), "Comparing"):
         try:
             entries[title] = _entry(learner, _seen_by(title, examples), protocol, convention)
-        except NotApplicableError as error:
+        except InputError as error:
             log.warning(f"Skipping {title}. {error}")
-            skipped[title] = str(error)
+            failures[title] = error
+    faults = [error for error in failures.values() if not isinstance(error, NotApplicableError)]
+    if faults and not entries.keys() - {"mean", TIME_ALONE}:
+        raise faults[0]
+    skipped = {title: str(error) for title, error in failures.items()}
     return Standings(protocol, entries, skipped, leading_metric(examples.dataset), against)
 
 
@@ -152,10 +156,8 @@ def _entry(
         HeldOut.pooled(examples, splits, each)
         for splits, each in zip(protocol.repeats, predictions, strict=True)
     )
-    if len(protocol.repeats) == 1:
-        estimates = next(runs).estimates(convention)
+    if protocol.training_share and len(protocol.repeats) > 1:
+        estimates = Estimates.of_repeats([run.metrics(convention) for run in runs])
     else:
-        estimates = Estimates.of_repeats(
-            [measure(run.examples.dataset, run.predictions, convention) for run in runs]
-        )
+        estimates = Estimates.averaged([run.estimates(convention) for run in runs])
     return Entry(estimates, predictions, seconds, learner.tuning is not None)

@@ -129,17 +129,18 @@ class Comparison:
 
     @property
     def folds(self) -> pd.DataFrame:
-        """The fold in which each item was tested, in the form that ``folds=`` reads.
-
-        A hold-out has its test items in fold 1, and its training items in fold 0.
-        """
+        """Each item's ``fold``, as ``folds=`` reads it, or in a hold-out its ``role``."""
         tables = []
         for part in self.standings:
             for repeat, splits in enumerate(part.protocol.repeats):
-                folds = np.zeros(len(self.dataset), dtype=int)
-                for fold, (_, test) in enumerate(splits, start=len(splits) == 1):
+                folds = np.full(len(self.dataset), -1)
+                for fold, (_, test) in enumerate(splits):
                     folds[test] = fold
-                table = pd.DataFrame({"item": self.dataset.items, "fold": folds})
+                table = pd.DataFrame({"item": self.dataset.items})
+                if part.protocol.training_share:
+                    table["role"] = np.where(folds < 0, "training", "test")
+                else:
+                    table["fold"] = folds
                 tables.append(_with_share(table, part, repeat))
         return pd.concat(tables, ignore_index=True)
 

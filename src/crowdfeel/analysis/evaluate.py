@@ -1,17 +1,18 @@
 """How a trained model does on judged items that it has not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.data.dataset import Judged, Rankings, Votes
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, measure
+from crowdfeel.model.examples import group_fingerprints
 from crowdfeel.model.learning_curve import LearningCurve
 from crowdfeel.model.model import Model
 from crowdfeel.progress import log
@@ -94,6 +95,10 @@ def evaluate(
         include_trained: Also score the items that the model was trained on, which flatters it.
         skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
     """
+    if isinstance(dataset, Rankings) and model.summary["within_groups"]:
+        if dataset.groups is None:
+            raise InputError("This model orders items inside their groups. Name them with --group.")
+        dataset = replace(dataset, within_groups=True)
     examples = model.examples(dataset, skip_unreadable)
     seen = np.isin(examples.fingerprints, model.fingerprints)
     if seen.all() and not include_trained:
@@ -108,6 +113,11 @@ def evaluate(
         if not include_trained:
             examples = examples.take(np.flatnonzero(~seen))
     scored = examples.dataset
+    if shared := np.isin(group_fingerprints(scored), model.groups).sum():
+        log.warning(
+            f"The model was trained on {shared:,} groups with the names of these. If they are the "
+            "same groups, it will do worse on new ones than these figures say."
+        )
     predictions, doubt = model.predict_vectors(examples.vectors)
     truth = scored.shares if isinstance(scored, Votes) else scored.scores
     coverage = None

@@ -10,10 +10,9 @@ import pandas as pd
 
 from crowdfeel.arrays import Ints
 from crowdfeel.data.folds import read_folds
-from crowdfeel.data.splits import assign_folds, hold_out, splits_of, stretches
+from crowdfeel.data.splits import Split, assign_folds, hold_out, splits_of, stretches
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.examples import Examples
-from crowdfeel.model.held_out import Split
 from crowdfeel.progress import log
 
 Folds: TypeAlias = int | str | Path | pd.DataFrame
@@ -37,6 +36,8 @@ def cross_validation(examples: Examples, folds: Folds, repeats: int, seed: int) 
     """Test every item once in each repeat, on a number of folds or on those in a file."""
     groups, rng = examples.groups, np.random.default_rng(seed)
     if not isinstance(folds, int):
+        if repeats > 1:
+            raise InputError("Given folds are the same every time. Drop --repeats.")
         given = read_folds(folds, examples.dataset.items)
         _check_groups_are_whole(examples, given)
         source = "the given table" if isinstance(folds, pd.DataFrame) else Path(folds).name

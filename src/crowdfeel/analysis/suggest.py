@@ -13,7 +13,7 @@ from crowdfeel.data.tables import read_table
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status
-from crowdfeel.model.examples import fingerprints_of
+from crowdfeel.model.examples import fingerprints_of, row_fingerprints
 from crowdfeel.model.inputs import Inputs, listed_inputs, open_encoder, vector_batches
 from crowdfeel.model.model import Model
 from crowdfeel.progress import log, track
@@ -39,7 +39,7 @@ def suggest(
     """Return ``count`` of the inputs, the most useful first. Copies are never picked twice.
 
     Args:
-        model: Pick what this model lacks, by its encoder or features, and none of the pictures
+        model: Pick what this model lacks, by its encoder or features, and none of the items
             that it was trained on.
         features: Without a model, pick the rows of a table by these columns.
     """
@@ -60,10 +60,11 @@ def suggest(
     if len(usable) < len(rows):
         log.warning(f"{len(rows) - len(usable):,} of {len(rows):,} inputs cannot be used.")
     vectors = np.concatenate([batch.vectors for batch in batches])
-    fresh = ~pd.Series([hash(vector.tobytes()) for vector in vectors]).duplicated().to_numpy()
-    if model and seer:
-        digests = (digest.encode() for batch in batches for digest in batch.digests)
-        fresh &= ~np.isin(fingerprints_of(digests), model.fingerprints)
+    digests = (digest.encode() for batch in batches for digest in batch.digests)
+    fingerprints = fingerprints_of(digests) if seer else row_fingerprints(vectors)
+    fresh = ~pd.Series(fingerprints).duplicated().to_numpy()
+    if model:
+        fresh &= ~np.isin(fingerprints, model.fingerprints)
     if not fresh.any():
         raise InputError("There is nothing to pick: no input is both readable and new.")
     if fresh.sum() < count:

@@ -37,7 +37,7 @@ def main() -> None:
     log.addHandler(notes)
     try:
         app(prog_name="crowdfeel")
-    except (InputError, OSError) as error:
+    except (InputError, OSError, MemoryError) as error:
         log.error(f"Error: {error}")
         sys.exit(2)
     finally:

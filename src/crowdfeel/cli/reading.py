@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from crowdfeel.cli.options import assignments, listed, option
 from crowdfeel.errors import InputError
@@ -99,20 +99,12 @@ class Data:
 
     def read_for(self, model: "Model", source: Path) -> "Judged":
         """Read what a trained model needs, without the user repeating what the model knows."""
-        return self._completed(model, source).read(source, model.features)
+        from crowdfeel.data.rankings import holds_rankings
+
+        named = self._names_an_order or (source.is_file() and holds_rankings(source, self.media))
+        completed = self if named else replace(self, score=model.summary["quality"])
+        return completed.read(source, model.features)
 
     @property
     def _names_an_order(self) -> bool:
         return bool(self.score or self.pairs or self.traces)
-
-    def _completed(self, model: "Model", source: Path) -> Self:
-        from crowdfeel.data.rankings import holds_rankings
-
-        if model.labels:
-            return self
-        named = self._names_an_order or (source.is_file() and holds_rankings(source, self.media))
-        return replace(
-            self,
-            score=self.score if named else model.summary["quality"],
-            within_groups=self.within_groups or bool(self.group and model.summary["within_groups"]),
-        )

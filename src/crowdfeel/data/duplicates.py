@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Dataset
-from crowdfeel.data.splits import group_codes
+from crowdfeel.data.dataset import Dataset, Rankings
+from crowdfeel.data.splits import group_codes, joined, joined_if_splittable, with_pairs_whole
 from crowdfeel.progress import log
 
 NEAR = 0.9
 """The cosine, about the data set's mean vector, from which two images count as one."""
 
-LARGEST_SHARE = 0.5
 ROWS_PER_LEAF = 2048
 TREES = 8
 
@@ -22,51 +19,67 @@ TREES = 8
 def independent_groups(dataset: Dataset, vectors: Floats) -> Ints:
     """Number the sets of items that would give each other away across a split.
 
-    These are the data set's groups, or else its recordings, joined wherever two still images are
-    duplicates or nearly so.
+    These are the data set's groups, or else its recordings. Duplicate and near-duplicate images
+    join theirs, and so do given pairs.
     """
-    size = len(dataset)
-    if dataset.groups is None and dataset.times is not None:
-        return _recordings(dataset)
-    groups = group_codes(dataset.groups, size)
-    if dataset.pictures is None or dataset.times is not None:
-        return groups
-    identical = group_codes(np.array([hash(vector.tobytes()) for vector in vectors]), size)
-    certain = [_links_within(groups), _links_within(identical)]
-    exact, near = _components(certain, size), _components([*certain, *_near_links(vectors)], size)
-    if np.bincount(near).max() > max(LARGEST_SHARE * size, np.bincount(exact).max()):
-        log.warning("Most images look alike to the encoder, so only exact copies stay together.")
-        return exact
-    return near
+    groups = given_groups(dataset)
+    if dataset.times is None and dataset.pictures is not None:
+        groups = _with_look_alikes(groups, vectors, keep_groups=dataset.groups is not None)
+    elif dataset.times is None and dataset.groups is None:
+        copies = copies_of(vectors)
+        groups = copies if tells_items_apart(copies) else groups
+    return with_pairs_whole(groups, dataset.pairs if isinstance(dataset, Rankings) else None)
 
 
-def _recordings(dataset: Dataset) -> Ints:
-    """Neighbouring moments are alike, so a video is one group, and so is a table with times."""
+def given_groups(dataset: Dataset) -> Ints:
+    """Number the user's groups. Without any, a video is one group, and so is a timed table."""
+    if dataset.groups is not None or dataset.times is None:
+        return group_codes(dataset.groups, len(dataset))
     if dataset.pictures is None or dataset.pictures[0].time is None:
         return np.zeros(len(dataset), dtype=int)
     return group_codes(np.array([hash(p.source) for p in dataset.pictures]), len(dataset))
 
 
+def copies_of(vectors: Floats) -> Ints:
+    """Give equal rows one number."""
+    return group_codes(np.array([hash(vector.tobytes()) for vector in vectors]), len(vectors))
+
+
+def tells_items_apart(copies: Ints) -> bool:
+    """Say whether equal feature rows are the same item. A few categories have many items each."""
+    return len(np.unique(copies)) >= min(max(len(copies) / 10, 10), len(copies))
+
+
+def _with_look_alikes(groups: Ints, vectors: Floats, keep_groups: bool) -> Ints:
+    exact = _links_within(copies_of(vectors))
+    if (
+        near := joined_if_splittable(groups, np.vstack([exact, *_near_links(vectors)]))
+    ) is not None:
+        return near
+    if keep_groups and joined_if_splittable(groups, exact) is None:
+        log.warning("Most groups share an image, so its copies cannot stay on one side of a split.")
+        return groups
+    log.warning("Most images look alike to the encoder, so only exact copies stay together.")
+    return joined(groups, exact)
+
+
 def _links_within(groups: Ints) -> Ints:
-    """Link each row to the first of its group, as shape (2, rows)."""
-    return np.stack([np.arange(len(groups)), np.unique(groups, return_index=True)[1][groups]])
-
-
-def _components(links: list[Ints], size: int) -> Ints:
-    ends = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(size, size))
-    return connected_components(graph, directed=False)[1]
+    """Link each row to the first of its group."""
+    firsts = np.unique(groups, return_index=True)[1]
+    return np.column_stack([np.arange(len(groups)), firsts[groups]])
 
 
 def _near_links(vectors: Floats) -> Iterator[Ints]:
-    """Yield the near pairs. A large set is searched in the leaves of a few random trees."""
+    """Link the near rows. A large set is searched in the leaves of a few random trees."""
     centred = vectors - vectors.mean(axis=0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
     rng = np.random.default_rng(0)
     for _ in range(TREES if len(vectors) > ROWS_PER_LEAF else 1):
         for rows in _leaves(centred, np.arange(len(vectors)), rng):
             leaf = centred[rows]
-            yield rows[np.array(np.nonzero(np.triu(leaf @ leaf.T >= NEAR, 1)))]
+            near = np.argwhere(np.triu(leaf @ leaf.T >= NEAR, 1))
+            # One link for each row is enough, however many of them are near each other.
+            yield rows[_links_within(joined(np.arange(len(rows)), near))]
 
 
 def _leaves(vectors: Floats, rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:

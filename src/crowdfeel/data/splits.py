@@ -1,10 +1,20 @@
 """Ways to hold rows out, none of which parts a group."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from crowdfeel.arrays import Ints, Names
 from crowdfeel.errors import InputError
+
+Split: TypeAlias = tuple[Ints, Ints]
+"""The rows to train on and the rows to test."""
+
+LARGEST_SHARE = 0.5
+"""A group that holds more of the rows than this leaves too little to split."""
 
 
 def group_codes(groups: Names | None, size: int) -> Ints:
@@ -14,6 +24,26 @@ def group_codes(groups: Names | None, size: int) -> Ints:
     if len(groups) != size:
         raise InputError(f"Expected a group for each of the {size} rows, but got {len(groups)}.")
     return pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+
+
+def joined(groups: Ints, links: Ints) -> Ints:
+    """Merge the groups that ``links`` connect, which are pairs of rows of shape (links, 2)."""
+    count = groups.max() + 1
+    graph = coo_array((np.ones(len(links)), tuple(groups[links].T)), shape=(count, count))
+    return connected_components(graph, directed=False)[1][groups]
+
+
+def joined_if_splittable(groups: Ints, links: Ints) -> Ints | None:
+    """Return `joined`, or None if the links would tie most of the rows together."""
+    merged = joined(groups, links)
+    limit = max(LARGEST_SHARE * len(groups), np.bincount(groups).max())
+    return merged if np.bincount(merged).max() <= limit else None
+
+
+def with_pairs_whole(groups: Ints, pairs: Ints | None) -> Ints:
+    """Merge the groups that pairs link so that a split parts no pair, where that can be done."""
+    merged = None if pairs is None else joined_if_splittable(groups, pairs)
+    return groups if merged is None else merged
 
 
 def assign_folds(groups: Ints, count: int, rng: np.random.Generator) -> Ints:
@@ -38,7 +68,7 @@ def assign_folds(groups: Ints, count: int, rng: np.random.Generator) -> Ints:
     return fold_of_group[groups]
 
 
-def hold_out(groups: Ints, share: float, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def hold_out(groups: Ints, share: float, rng: np.random.Generator) -> Split:
     """Return the rows that are kept, and about ``share`` of the rows, held out.
 
     A single group cannot be held out whole. It is taken to be one recording, and its last
@@ -46,8 +76,10 @@ def hold_out(groups: Ints, share: float, rng: np.random.Generator) -> tuple[Ints
     """
     sizes = np.bincount(groups)
     wanted = share * len(groups)
-    if share == 0 or len(sizes) == 1:
-        held = np.arange(len(groups)) >= len(groups) - round(wanted)
+    if share == 0:
+        held = np.zeros(len(groups), dtype=bool)
+    elif len(sizes) == 1:
+        held = np.arange(len(groups)) >= max(len(groups) - max(round(wanted), 1), 1)
     else:
         order = rng.permutation(len(sizes))
         taken = np.abs(np.cumsum(sizes[order])[:-1] - wanted).argmin() + 1
@@ -55,7 +87,7 @@ def hold_out(groups: Ints, share: float, rng: np.random.Generator) -> tuple[Ints
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def inner_splits(groups: Ints, rng: np.random.Generator, count: int = 5) -> list[tuple[Ints, Ints]]:
+def inner_splits(groups: Ints, rng: np.random.Generator, count: int = 5) -> list[Split]:
     """Return up to ``count`` pairs of training and test rows, for choosing settings.
 
     Every row is tested once. A single group is cut into stretches of neighbouring rows.
@@ -65,11 +97,18 @@ def inner_splits(groups: Ints, rng: np.random.Generator, count: int = 5) -> list
     return splits_of(assign_folds(groups, min(count, groups.max() + 1), rng))
 
 
+def validation_splits(groups: Ints, seed: int | None, enough: int = 1000) -> list[Split]:
+    """Return the first of five inner folds: as many as it takes to hold ``enough`` rows out."""
+    splits = inner_splits(groups, np.random.default_rng(seed))
+    held = np.cumsum([len(rows) for _, rows in splits])
+    return splits[: np.searchsorted(held, enough) + 1]
+
+
 def stretches(size: int, count: int) -> Ints:
     """Cut ``size`` rows into up to ``count`` runs of neighbours, and give each row its run."""
     return np.arange(size) * min(count, size) // size
 
 
-def splits_of(folds: Ints) -> list[tuple[Ints, Ints]]:
+def splits_of(folds: Ints) -> list[Split]:
     """Return, for each fold, the rows outside it and the rows inside it."""
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]

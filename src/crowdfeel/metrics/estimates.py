@@ -34,6 +34,12 @@ class Estimates:
         replicates = pd.DataFrame(repeats)
         return cls(replicates.mean().to_dict(), replicates)
 
+    @classmethod
+    def averaged(cls, runs: Sequence["Estimates"]) -> "Estimates":
+        """Average jackknives of the same items, which steadies a figure but adds no evidence."""
+        values = pd.DataFrame([run.values for run in runs]).mean().to_dict()
+        return cls(values, pd.concat(run.replicates for run in runs).groupby(level=0).mean())
+
     def margin(self, metric: str) -> float:
         """Return half the width of the metric's 95% confidence interval."""
         sample = self.replicates[metric].dropna()

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Embeddings, Judged, Votes
-from crowdfeel.data.duplicates import independent_groups
+from crowdfeel.data.dataset import Embeddings, Judged
+from crowdfeel.data.duplicates import given_groups, independent_groups
 from crowdfeel.data.splits import group_codes
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.encoders.spec import EncoderSpec
@@ -65,14 +65,17 @@ class Examples:
 
 def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = False) -> Examples:
     """Embed a data set's pictures, or take its features."""
+    if dataset.times is not None and given_groups(dataset).max() == 0:
+        # One recording is split into stretches of rows, which must be stretches of time.
+        dataset = dataset.take(np.argsort(dataset.times, kind="stable"))
     if dataset.features is not None:
         vectors = np.ascontiguousarray(dataset.features.to_numpy(np.float32))
-        return Examples(dataset, None, vectors, _row_fingerprints(dataset, vectors))
+        return Examples(dataset, None, vectors, row_fingerprints(vectors))
     assert encoder is not None and dataset.pictures is not None
     pictures, stored = dataset.pictures, dataset.embeddings
-    rows = _stored_rows(pictures, stored, encoder) if stored else encoder.embed(pictures)
     if not (skip_unreadable or stored) and (problems := encoder.problems(pictures)):
         raise _unreadable(pictures, problems)
+    rows = _stored_rows(pictures, stored, encoder) if stored else encoder.embed(pictures)
     vectors = np.empty((len(dataset), encoder.spec.width), np.float32)
     digests: dict[int, bytes] = {}
     failures: dict[Status, dict[int, str]] = defaultdict(dict)
@@ -127,16 +130,13 @@ def _place(picture: Picture) -> str:
     return picture.name if isinstance(picture.source, bytes) else str(picture.source)
 
 
-def _row_fingerprints(dataset: Judged, vectors: Floats) -> Ints:
-    """Different items can have the same features, so a row is known by its judgement too."""
-    if isinstance(dataset, Votes):
-        judged = dataset.shares
-    else:
-        judged = np.zeros(len(dataset)) if dataset.scores is None else dataset.scores
-    return fingerprints_of(
-        row.astype("<f4").tobytes() + judgement.astype("<f4").tobytes()
-        for row, judgement in zip(vectors, judged, strict=True)
-    )
+def row_fingerprints(vectors: Floats) -> Ints:
+    return fingerprints_of(row.astype("<f4").tobytes() for row in vectors)
+
+
+def group_fingerprints(dataset: Judged) -> Ints:
+    names = () if dataset.groups is None else set(map(str, dataset.groups))
+    return np.sort(fingerprints_of(name.casefold().encode(errors="replace") for name in names))
 
 
 def fingerprints_of(contents: Iterable[bytes]) -> Ints:

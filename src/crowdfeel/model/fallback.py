@@ -121,6 +121,7 @@ class Prior(Estimator):
     def fit(self, X: Floats, targets: Floats) -> Self:
         """Learn from each item's shares, or its score."""
         self.mean_ = np.asarray(targets.mean(axis=0))
+        self.range_ = [float(targets.min()), float(targets.max())]
         self.sharpness_ = None
         if self.label_vectors is not None and targets.ndim == 2:
             similarity = X @ self.label_vectors.T
@@ -134,6 +135,14 @@ class Prior(Estimator):
         if self.label_vectors is None or self.sharpness_ is None:
             return self.predict_mean(len(X))
         return softmax(self.sharpness_ * (X @ self.label_vectors.T).astype(float), axis=1)
+
+    def in_place_of(self, predictions: Floats, X: Floats) -> Floats:
+        """Return what doubtful predictions move toward.
+
+        A score moves only into the training range. Pulled to the mean, the most intense items
+        would rank below middling ones, as they are often the unfamiliar ones.
+        """
+        return self.predict(X) if predictions.ndim == 2 else predictions.clip(*self.range_)
 
     def predict_mean(self, size: int) -> Floats:
         return np.broadcast_to(self.mean_, (size, *self.mean_.shape))

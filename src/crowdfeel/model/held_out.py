@@ -2,29 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
-from crowdfeel.arrays import Floats, Ints
+from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Rankings
+from crowdfeel.data.splits import Split
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
-from crowdfeel.metrics.scoring import estimate
+from crowdfeel.metrics.scoring import estimate, measure
 from crowdfeel.model.examples import Examples
 from crowdfeel.model.learner import Learner
 from crowdfeel.progress import track
 
-Split: TypeAlias = tuple[Ints, Ints]
-"""The rows to train on and the rows to test."""
-
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Test items, in the order of their data set, and what was predicted for them."""
+    """Test items, in the order of their data set, and what was predicted for them.
+
+    Attributes:
+        drift: For a ranker, how far the mean score of each item's training rows lies from that
+            of all. It is low where the test scores are high, so it would spoil pooled metrics.
+    """
 
     examples: Examples
     predictions: Floats
+    drift: Floats | float = 0.0
 
     @classmethod
     def pooled(
@@ -34,19 +38,27 @@ class HeldOut:
         rows = np.concatenate([test for _, test in splits])
         order = np.argsort(rows)
         tested, pooled = examples.take(rows[order]), np.concatenate(predictions)[order]
-        dataset = tested.dataset
-        if isinstance(dataset, Rankings) and dataset.pairs is not None:
+        whole, dataset = examples.dataset, tested.dataset
+        if not (isinstance(whole, Rankings) and isinstance(dataset, Rankings)):
+            return cls(tested, pooled)
+        split_of = np.repeat(range(len(splits)), [len(test) for _, test in splits])[order]
+        if dataset.pairs is not None:
             # A pair across two splits has one item that each of their models was trained on.
-            split_of = np.repeat(range(len(splits)), [len(test) for _, test in splits])[order]
             unseen = dataset.pairs[np.equal(*split_of[dataset.pairs.T])]
             tested = replace(tested, dataset=replace(dataset, pairs=unseen))
-        if pooled.ndim == 1 and not any(np.ptp(part) for part in predictions):
-            # A constant per split has no order, though pooled it would seem to have the wrong one.
-            pooled = np.full_like(pooled, pooled.mean())
-        return cls(tested, pooled)
+        if not any(np.ptp(part) for part in predictions):
+            return cls(tested, pooled, drift=pooled)  # A constant for each split has no order.
+        if whole.scores is None:
+            return cls(tested, pooled)
+        means = np.array([whole.scores[training].mean() for training, _ in splits])
+        return cls(tested, pooled, drift=means[split_of] - means.mean())
+
+    def metrics(self, convention: Convention = "paper") -> dict[str, float]:
+        return measure(self.examples.dataset, self.predictions - self.drift, convention)
 
     def estimates(self, convention: Convention = "paper") -> Estimates:
-        return estimate(self.examples.dataset, self.predictions, self.examples.groups, convention)
+        dataset, groups = self.examples.dataset, self.examples.groups
+        return estimate(dataset, self.predictions - self.drift, groups, convention)
 
 
 def predict_splits(learner: Learner, examples: Examples, splits: Sequence[Split]) -> list[Floats]:

@@ -1,7 +1,7 @@
 """One method, set up to be fitted on any part of a data set."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from sklearn.base import clone
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Votes
 from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.errors import InputError
 from crowdfeel.model.examples import Examples
 from crowdfeel.model.finetune import Tuning, finetune
 from crowdfeel.model.prior import prior_parameters
@@ -24,7 +25,7 @@ class Learner:
     Attributes:
         tuning: How to train the encoder too, or None to leave it frozen.
         descriptions: The user's phrases for the text prior.
-        wants_text: Whether the estimator's text vectors are still to be found.
+        wants_text: Whether to give the estimator text vectors, if it takes any.
     """
 
     estimator: Estimator
@@ -45,7 +46,8 @@ class Learner:
 
     def predict_held_out(self, examples: Examples, training: Ints, test: Ints) -> Floats:
         """Learn from some rows alone, and predict others."""
-        estimator, encoder = self.fit(examples.take(training))
+        crowd = replace(examples, dataset=replace(examples.dataset, raters=None))
+        estimator, encoder = self.fit(replace(crowd, known_groups=examples.groups).take(training))
         return estimator.predict(examples.take(test).seen_by(encoder).vectors)
 
     def _text_parameters(self, examples: Examples) -> dict[str, Floats]:
@@ -64,6 +66,10 @@ def _judgements(examples: Examples) -> dict[str, Any]:
     pairs = dataset.pairs
     if pairs is not None and dataset.ties is not None:
         pairs = np.concatenate([pairs, dataset.ties, dataset.ties[:, ::-1]])
+    if pairs is not None and len(pairs) == 0:
+        raise InputError(
+            f"There is no pair among {len(dataset):,} training items. Give more pairs."
+        )
     return {
         "y": dataset.scores,
         # Groups that say what is comparable must not be joined through their duplicates.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.splits import group_codes, hold_out
+from crowdfeel.data.splits import Split, group_codes, hold_out
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.examples import Examples
-from crowdfeel.model.held_out import HeldOut, Split, predict_splits
+from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.learner import Learner
 
 SIGNIFICANCE = 0.05

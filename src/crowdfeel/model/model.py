@@ -19,7 +19,8 @@ from crowdfeel.model.inputs import Inputs, vector_batches
 from crowdfeel.model.intervals import Intervals
 from crowdfeel.training.estimator import Estimator
 
-RESERVED_COLUMNS = ("item", "status", "time", "unfamiliar", "disagreement")
+RESERVED_COLUMNS = ("item", "status", "time", "unfamiliar", "disagreement", "method", "repeat")
+"""Tables of results have these beside the labels."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,6 +36,7 @@ class Model:
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
         fingerprints: Hashes of the training items.
+        groups: Hashes of the names of their groups.
         summary: How the model was trained, and how it did on held-out items.
     """
 
@@ -46,6 +48,7 @@ class Model:
     familiarity: Familiarity
     intervals: Intervals | None = None
     fingerprints: Ints
+    groups: Ints
     summary: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -114,7 +117,7 @@ class Model:
         for_raters = {"raters": [raters] if isinstance(raters, str) else raters} if raters else {}
         own = self.estimator.predict(vectors, **for_raters)
         doubt = self.familiarity.doubt(vectors)
-        return own + (doubt * (self.prior.predict(vectors) - own).T).T, doubt
+        return own + (doubt * (self.prior.in_place_of(own, vectors) - own).T).T, doubt
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""

@@ -13,11 +13,15 @@ from crowdfeel.model.finetune import Tuning
 from crowdfeel.model.inputs import open_encoder
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.methods import find_method
+from crowdfeel.model.model import RESERVED_COLUMNS
 from crowdfeel.model.presets import Settings, find_preset
 from crowdfeel.training.neural import NeuralEstimator
 
 SPELLINGS = {"lambda": "lam"}
 """Python cannot spell every parameter as its paper does."""
+
+FILLED_IN = {"labels", "label_vectors", "concept_vectors", "phrase_vectors", "within_groups"}
+"""Parameters that come from the data, and are no settings."""
 
 
 class TrainingOptions(TypedDict, total=False):
@@ -73,10 +77,10 @@ class Recipe:
         """Do the long work of embedding."""
         if dataset.features is None:
             return gather(dataset, self._encoder(dataset), self.skip_unreadable)
-        if self.encoder or self.faces or self.tunes:
+        if any((self.encoder, self.faces, self.tunes, self.descriptions, "size" in self.settings)):
             raise InputError(
                 "These items have features instead of pictures, so there is no encoder to "
-                "choose, to fine-tune or to show faces to. Drop --encoder, --finetune and --faces."
+                "choose. Drop --encoder, --finetune, --faces, --describe and the setting size."
             )
         return gather(dataset, None)
 
@@ -85,6 +89,8 @@ class Recipe:
         estimator_class = find_method(method, dataset)
         if self.tunes and estimator_class.name == "auto":
             estimator_class = find_method(_tunable_default(dataset), dataset)
+        if taken := [name for name in getattr(dataset, "labels", ()) if name in RESERVED_COLUMNS]:
+            raise InputError(f"Results have a column {first_few(taken)} already. Rename the label.")
         estimator = estimator_class()
         neural = isinstance(estimator, NeuralEstimator)
         settings = {
@@ -97,13 +103,15 @@ class Recipe:
         }
         estimator.set_params(**_picked(settings, estimator.get_params(deep=False)))
         tuning = Tuning(**_picked(settings, _tuning_names())) if self.tunes and neural else None
-        return Learner(estimator, tuning, self.descriptions, "label_vectors" not in settings)
+        wants_text = "label_vectors" not in settings and settings.get("text_prior", True)
+        return Learner(estimator, tuning, self.descriptions, wants_text)
 
     def check_settings(self, learners: Sequence[Learner]) -> None:
         """Refuse a setting that none of the methods has, as it is surely mistyped."""
         offered, used = {"size"}, {"size"}
         for learner in learners:
             names = {*learner.estimator.get_params(), *(_tuning_names() if learner.tuning else ())}
+            names -= FILLED_IN
             offered |= names
             given = self._settings_of(learner.estimator.name)
             used |= {typed for typed, key, _ in given if key in names}

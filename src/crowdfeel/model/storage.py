@@ -18,7 +18,7 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
-from crowdfeel.files import written_atomically
+from crowdfeel.files import DRAFT_PREFIX, check_parent, written_atomically
 from crowdfeel.model.model import Model
 from crowdfeel.model.state import Tensors, pack, unpack
 
@@ -27,15 +27,17 @@ VERSION = 1
 MANIFEST = "model.json"
 STARTER = Path(__file__).with_name("starter")
 
-PACKED = ("summary", "estimator", "prior", "familiarity", "intervals", "fingerprints")
+PACKED = ("summary", "estimator", "prior", "familiarity", "intervals", "fingerprints", "groups")
 OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}")
 
 
 def check_destination(folder: Path) -> None:
     """Refuse a place that holds anything but a model."""
-    if not folder.exists():
+    check_parent(folder)
+    if not folder.exists() or _manifest(folder):
         return
-    if not folder.is_dir() or (any(folder.iterdir()) and _manifest(folder) is None):
+    # An interrupted first save may have left its own files.
+    if not folder.is_dir() or not all(map(_is_ours, folder.iterdir())):
         raise InputError(f"{folder} exists and is not a crowdfeel model. Name a new folder.")
 
 
@@ -134,6 +136,10 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
+
+
+def _is_ours(path: Path) -> bool:
+    return bool(OWN_FILE.fullmatch(path.name)) or path.name.startswith(DRAFT_PREFIX)
 
 
 def _own_file(folder: Path, name: str) -> Path:

@@ -7,21 +7,23 @@ from typing import Any, Unpack
 import numpy as np
 
 from crowdfeel.data.dataset import Judged, Votes
-from crowdfeel.data.splits import hold_out, inner_splits
-from crowdfeel.errors import InputError, first_few
-from crowdfeel.model.examples import Examples
+from crowdfeel.data.duplicates import tells_items_apart
+from crowdfeel.data.splits import hold_out, validation_splits
+from crowdfeel.errors import InputError
+from crowdfeel.model.examples import Examples, group_fingerprints
 from crowdfeel.model.fallback import KINDS, Familiarity, Prior
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.intervals import Intervals
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.learning_curve import LearningCurve, learning_curve
-from crowdfeel.model.model import RESERVED_COLUMNS, Model
+from crowdfeel.model.model import Model
 from crowdfeel.model.presets import find_preset
 from crowdfeel.model.recipe import Recipe, TrainingOptions
 from crowdfeel.progress import log
 
 LEAST_CHECKED_ITEMS = 15
 ENOUGH_HELD_OUT = 300
+ENOUGH_GROUPS = 20
 
 
 def train(
@@ -44,8 +46,6 @@ def train(
     recipe.check_settings([learner])
     if recipe.tunes and learner.tuning is None:
         raise InputError(f"{method} is no neural method, so it cannot be fine-tuned.")
-    if taken := [label for label in getattr(dataset, "labels", ()) if label in RESERVED_COLUMNS]:
-        raise InputError(f"Results have a column {first_few(taken)} already. Rename that label.")
     return build_model(learner, recipe.examples(dataset), recipe, calibrate)
 
 
@@ -74,6 +74,7 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
     # A tuned encoder's vectors have drifted away from the text's.
     label_vectors = None if learner.tuning else getattr(estimator, "label_vectors", None)
     kind_vectors = None if learner.tuning or not encoder else encoder.embed_text(KINDS)
+    identifiable = encoder is not None or tells_items_apart(examples.fingerprints)
     return Model(
         estimator=estimator,
         encoder=encoder,
@@ -81,15 +82,19 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
         features=None if dataset.features is None else tuple(dataset.features.columns),
         prior=Prior(label_vectors=label_vectors).fit(vectors, targets),
         familiarity=Familiarity(kind_vectors=kind_vectors).fit(vectors, examples.groups),
-        fingerprints=np.unique(examples.fingerprints),
-        summary=summary | {"range": [float(targets.min()), float(targets.max())]},
+        fingerprints=np.unique(
+            examples.fingerprints if identifiable else examples.fingerprints[:0]
+        ),
+        groups=group_fingerprints(dataset),
+        summary=summary,
     )
 
 
 def _tuned_and_checked(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
     """Fine-tuning is too slow to repeat, so the one model is tested on items kept from it."""
-    shares = find_preset(recipe.preset).training_shares
-    share = 1 - shares[-1] if shares else min(0.1, ENOUGH_HELD_OUT / len(examples))
+    preset, share = find_preset(recipe.preset), min(0.1, ENOUGH_HELD_OUT / len(examples))
+    if preset.finetune:
+        share = 1 - preset.training_shares[-1]
     training, test = hold_out(examples.groups, share, np.random.default_rng(recipe.seed))
     log.info(f"Keeping {len(test):,} items out of training, to test the model on.")
     model = _fitted(learner, examples.take(training), recipe)
@@ -99,9 +104,9 @@ def _tuned_and_checked(learner: Learner, examples: Examples, recipe: Recipe) -> 
 
 
 def _cross_check(model: Model, learner: Learner, examples: Examples, seed: int) -> None:
-    splits = inner_splits(examples.groups, np.random.default_rng(seed))
-    needed = np.searchsorted(np.cumsum([len(test) for _, test in splits]), ENOUGH_HELD_OUT) + 1
-    splits = splits[:needed]
+    rows_per_group = len(examples) / (examples.groups.max() + 1)
+    enough = max(ENOUGH_HELD_OUT, round(ENOUGH_GROUPS * rows_per_group))
+    splits = validation_splits(examples.groups, seed, enough)
     try:
         predictions = predict_splits(learner, examples, splits)
     except InputError as error:
@@ -116,7 +121,7 @@ def _record(model: Model, held_out: HeldOut, curve: LearningCurve | None) -> Non
     if isinstance(dataset, Votes) or dataset.scores is not None:
         fallback = model.prior.predict(vectors)
         model.intervals = Intervals().fit(vectors, dataset, held_out.predictions, fallback)
-    model.summary["held_out"] = {"items": len(dataset), "metrics": held_out.estimates().values}
+    model.summary["held_out"] = {"items": len(dataset), "metrics": held_out.metrics()}
     model.summary["learning_curve"] = curve and asdict(curve)
 
 
@@ -128,6 +133,7 @@ def _summary(learner: Learner, examples: Examples, recipe: Recipe) -> dict[str, 
         "encoder": examples.encoder and examples.encoder.spec.name,
         "items": len(dataset),
         "quality": getattr(dataset, "quality", None),
+        "pairs": len(pairs) if (pairs := getattr(dataset, "pairs", None)) is not None else None,
         "within_groups": getattr(dataset, "within_groups", False),
         "seed": recipe.seed,
         "preset": recipe.preset,

@@ -52,7 +52,8 @@ def describe_model(model: "Model") -> str:
     tuned = "fine-tuning " if summary["tuning"] else ""
     encoder = f", {tuned or 'with '}{summary['encoder']}" if model.encoder else ""
     lines = [f"Trained {summary['method']} on {summary['items']:,} items{encoder}."]
-    if (margin := getattr(model.estimator, "margin_", None)) is not None:
+    margin = getattr(model.estimator, "margin_", None)
+    if margin is not None and not summary["pairs"]:
         lines.append(f"Two items made a pair where their scores differ by more than {margin:.3g}.")
     if held_out := summary.get("held_out"):
         shown = ("kl", "accuracy", "pearson", "kendall", "pair_accuracy")
