@@ -125,3 +125,14 @@ def test_privileged_columns_help_where_the_labels_are_noisy():
     alone = estimator.fit(X[:120], y[:120]).score(X[120:], truth[120:])
     taught = estimator.fit(X[:120], y[:120], privileged=truth[:120]).score(X[120:], truth[120:])
     assert taught > alone + 0.1
+
+
+@pytest.mark.parametrize("from_pairs", [False, True])
+def test_useless_privileged_columns_do_little_harm(data, from_pairs):
+    X, y = data
+    rng = np.random.default_rng(1)
+    drawn = rng.integers(100, size=(300, 2))
+    pairs = np.take_along_axis(drawn, np.argsort(-y[drawn]), axis=1)
+    known = {"pairs": pairs} if from_pairs else {"y": y}
+    estimator = AffRankNetPlus(**QUICK).fit(X, **known, privileged=rng.normal(size=(100, 5)))
+    assert estimator.score(X, X[:, 0]) > 0.8

@@ -42,7 +42,7 @@ class AffRankNetPlus(RankNet):
             taught = teacher_scores(self.teacher, order, self.within_groups, self.random_state)
         if taught is None:
             return loss
-        if self.standardise:
-            unit = spread(taught if order.scores is None else order.scores, loss.pairs.pools)
-            taught = (taught - taught.mean()) / unit
+        # A teacher fitted on pairs alone already answers in the unit of the pairs' loss.
+        if self.standardise and order.scores is not None:
+            taught = (taught - taught.mean()) / spread(order.scores, loss.pairs.pools)
         return PairLoss(loss.pairs, taught, self.lam, self.tau, self.within_groups)
