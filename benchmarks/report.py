@@ -7,9 +7,12 @@ knows a copy, but the report makes and holds a thumbnail for each.
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+
+import psutil
 
 import crowdfeel
 from benchmarks.browser import chromium
@@ -34,21 +37,29 @@ def write(data, count, folder):
     return report, table, time.perf_counter() - began
 
 
+def browser_cpu_seconds():
+    total = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
 def open_and_sort(browser, report, table):
-    """Return the seconds until the first cards are painted, and those of sorting by fear."""
+    """Return the seconds and CPU seconds until the first cards show, and the seconds to sort."""
     with browser.new_context() as context:
         page = context.new_page()
-        began = time.perf_counter()
+        idle, began = browser_cpu_seconds(), time.perf_counter()
         page.goto(report.as_uri(), timeout=0)
         page.wait_for_selector(".card img")
         page.evaluate(PAINTED)
-        opened = time.perf_counter()
+        opened, work = time.perf_counter(), browser_cpu_seconds() - idle
         page.get_by_label("Sort by").select_option("fear")
         page.evaluate(PAINTED)
         ended = time.perf_counter()
         first = page.locator(".card h3").first.inner_text()
     assert abs(table["fear"][int(Path(first).stem)] - table["fear"].max()) < 1e-4
-    return opened - began, ended - opened
+    return opened - began, work, ended - opened
 
 
 def main():
@@ -60,11 +71,11 @@ def main():
         report, table, writing = write(given.data, given.images, Path(folder))
         with chromium() as browser:
             runs = [open_and_sort(browser, report, table) for _ in range(given.repeats)]
-        opening, sorting = map(median, zip(*runs, strict=True))
+        seconds = [f"{median(column):.2f}" for column in zip(*runs, strict=True)]
         size = f"{report.stat().st_size / 1e6:.1f}"
     print_table(
-        ["Images", "MB", "Seconds to write", "Seconds to open", "Seconds to sort"],
-        [[f"{given.images:,}", size, f"{writing:.1f}", f"{opening:.2f}", f"{sorting:.2f}"]],
+        ["Images", "MB", "Writing, s", "Opening, s", "Opening, CPU s", "Sorting, s"],
+        [[f"{given.images:,}", size, f"{writing:.1f}", *seconds]],
     )
 
 

@@ -35,7 +35,14 @@ def write_clip(path, colours=(RED, GREEN, GREEN, BLUE, GREEN)):
 
 
 def data_of(report):
-    return json.loads(re.search(r'id="data">(.*?)</script>', report.read_text("utf-8"))[1])
+    """Return what a report's script sees."""
+    text = report.read_text("utf-8")
+    data = json.loads(re.search(r'id="data">(.*?)</script>', text)[1])
+    items = data.get("items", [])
+    holders = items + [peak for item in items for peak in item["peaks"]]
+    for holder, uri in zip(holders, re.findall('<data value="(.*?)"', text), strict=True):
+        holder["thumbnail"] = uri
+    return data
 
 
 def trained(dataset, method):

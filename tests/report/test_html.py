@@ -149,6 +149,14 @@ def test_an_evaluation_says_when_the_model_is_worse_than_the_mean_or_flattered(
     assert "flatters the figures" in report.read_text("utf-8")
 
 
+@pytest.mark.parametrize("make", [feature_votes, feature_scores])
+def test_one_item_is_too_little_to_praise_a_model(report, make):
+    model = crowdfeel.train(make(), "mean", calibrate=False)
+    write_report(crowdfeel.evaluate(model, make(seed=1).take([0])), report)
+    assert re.search("cannot be told apart|cannot tell how good", report.read_text("utf-8"))
+    assert [len(data_of(report)[end]) for end in ("best", "worst")] == [1, 0]
+
+
 def test_an_evaluation_on_pairs_alone_counts_each_item_s_pairs(report):
     model, test = (
         crowdfeel.train(feature_scores(), "ridge", calibrate=False),

@@ -4,7 +4,7 @@ import crowdfeel
 from crowdfeel.media.picture import Picture
 from crowdfeel.report.diagnostics import item_errors
 from crowdfeel.report.html import write_predictions_report, write_report
-from tests.report.fixtures import MARKUP, RED, fits_a_phone, names_on, photo, write_clip
+from tests.report.fixtures import MARKUP, RED, data_of, fits_a_phone, names_on, photo, write_clip
 from tests.samples import feature_votes
 
 
@@ -52,6 +52,9 @@ def test_a_video_and_a_pair_can_be_read_by_keyboard(page, ranker, report, tmp_pa
     scores = write_predictions_report(ranker, inputs, report)["score"]
     page.goto(report.as_uri())
     assert names_on(page) == ["red.png", "clip.mp4"]
+    shown = [image.get_attribute("src") for image in page.locator(".card img").all()]
+    clip, red = data_of(report)["items"]
+    assert shown == [each["thumbnail"] for each in (red, *clip["peaks"])]
     assert "at 0:00" in page.locator(".peak").first.inner_text()
     page.get_by_role("slider").press("ArrowRight")
     assert page.locator(".curves output").inner_text() == "At 0:01"

@@ -14,6 +14,8 @@ from PIL import Image
 import crowdfeel
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
+from crowdfeel.web import uploads
+from crowdfeel.web.answers import Answers
 from crowdfeel.web.app import create_app
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.server import LOOPBACK, listen, serve
@@ -99,7 +101,8 @@ def test_only_uploads_are_taken(client, votes):
 
 
 @pytest.mark.parametrize("path", ["/api/predict", "/api/explain"])
-def test_bad_files_are_refused_with_the_reason(client, path):
+def test_bad_files_are_refused_with_the_reason(client, path, monkeypatch):
+    monkeypatch.delattr(Answers, "_backbone")  # A refusal must not wait for torch.
     Image.new("1", (9000, 9000)).save(bomb := BytesIO(), "PNG")
     for file, reason in [
         (("a.png", bomb.getvalue()), "more than 70 megapixels"),
@@ -114,6 +117,11 @@ def test_bad_files_are_refused_with_the_reason(client, path):
 def test_damage_inside_a_file_is_refused_too(client):
     whole = photo(RED, (400, 400))
     assert "damaged" in refusal(post(client, ("a.png", whole[:45] + bytes(99) + whole[144:])))
+
+
+def test_a_video_that_is_longer_than_it_says_is_cut_short(model, clip, monkeypatch):
+    monkeypatch.setattr(uploads, "duration", lambda _: 0.1)
+    assert "more than 2 frames" in refusal(post(client_of(model, frames=2), ("a.mp4", clip)))
 
 
 def test_each_limit_is_kept(model, clip):

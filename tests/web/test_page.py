@@ -57,7 +57,7 @@ def test_upload_sort_compare_and_download(page, model, tmp_path):
         page.get_by_label("Compare green.png").click()
         assert page.locator("dialog h3").all_inner_texts() == ["red.png", "green.png"]
         assert fits_a_phone(page)
-        page.get_by_role("button", name="Close").click()
+        page.get_by_role("button", name="Close", exact=True).click()
         page.get_by_role("button", name="Clear").click()
         page.evaluate(DROP, list(photo(RED)))
         wait_for_cards(page, 1)

@@ -59,7 +59,7 @@ def model_facts(model: "Model") -> dict[str, Any]:
         "outputs": model.outputs,
         "colours": output_colours(model.labels),
         "quality": summary["quality"],
-        "range": summary["range"],
+        "range": model.prior.range_,
         "has_disagreement": bool(model.labels or (model.intervals and model.intervals.spread_)),
         "description": describe_model(replace(model, summary=summary)).splitlines(),
     }

@@ -15,6 +15,7 @@ from crowdfeel.data.results import print_csv
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
+from crowdfeel.media.reading import UnreadableError, read_picture
 from crowdfeel.model.model import Model
 from crowdfeel.report.gallery import gather_items, illustrate, sources_of_rows
 from crowdfeel.report.memory_maps import overlay
@@ -60,20 +61,33 @@ class Answers:
 
     def explain(self, upload: Picture) -> schemas.Explanation:
         """Draw the memory maps of an upload. Only one thread may do so at a time."""
+        try:
+            read_picture(upload, at_least=1)  # A damaged file must not wait for the backbone.
+        except UnreadableError as error:
+            raise unreadable([upload], {0: str(error)}) from None
         (found,) = explanations(self._model, [upload], backbone=self._backbone)
         if found.overall is None or found.image is None:
-            reason = "no face was found" if found.status is Status.NO_FACE else "it is damaged"
-            raise unreadable([upload], {0: reason})
+            raise HTTPException(422, f"There is no face in {upload.name}.")
         overall, *voters = (
             self._appraisal(each, found.image) for each in (found.overall, *found.branches)
         )
         return schemas.Explanation(name=upload.name, overall=overall, voters=voters)
 
     def screen(self, uploads: Sequence[Picture], fps: float) -> dict[int, str]:
+        """Return why some uploads must not be decoded. It is an error if that is all of them."""
         problems = screen(uploads, self._limits, fps)
         if len(problems) == len(uploads):
             raise unreadable(uploads, problems)
         return problems
+
+    def csv(self, rows: Sequence[schemas.Row]) -> str:
+        """Write rows from several answers as one table, in the columns of `Model.predict`."""
+        outputs, text = self._model.outputs, StringIO()
+        values = [output + end for end in ("", "_low", "_high") for output in outputs]
+        columns = ["item", "status", "time", *values, "disagreement", "unfamiliar"]
+        table = pd.DataFrame([row.model_dump(mode="json") for row in rows], columns=columns)
+        print_csv([table.loc[:, table.notna().any() | table.columns.isin(outputs)]], text)
+        return text.getvalue()
 
     @cached_property
     def _backbone(self) -> "Backbone":
@@ -99,12 +113,6 @@ class Answers:
             map=appraisal.map.astype(float).round(3).tolist(),
             overlay=jpeg_uri(overlay(image, appraisal.map)),
         )
-
-
-def as_csv(rows: Sequence[schemas.Row]) -> str:
-    table, text = pd.DataFrame([row.model_dump(mode="json") for row in rows]), StringIO()
-    print_csv([table if table["time"].notna().any() else table.drop(columns="time")], text)
-    return text.getvalue()
 
 
 def unreadable(uploads: Sequence[Picture], problems: dict[int, str]) -> HTTPException:

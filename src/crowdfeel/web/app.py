@@ -18,7 +18,7 @@ from crowdfeel.model.model import Model
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.gallery import model_facts
 from crowdfeel.web import schemas
-from crowdfeel.web.answers import Answers, as_csv
+from crowdfeel.web.answers import Answers
 from crowdfeel.web.guard import Guard, Workers
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.uploads import read_uploads, upload_schema
@@ -98,7 +98,7 @@ def create_app(model: Model, hosts: Collection[str] = (), limits: Limits | None 
     @app.post("/api/table", response_class=_CsvResponse, responses={422: REFUSALS[422]})
     def table(results: schemas.Table) -> Response:
         """Write rows from /api/predict as CSV, in which no name can act as a formula."""
-        return _CsvResponse(as_csv(results.rows))
+        return _CsvResponse(answers.csv(results.rows))
 
     return app
 

@@ -11,13 +11,15 @@ import pandas as pd
 from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.data.dataset import Votes
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, leading_metric
+from crowdfeel.model.examples import group_fingerprints
 from crowdfeel.report import plots
 from crowdfeel.report.diagnostics import comparable_predictions, item_errors
 from crowdfeel.report.document import Document, render_document
-from crowdfeel.report.gallery import gather_items, illustrate, model_facts
+from crowdfeel.report.gallery import gather_items, model_facts
 from crowdfeel.report.names import public_names
 from crowdfeel.report.pages.parts import MEANINGS, Chart, chart, command_line, data_facts
 from crowdfeel.report.sheets import evaluation_sheet
+from crowdfeel.report.thumbnails import thumbnails
 from crowdfeel.report.wording import METRIC_NAMES
 
 ITEMS_AT_EACH_END = 6
@@ -46,6 +48,9 @@ def evaluation_page(evaluation: Evaluation, command: Sequence[str] = ()) -> Docu
     context = {
         "model": facts,
         "evaluation": evaluation,
+        "shared_groups": np.isin(
+            group_fingerprints(evaluation.dataset), evaluation.model.groups
+        ).sum(),
         "verdict": _verdict(evaluation),
         "sheet": sheet,
         "metrics": metrics,
@@ -128,8 +133,8 @@ def _items(evaluation: Evaluation, errors: pd.DataFrame) -> list[dict[str, Any]]
     table = pd.DataFrame(comparable_predictions(evaluation)[rows], columns=outputs)
     table = table.assign(item=public_names(dataset.items), status="ok", time=dataset.times)
     items = list(gather_items(table, np.arange(len(rows)), outputs).values())
-    if dataset.pictures:
-        illustrate(items, dataset.pictures)
+    for item, copy in zip(items, thumbnails(dataset.pictures or []), strict=False):
+        item.thumbnail = copy.uri
     if isinstance(dataset, Votes):
         truths, notes = dataset.shares.tolist(), [f"KL {kl:.3f}" for kl in errors["error"]]
     elif dataset.scores is not None:

@@ -8,4 +8,8 @@ if (!mean) {
 } else {
   byId("average").append(prediction(mean));
 }
+
+// The thumbnails come apart from the data: the items' in order, and then those of their peaks.
+const holders = [...DATA.items, ...DATA.items.flatMap((item) => item.peaks)];
+[...byId("thumbnails").children].forEach(({ value }, place) => (holders[place].thumbnail = value || null));
 new Gallery(byId("gallery")).add(DATA.items);

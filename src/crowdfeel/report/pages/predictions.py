@@ -12,7 +12,14 @@ from crowdfeel.media.picture import Picture, Status
 from crowdfeel.model.model import Model
 from crowdfeel.progress import log
 from crowdfeel.report.document import Document, render_document
-from crowdfeel.report.gallery import Item, gather_items, illustrate, model_facts, sources_of_rows
+from crowdfeel.report.gallery import (
+    Item,
+    Peak,
+    gather_items,
+    illustrate,
+    model_facts,
+    sources_of_rows,
+)
 from crowdfeel.report.names import public_names
 
 MOST_ITEMS = 10_000
@@ -56,7 +63,9 @@ def predictions_page(
         "faceless": int((table["status"] == Status.NO_FACE).sum()),
         "has_intervals": f"{model.outputs[0]}_low" in table,
         "raters": [raters] if isinstance(raters, str) else raters,
+        "within_groups": model.summary["within_groups"],
         "limits": limits,
+        "thumbnails": _take_thumbnails(list(items.values())),
     }
     data = {"model": facts, "items": list(items.values()), "overview": overview.to_dict("index")}
     return render_document(Path(__file__).with_suffix(".html"), context, data)
@@ -68,6 +77,15 @@ def _extremes(means: pd.DataFrame, failed: pd.Series) -> Ints:
     first_place = pd.concat(ranks, axis=1).min(axis=1).fillna(np.inf)
     first_place[means.index[failed][:MOST_FAILED]] = 0
     return first_place.nsmallest(MOST_ITEMS).index.to_numpy()
+
+
+def _take_thumbnails(items: Sequence[Item]) -> list[str]:
+    """Move the bulk out of the JSON. As attributes, a browser reads it in half the time."""
+    holders: list[Item | Peak] = [*items, *(peak for item in items for peak in item.peaks)]
+    taken = [holder.thumbnail or "" for holder in holders]
+    for holder in holders:
+        holder.thumbnail = None
+    return taken
 
 
 def _thin_out(items: Sequence[Item]) -> list[str]:
