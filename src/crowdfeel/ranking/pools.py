@@ -75,6 +75,6 @@ def calibration(outputs: Floats, scores: Floats | None, pools: Ints) -> tuple[fl
     """
     if scores is None:
         return 1.0, -float(outputs.mean())
-    correlation = np.mean(standardised(outputs, pools) * standardised(scores, pools))
+    correlation = float(np.mean(standardised(outputs, pools) * standardised(scores, pools)))
     slope = max(correlation, LEAST_CORRELATION) * spread(scores, pools) / spread(outputs, pools)
     return float(slope), float(scores.mean() - slope * outputs.mean())

@@ -96,7 +96,7 @@ class RankSVM(Ranker):
 
     def _times(self, X: Floats, matrix: Floats, dtype: type = float) -> Floats:
         """Multiply the scaled rows, or their kernel with the landmarks, by ``matrix``."""
-        product = np.empty((len(X), *matrix.shape[1:]), dtype)
+        product: Floats = np.empty((len(X), *matrix.shape[1:]), dtype)
         for rows in gen_batches(len(X), ROWS_AT_ONCE):
             inputs = self.scaler_.transform(X[rows]).astype(float)
             if self.kernel == "rbf":
@@ -110,7 +110,7 @@ def _held_out_losses(
 ) -> Iterator[float]:
     """Yield the loss on the test rows for each of STRENGTHS, each fit starting from the last."""
     known, unseen, inputs = pairs[train], pairs[test], features[train]
-    weights = np.zeros(features.shape[1])
+    weights: Floats = np.zeros(features.shape[1])
     for strength in STRENGTHS:
         weights = _solve(inputs, known, strength * unit * len(known) / max(known.count, 1), weights)
         yield squared_hinge(unseen, features[test] @ weights)[0]
