@@ -22,31 +22,34 @@ class Head(torch.nn.Module):
     ) -> None:
         super().__init__()
         self.estimator = estimator
-        self.names = list(initial)
         self.stepped = _parameters(initial)
         self.average = _parameters(initial) if estimator.averaging else self.stepped
+        # Walking a ParameterList is slow beside a small head's step, so it is done once.
+        self._stepped = dict(zip(initial, self.stepped, strict=True))
+        self._average = dict(zip(initial, self.average, strict=True))
         self.generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
 
     @property
     def weights(self) -> Weights:
-        values = self.stepped if self.training else self.average
-        return dict(zip(self.names, values.parameters(), strict=True))
+        return self._stepped if self.training else self._average
 
     def forward(self, inputs: Tensor) -> Tensor:
         drop = self._drop if self.training else no_dropout
         return self.estimator._forward(self.weights, inputs, drop)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        return [
-            {"params": [weight], **self.estimator._optimizer_options(name, weight)}
-            for name, weight in zip(self.names, self.stepped, strict=True)
-        ]
+        """Group the weights by their options: Adam's overhead is paid once for each group."""
+        groups: dict[tuple[tuple[str, float], ...], list[Tensor]] = {}
+        for name, weight in self._stepped.items():
+            options = self.estimator._optimizer_options(name, weight)
+            groups.setdefault(tuple(options.items()), []).append(weight)
+        return [{"params": weights, **dict(options)} for options, weights in groups.items()]
 
     def update_average(self, steps_per_epoch: int) -> None:
         if self.estimator.averaging:
             pull = min(1.0, 1 / (self.estimator.averaging * steps_per_epoch))
-            for mean, weight in zip(self.average, self.stepped, strict=True):
-                mean.data.lerp_(weight.data, pull)
+            for name, weight in self._stepped.items():
+                self._average[name].data.lerp_(weight.data, pull)
 
     def arrays(self) -> Weights:
         """Return the weights to predict with, in NumPy."""
