@@ -12,7 +12,6 @@ from scipy.special import expit, softmax
 from scipy.stats import entropy
 
 from crowdfeel.distribution import AABP, ACPNN, CNNR, CSR, DLDL, EGCN, JCDL, SACPNN, SSDL, csr
-from crowdfeel.distribution.sa_cpnn import OUTPUT_GAIN
 from crowdfeel.distribution.ssdl import circular_distance
 from crowdfeel.distribution.wheel import label_angles
 from crowdfeel.errors import InputError, NotApplicableError
@@ -95,7 +94,7 @@ def test_a_cpnn_scores_each_item_joined_to_each_label(method):
     layer = np.vstack([w["hidden"], w["label"]])
     joined = np.array([[np.append(x, code) for code in codes] for x in estimator._inputs(X)])
     hidden = np.tanh(joined @ layer + w["hidden_bias"])
-    scores = OUTPUT_GAIN * hidden @ w["output"] + w["output_bias"]
+    scores = hidden @ w["output"] + w["output_bias"]
     np.testing.assert_allclose(estimator.predict(X), softmax(scores, axis=1), atol=1e-5)
 
 

@@ -11,9 +11,6 @@ from crowdfeel.training.checks import COUNT
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.operations import Array, Dropout, Weights, like, log_softmax, xavier
 
-OUTPUT_GAIN = 15
-"""Makes the output layer learn faster. Labels differ only through it, and it starts from zero."""
-
 
 @parameters
 class SACPNN(NeuralDistribution):
@@ -52,4 +49,4 @@ class SACPNN(NeuralDistribution):
         of_items = self._features(inputs, drop) @ weights["hidden"]
         of_labels = like(inputs, self._label_codes()) @ weights["label"] + weights["hidden_bias"]
         scores = tanh(of_items[:, None, :] + of_labels) @ weights["output"]
-        return log_softmax(OUTPUT_GAIN * scores + weights["output_bias"])
+        return log_softmax(scores + weights["output_bias"])
