@@ -2,7 +2,7 @@
 
     python -m benchmarks.paper_recipe DATA_FOLDER
 
-Each run is the command line in a process of its own. All three take about six core-minutes.
+Each run is the command line in a process of its own. All three take about five core-minutes.
 """
 
 import os
