@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from crowdfeel.cli import main
+from tests.samples import write_tiny_encoder
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -30,17 +31,7 @@ def _own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    """The folder of an untrained convolutional encoder that tells colours apart."""
-    import torch
-    from transformers import ConvNextImageProcessorPil, ResNetConfig, ResNetModel
-
-    folder = tmp_path_factory.mktemp("tiny-encoder")
-    config = ResNetConfig(embedding_size=8, hidden_sizes=[8, 24], depths=[1, 1], layer_type="basic")
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        ResNetModel(config).save_pretrained(folder)
-    ConvNextImageProcessorPil(size={"shortest_edge": 32}, crop_pct=1.0).save_pretrained(folder)
-    return folder
+    return write_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"))
 
 
 @pytest.fixture

@@ -47,3 +47,16 @@ def write_pictures(folder, size=40, seed=0):
     table.insert(0, "image", names)
     table.to_csv(folder / "votes.csv", index=False)
     return folder / "votes.csv"
+
+
+def write_tiny_encoder(folder):
+    """Save an untrained convolutional encoder that tells colours apart."""
+    import torch
+    from transformers import ConvNextImageProcessorPil, ResNetConfig, ResNetModel
+
+    config = ResNetConfig(embedding_size=8, hidden_sizes=[8, 24], depths=[1, 1], layer_type="basic")
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        ResNetModel(config).save_pretrained(folder)
+    ConvNextImageProcessorPil(size={"shortest_edge": 32}, crop_pct=1.0).save_pretrained(folder)
+    return folder

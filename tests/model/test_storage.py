@@ -1,4 +1,9 @@
 import json
+import os
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -84,3 +89,35 @@ def test_a_wrong_manifest_is_refused_by_name(folder, change, message):
     edit_manifest(folder, change)
     with pytest.raises(InputError, match=f"{folder}.*{message}"):
         crowdfeel.load(folder)
+
+
+SAVE_FOREVER = """
+import sys, crowdfeel
+models = [crowdfeel.load(folder) for folder in sys.argv[2:]]
+print(flush=True)
+while True:
+    for model in models:
+        model.save(sys.argv[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals that pause a process")
+def test_at_any_moment_of_a_save_the_folder_holds_a_whole_model(model, folder, tmp_path):
+    model.save(tmp_path / "votes")
+    crowdfeel.train(feature_scores(), "mean").save(tmp_path / "ranker")
+    command = [sys.executable, "-c", SAVE_FOREVER, folder, tmp_path / "ranker", tmp_path / "votes"]
+    found = set()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as saver:
+        try:
+            saver.stdout.readline()
+            # A paused process leaves the disk as a killed one would.
+            for pause in range(100):
+                time.sleep(pause % 7 / 1000)
+                saver.send_signal(signal.SIGSTOP)
+                os.waitpid(saver.pid, os.WUNTRACED)
+                found.add(crowdfeel.load(folder).estimator.name)
+                saver.send_signal(signal.SIGCONT)
+        finally:
+            saver.kill()
+    assert found == {"linear", "mean"}
+    model.save(folder)

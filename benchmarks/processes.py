@@ -1,0 +1,39 @@
+"""Timing whole processes, start-up included."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    printed: str
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.megabytes:,.0f} MB"
+
+
+def python(*arguments, folder=None, cache=None):
+    """Run Python to its end, and return its time and peak memory."""
+    environment = os.environ | ({"CROWDFEEL_CACHE": str(cache)} if cache else {})
+    command = [sys.executable, *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as notes:
+        began = time.perf_counter()
+        child = subprocess.Popen(command, stdout=out, stderr=notes, cwd=folder, env=environment)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - began
+        out.seek(0), notes.seek(0)
+        if status:
+            raise RuntimeError(f"{command} failed:\n{notes.read()}")
+        return Run(
+            seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
+        )
+
+
+def crowdfeel(*arguments, folder=None, cache=None):
+    return python("-m", "crowdfeel", *arguments, folder=folder, cache=cache)
