@@ -5,15 +5,18 @@ Run it once for each new version of the format: python -m scripts.freeze_format
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
 
 import crowdfeel
 from crowdfeel.model.methods import method_names
 from crowdfeel.model.recipe import Recipe
 from crowdfeel.model.storage import MANIFEST, VERSION
+from crowdfeel.model.train import build_model
 from tests.model.test_formats import predictions_of
 from tests.samples import (
     feature_scores,
@@ -29,6 +32,19 @@ def small(dataset, method, **options):
     estimator = Recipe().learner(method, dataset).estimator
     settings = {"hidden": 4} if "hidden" in estimator.get_params() else {}
     return crowdfeel.train(dataset, method, settings=settings, **options)
+
+
+def with_text_prior():
+    """Unit vectors stand in for the pictures and the phrases, as real ones would take megabytes."""
+    vectors = normalize(np.random.default_rng(0).normal(size=(40, 16))).astype(np.float32)
+    votes = replace(feature_votes(24), features=pd.DataFrame(vectors[:24]).add_prefix("x"))
+    text = {
+        "label_vectors": vectors[:3],
+        "phrase_vectors": np.split(vectors[:6], 3),
+        "concept_vectors": vectors[24:],
+    }
+    recipe = Recipe()
+    return build_model(recipe.learner("auto", votes, text), recipe.examples(votes), recipe)
 
 
 def models(scratch):
@@ -48,7 +64,7 @@ def models(scratch):
     tuned = small(votes, "samnet", encoder=encoder, finetune=True)
     tuned.summary["encoder"] = encoder.name
     yield "pictures-tuned", tuned
-    yield "pictures-text-prior", small(votes.take(range(16)), "auto")
+    yield "votes-text-prior", with_text_prior()
 
 
 def main():

@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
+from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution import (
     AAKNN,
     PTSVM,
@@ -22,8 +23,8 @@ from crowdfeel.distribution import (
     PTBayes,
 )
 from crowdfeel.distribution.maxent import predicted_shares, scores
-from crowdfeel.distribution.scaling import fit_scaler
-from crowdfeel.distribution.selection import best_on_grid, validation_splits
+from crowdfeel.distribution.selection import best_on_grid
+from crowdfeel.training.columns import fit_scaler
 
 TUNED = [LinearProbe, PTBayes, PTSVM, AAKNN, SAIIS, SABFGS]
 
@@ -131,7 +132,7 @@ def test_two_rows_of_constant_features_give_about_the_mean(method):
 
 
 def test_unit_vectors_keep_their_spread_and_tables_lose_it():
-    table = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32) * [1, 2, 4]
+    table = np.random.default_rng(0).normal(size=(200, 18)).astype(np.float32) * ([1, 2, 4] * 6)
     vectors = table / np.linalg.norm(table, axis=1, keepdims=True)
     np.testing.assert_allclose(fit_scaler(table).transform(table).std(axis=0), 1, rtol=1e-4)
     factors = fit_scaler(vectors).transform(vectors).std(axis=0) / vectors.std(axis=0)

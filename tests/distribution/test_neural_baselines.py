@@ -94,7 +94,7 @@ def test_a_cpnn_scores_each_item_joined_to_each_label(method):
     layer = np.vstack([w["hidden"], w["label"]])
     joined = np.array([[np.append(x, code) for code in codes] for x in estimator._inputs(X)])
     hidden = np.tanh(joined @ layer + w["hidden_bias"])
-    scores = hidden @ w["output"] + w["output_bias"]
+    scores = estimator._output_gain * hidden @ w["output"] + w["output_bias"]
     np.testing.assert_allclose(estimator.predict(X), softmax(scores, axis=1), atol=1e-5)
 
 

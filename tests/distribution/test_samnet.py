@@ -6,7 +6,7 @@ from scipy.special import softmax
 from crowdfeel import InputError
 from crowdfeel.distribution import MeanDistribution, SAMNet
 from crowdfeel.distribution.samnet.losses import subjectivity_loss
-from crowdfeel.distribution.samnet.prior import fit_prior
+from crowdfeel.distribution.text_prior import fit_prior
 
 QUICK = {"epochs": 20, "learning_rate": 0.03, "hidden": 8, "averaging": 0, "validation_share": 0}
 DIRECTIONS = np.linalg.qr(np.random.default_rng(0).normal(size=(60, 8)))[0].T

@@ -15,17 +15,18 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from crowdfeel import distribution, ranking
-from crowdfeel.distribution import LinearProbe, SAMNet
+from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import describe_encoder
-from crowdfeel.errors import InputError, NotApplicableError
+from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
 from crowdfeel.media.picture import Picture
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.model.finetune import Tuning, can_be_tuned, finetune, is_main_process
+from crowdfeel.model.finetune import Tuning, finetune, is_main_process
 from crowdfeel.ranking import AffRankNetPlus
 from crowdfeel.training.checkpoint import Checkpoint
+from crowdfeel.training.neural import NeuralEstimator
 
 QUICK = Tuning(tuning_epochs=2, tuning_batch_size=9, backbone_rate=1e-3)
 BOLD = Tuning(tuning_epochs=8, backbone_rate=1e-2, head_rate=1e-2, update_norms=True)
@@ -96,7 +97,8 @@ def test_every_neural_head_moves_the_backbone(tiny_encoder, package):
     pictures, flat = stripes(8)
     y = votes_for(flat) if package is distribution else flat
     start = vectors(Encoder(describe_encoder(tiny_encoder)), pictures)
-    heads = [head for name in package.__all__ if can_be_tuned(head := getattr(package, name)())]
+    heads = [getattr(package, name)() for name in package.__all__]
+    heads = [head for head in heads if isinstance(head, NeuralEstimator)]
     assert len(heads) >= 2
     for head in heads:
         head.set_params(epochs=2, validation_share=0)
@@ -250,8 +252,6 @@ def test_divergence_names_the_remedy_and_leaves_no_checkpoint(tiny_encoder):
 
 def test_what_cannot_be_tuned_says_why(tiny_encoder):
     pictures, flat = stripes(4)
-    with pytest.raises(NotApplicableError, match="linear is no neural network"):
-        tune(tiny_encoder, LinearProbe(), pictures, votes_for(flat), QUICK)
     with pytest.raises(InputError, match="shorter_side=20 is too small"):
         tune(tiny_encoder, samnet(), pictures, votes_for(flat), Tuning(shorter_side=20))
     with pytest.raises(InputError, match="least_crop must be a number above 0 and at most 1"):

@@ -21,17 +21,14 @@ def waves(rows, columns):
 
 def predictions_of(model):
     if model.features:
-        table = pd.DataFrame(waves(3, 4) * [[1], [1], [6]], columns=model.features)
+        table = pd.DataFrame(
+            waves(3, len(model.features)) * [[0.3], [1], [6]], columns=model.features
+        )
         raters = getattr(model.estimator, "rater_names_", [])[:1]
         return model.predict(table, raters=raters, uncertainty=not raters)
-    if model.summary["tuning"]:
-        file, pixels = io.BytesIO(), 127 + 127 * waves(64, 3).reshape(8, 8, 3)
-        Image.fromarray(pixels.astype(np.uint8)).save(file, "PNG")
-        return model.predict(Picture("waves.png", file.getvalue()), uncertainty=True)
-    # The default encoder is a large download, so stand-ins take the place of its vectors.
-    vectors = waves(3, model.encoder.spec.width).astype(np.float32)
-    shares, _ = model.predict_vectors(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-    return pd.DataFrame(shares, columns=model.labels)
+    file, pixels = io.BytesIO(), 127 + 127 * waves(64, 3).reshape(8, 8, 3)
+    Image.fromarray(pixels.astype(np.uint8)).save(file, "PNG")
+    return model.predict(Picture("waves.png", file.getvalue()), uncertainty=True)
 
 
 @pytest.mark.parametrize("folder", FROZEN, ids=lambda folder: f"{folder.parent.name}/{folder.name}")

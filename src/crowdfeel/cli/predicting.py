@@ -114,7 +114,7 @@ def explain(
     from crowdfeel.cli.showing import close_tally
     from crowdfeel.report.memory_maps import write_explanations
 
-    votes = truth and crowdfeel.read_votes(truth, media=media)
+    votes = crowdfeel.read_votes(truth, media=media) if truth else None
     tally = write_explanations(explanations(crowdfeel.load(model_folder), images, votes), out)
     close_tally(tally)
     log.info(f"Wrote the maps to {out}")
@@ -142,7 +142,7 @@ def suggest(
     picks = crowdfeel.suggest(
         paths,
         count,
-        model=model_folder and crowdfeel.load(model_folder, precision=precision),
+        model=crowdfeel.load(model_folder, precision=precision) if model_folder else None,
         encoder=encoder,
         precision=precision,
         features=listed(features),

@@ -9,11 +9,12 @@ from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shares_of
-from crowdfeel.distribution.scaling import fit_scaler
-from crowdfeel.distribution.selection import errors_along, validation_splits
+from crowdfeel.distribution.selection import errors_along
 from crowdfeel.progress import log
 from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, Rule
+from crowdfeel.training.columns import fit_scaler
 from crowdfeel.training.estimator import parameters
 
 NEIGHBOURS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160)

@@ -26,7 +26,9 @@ class ACPNN(SACPNN):
 
     name = "acpnn"
     _rules: ClassVar = {"copies": WHOLE, "noise": NOT_NEGATIVE}
+    _output_gain = 1.0
 
+    hidden: int = 128
     copies: int = 5
     noise: float = 0.2
 

@@ -9,10 +9,10 @@ from scipy.special import softmax
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shares_of
 from crowdfeel.distribution.multinomial import Multinomial, vote_worth
-from crowdfeel.distribution.samnet.prior import fit_prior
-from crowdfeel.distribution.selection import validation_splits
+from crowdfeel.distribution.text_prior import fit_prior
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.blend import Blend
 from crowdfeel.kernels.likeness import fit_likeness

@@ -1,7 +1,7 @@
 """What every estimator of votes has in common."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,6 @@ from crowdfeel.data.dataset import Judgements
 from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.training.checks import Rule, check_parameters
 from crowdfeel.training.estimator import Estimator
 
 UNSEEN = 0.01
@@ -20,9 +19,6 @@ UNSEEN = 0.01
 
 class DistributionEstimator(Estimator):
     """Learns from votes, and predicts each label's share of the crowd."""
-
-    _rules: ClassVar[dict[str, Rule]] = {}
-    """What the parameters that a class adds may be."""
 
     def fit(
         self,
@@ -40,8 +36,6 @@ class DistributionEstimator(Estimator):
             groups: Items that share a value stay together when some are held out.
             raters: The single votes, for the methods that model who gave them.
         """
-        for cls in type(self).__mro__:
-            check_parameters(self, **vars(cls).get("_rules", {}))
         rows = self._training_rows(X)
         counts = _checked_votes(y, len(rows))
         self.n_labels_ = counts.shape[1]

@@ -9,9 +9,10 @@ import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import shares_of
 from crowdfeel.distribution.maxent import LinearModel, predicted_shares
-from crowdfeel.distribution.selection import errors_along, validation_splits
+from crowdfeel.distribution.selection import errors_along
 from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import parameters
 

@@ -6,7 +6,7 @@ from scipy.special import log_softmax, softmax
 
 from crowdfeel.arrays import Floats
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares
-from crowdfeel.distribution.scaling import fit_scaler
+from crowdfeel.training.columns import fit_scaler
 
 
 class LinearModel(DistributionEstimator):
@@ -52,17 +52,3 @@ def cross_entropy(inputs: Floats, shares: Floats, weights: Floats) -> tuple[floa
     log_p = log_softmax(scores(inputs, weights), axis=1)
     loss = -np.vdot(shares, log_p) / len(inputs)
     return float(loss), weight_gradient(inputs, (np.exp(log_p) - shares) / len(inputs))
-
-
-def principal_axes(inputs: Floats) -> tuple[Floats, Floats]:
-    """Return the variances along the directions in which centred rows vary, and the directions.
-
-    The smaller of the two Gram matrices is decomposed, so wide tables cost no more than long ones.
-    """
-    wide = inputs.shape[1] > len(inputs)
-    gram = inputs @ inputs.T if wide else inputs.T @ inputs
-    squares, vectors = np.linalg.eigh(gram.astype(float))
-    real = squares > squares[-1] * 1e-6
-    squares, vectors = squares[real], vectors[:, real].astype(inputs.dtype)
-    axes = inputs.T @ vectors / np.sqrt(squares, dtype=inputs.dtype) if wide else vectors
-    return squares / len(inputs), axes

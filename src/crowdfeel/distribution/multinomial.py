@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from crowdfeel.arrays import Flags, Floats, Ints
+from crowdfeel.data.splits import Split
 from crowdfeel.distribution.base import mean_shares, shares_of
-from crowdfeel.distribution.maxent import principal_axes, scores, weight_gradient
+from crowdfeel.distribution.maxent import scores, weight_gradient
 from crowdfeel.distribution.penalised import minimise
-from crowdfeel.distribution.selection import Split
 from crowdfeel.metrics.distribution import kl
+from crowdfeel.training.columns import principal_axes
 
 SMOOTHING = 0.1
 """This much of one item is spread over all shares, so that unanimous votes give finite logits."""

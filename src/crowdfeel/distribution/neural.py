@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
 from crowdfeel.distribution.base import DistributionEstimator, shares_of
-from crowdfeel.distribution.scaling import column_weights
 from crowdfeel.metrics.distribution import kl
 from crowdfeel.training.checks import NONE, SHARE
+from crowdfeel.training.columns import column_weights
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.operations import Array, Dropout, Weights, like

@@ -9,10 +9,12 @@ from scipy.optimize import minimize
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.splits import Split, validation_splits
 from crowdfeel.distribution.base import shares_of
-from crowdfeel.distribution.maxent import LinearModel, principal_axes, scores
-from crowdfeel.distribution.selection import Split, best_on_grid, errors_along, validation_splits
+from crowdfeel.distribution.maxent import LinearModel, scores
+from crowdfeel.distribution.selection import best_on_grid, errors_along
 from crowdfeel.training.checks import NONE, POSITIVE
+from crowdfeel.training.columns import principal_axes
 from crowdfeel.training.estimator import parameters
 
 PENALTIES = np.geomspace(10, 1e-7, 17)

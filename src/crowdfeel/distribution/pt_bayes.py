@@ -9,10 +9,11 @@ from scipy.special import softmax
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import UNSEEN, DistributionEstimator, mean_shares, shares_of
-from crowdfeel.distribution.scaling import fit_scaler
-from crowdfeel.distribution.selection import best_on_grid, errors_along, validation_splits
+from crowdfeel.distribution.selection import best_on_grid, errors_along
 from crowdfeel.training.checks import NONE, POSITIVE
+from crowdfeel.training.columns import fit_scaler
 from crowdfeel.training.estimator import parameters
 
 SMOOTHINGS = np.geomspace(1e3, 1e-2, 11)

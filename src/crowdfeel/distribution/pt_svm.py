@@ -5,10 +5,10 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit, softmax
 
 from crowdfeel.arrays import Floats
+from crowdfeel.data.splits import Split
 from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.maxent import scores, weight_gradient
 from crowdfeel.distribution.penalised import PenalisedLinear, minimise
-from crowdfeel.distribution.selection import Split
 from crowdfeel.training.estimator import parameters
 
 

@@ -22,8 +22,10 @@ class SACPNN(NeuralDistribution):
 
     name = "sa-cpnn"
     _rules: ClassVar = {"hidden": COUNT}
+    _output_gain: ClassVar[float] = 15.0
+    """Speeds the output layer up, as it takes long to tell labels apart by one number."""
 
-    hidden: int = 128
+    hidden: int = 64
 
     def _label_codes(self) -> Floats:
         """Return what the network is told of each label, a row for each."""
@@ -49,4 +51,4 @@ class SACPNN(NeuralDistribution):
         of_items = self._features(inputs, drop) @ weights["hidden"]
         of_labels = like(inputs, self._label_codes()) @ weights["label"] + weights["hidden_bias"]
         scores = tanh(of_items[:, None, :] + of_labels) @ weights["output"]
-        return log_softmax(scores + weights["output_bias"])
+        return log_softmax(self._output_gain * scores + weights["output_bias"])

@@ -1,28 +1,15 @@
 """Choosing a setting inside the training rows."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
 
 import numpy as np
 
-from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.splits import inner_splits
+from crowdfeel.arrays import Floats
+from crowdfeel.data.splits import Split
 from crowdfeel.metrics.distribution import kl
-
-Split: TypeAlias = tuple[Ints, Ints]
-
-ENOUGH_ROWS = 1000
-"""More held-out rows than this hardly change which setting wins."""
 
 LEAST_GAIN = 1e-4
 """The share by which the error has to fall for a path to be worth following."""
-
-
-def validation_splits(groups: Ints, seed: int | None, enough: int = ENOUGH_ROWS) -> list[Split]:
-    """Return the first of five inner folds: as many as it takes to hold ``enough`` rows out."""
-    splits = inner_splits(groups, np.random.default_rng(seed))
-    held = np.cumsum([len(rows) for _, rows in splits])
-    return splits[: np.searchsorted(held, enough) + 1]
 
 
 def errors_along(

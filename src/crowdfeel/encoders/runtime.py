@@ -1,5 +1,6 @@
 """Running an encoder. Once its graph is prepared, this needs neither torch nor the network."""
 
+import shutil
 from pathlib import Path
 from typing import Protocol
 
@@ -67,7 +68,7 @@ def open_runtime(spec: EncoderSpec) -> Runtime:
 
 def prepared_graph(spec: EncoderSpec) -> Path:
     """Return the encoder's ONNX file. Of several processes, one writes it while the rest wait."""
-    folder = cache_folder() / "runtimes" / spec.key
+    folder = _graph_folder(spec)
     if not folder.exists():
         from filelock import FileLock
 
@@ -78,6 +79,15 @@ def prepared_graph(spec: EncoderSpec) -> Path:
                     draft.mkdir()
                     _write_graph(spec, draft / GRAPH_FILE)
     return folder / GRAPH_FILE
+
+
+def discard_graph(spec: EncoderSpec) -> None:
+    """Free the space that was taken for an encoder that will not be used again."""
+    shutil.rmtree(_graph_folder(spec), ignore_errors=True)
+
+
+def _graph_folder(spec: EncoderSpec) -> Path:
+    return cache_folder() / "runtimes" / spec.key
 
 
 def _write_graph(spec: EncoderSpec, file: Path) -> None:

@@ -70,7 +70,7 @@ def choose_shares(task: Task, held_outputs: Floats, usual: Floats) -> Floats:
 
     def objective(shares: Floats) -> float:
         oddness = (shares - usual) / SHARE_DOUBT
-        return _misfit(task, np.tensordot(shares, held_outputs, 1)) + oddness @ oddness / 2
+        return _misfit(task, np.tensordot(shares, held_outputs, 1)) + float(oddness @ oddness) / 2
 
     start = objective(usual)
     bounds = [(0, None)] * len(usual)

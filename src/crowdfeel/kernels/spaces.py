@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
+from crowdfeel.training.columns import are_vectors
 from crowdfeel.training.estimator import Estimator, parameters
 from crowdfeel.training.operations import like
 from crowdfeel.training.scaler import Scaler
 
-LEAST_VECTOR_WIDTH = 16
 SAMPLE_ROWS = 10_000
 ROWS_AT_ONCE = 2048
 
@@ -76,9 +76,8 @@ Space: TypeAlias = ColumnSpace | VectorSpace
 
 
 def fit_space(X: Floats, concept_vectors: Floats | None) -> Space:
-    """Return the space that suits these rows. Long rows of length 1 are an encoder's."""
-    squares = np.einsum("ij,ij->i", X, X)
-    if X.shape[1] >= LEAST_VECTOR_WIDTH and np.allclose(squares, 1, atol=0.01):
+    """Return the space that suits these rows."""
+    if are_vectors(X):
         return VectorSpace(concept_vectors=concept_vectors).fit(X)
     return ColumnSpace().fit(X)
 

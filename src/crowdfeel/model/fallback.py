@@ -142,7 +142,8 @@ class Prior(Estimator):
         A score moves only into the training range. Pulled to the mean, the most intense items
         would rank below middling ones, as they are often the unfamiliar ones.
         """
-        return self.predict(X) if predictions.ndim == 2 else predictions.clip(*self.range_)
+        low, high = self.range_
+        return self.predict(X) if predictions.ndim == 2 else predictions.clip(low, high)
 
     def predict_mean(self, size: int) -> Floats:
         return np.broadcast_to(self.mean_, (size, *self.mean_.shape))

@@ -10,18 +10,13 @@ from pathlib import Path
 
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import EncoderSpec
-from crowdfeel.errors import InputError, NotApplicableError
+from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
 from crowdfeel.media.picture import Picture
-from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.tuning import Tuning
 
-__all__ = ["Tuning", "can_be_tuned", "finetune", "is_main_process"]
-
-
-def can_be_tuned(estimator: Estimator) -> bool:
-    return isinstance(estimator, NeuralEstimator)
+__all__ = ["Tuning", "finetune", "is_main_process", "is_only_process"]
 
 
 def is_main_process() -> bool:
@@ -29,8 +24,12 @@ def is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
+def is_only_process() -> bool:
+    return os.environ.get("WORLD_SIZE", "1") == "1"
+
+
 def finetune(
-    estimator: Estimator,
+    estimator: NeuralEstimator,
     fit: Callable[[], object],
     encoder: Encoder,
     pictures: Sequence[Picture],
@@ -44,11 +43,6 @@ def finetune(
     Returns:
         An encoder whose weights are in a temporary folder for as long as it lives.
     """
-    if not isinstance(estimator, NeuralEstimator):
-        raise NotApplicableError(
-            f"The method {estimator.name} is no neural network, so it cannot be fine-tuned. "
-            "Leave out --finetune, or choose a method such as samnet or affranknet."
-        )
     from crowdfeel.encoders.backbone import load_backbone
     from crowdfeel.training.tuner import Tuner
 

@@ -11,11 +11,13 @@ from sklearn.base import clone
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Votes
 from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.runtime import discard_graph
 from crowdfeel.errors import InputError
 from crowdfeel.model.examples import Examples
-from crowdfeel.model.finetune import Tuning, finetune
+from crowdfeel.model.finetune import Tuning, finetune, is_only_process
 from crowdfeel.model.prior import prior_parameters
 from crowdfeel.training.estimator import Estimator
+from crowdfeel.training.neural import NeuralEstimator
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,17 @@ class Learner:
             fit()
             return estimator, examples.encoder
         encoder, pictures = examples.encoder, examples.dataset.pictures
-        assert encoder is not None and pictures is not None
+        assert isinstance(estimator, NeuralEstimator) and encoder and pictures
         return estimator, finetune(estimator, fit, encoder, pictures, self.tuning)
 
     def predict_held_out(self, examples: Examples, training: Ints, test: Ints) -> Floats:
         """Learn from some rows alone, and predict others."""
         crowd = replace(examples, dataset=replace(examples.dataset, raters=None))
         estimator, encoder = self.fit(replace(crowd, known_groups=examples.groups).take(training))
-        return estimator.predict(examples.take(test).seen_by(encoder).vectors)
+        vectors = examples.take(test).seen_by(encoder).vectors
+        if self.tuning and encoder and is_only_process():
+            discard_graph(encoder.spec)
+        return estimator.predict(vectors)
 
     def _text_parameters(self, examples: Examples) -> dict[str, Floats]:
         names = self.estimator.get_params(deep=False)

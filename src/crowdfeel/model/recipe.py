@@ -102,6 +102,7 @@ class Recipe:
             **(own or {}),
         }
         estimator.set_params(**_picked(settings, estimator.get_params(deep=False)))
+        estimator.check_settings()
         tuning = Tuning(**_picked(settings, _tuning_names())) if self.tunes and neural else None
         wants_text = "label_vectors" not in settings and settings.get("text_prior", True)
         return Learner(estimator, tuning, self.descriptions, wants_text)

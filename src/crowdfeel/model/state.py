@@ -61,7 +61,7 @@ def unpack(data: Any, tensors: Tensors) -> Any:
 
     match data:
         case {"estimator": str(name), "parameters": dict(settings), "learned": dict(learned)}:
-            estimator = _estimator_class(name)(**unpack_all(settings))
+            estimator: Any = _estimator_class(name)(**unpack_all(settings))
             vars(estimator).update(unpack_all({k: v for k, v in learned.items() if _is_learned(k)}))
             return estimator
         case {"tensor": str(path)}:

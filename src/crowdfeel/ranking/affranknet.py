@@ -1,11 +1,13 @@
 """AffRankNet+, from "AffRankNet+: Ranking Affect Using Privileged Information"."""
 
+from typing import ClassVar
+
 from crowdfeel.ranking.base import Order
 from crowdfeel.ranking.loss import PairLoss
 from crowdfeel.ranking.pools import spread
 from crowdfeel.ranking.ranknet import RankNet
 from crowdfeel.ranking.teacher import TEACHERS, teacher_scores
-from crowdfeel.training.checks import FLAG, FRACTION, POSITIVE, check_parameters, one_of
+from crowdfeel.training.checks import FLAG, FRACTION, POSITIVE, one_of
 from crowdfeel.training.estimator import parameters
 
 
@@ -24,6 +26,12 @@ class AffRankNetPlus(RankNet):
     """
 
     name = "affranknet"
+    _rules: ClassVar = {
+        "lam": FRACTION,
+        "tau": POSITIVE,
+        "standardise": FLAG,
+        "teacher": one_of(*TEACHERS),
+    }
 
     lam: float = 0.5
     tau: float = 1.0
@@ -31,9 +39,6 @@ class AffRankNetPlus(RankNet):
     teacher: str = "ridge"
 
     def _objective(self, order: Order) -> PairLoss:
-        check_parameters(
-            self, lam=FRACTION, tau=POSITIVE, standardise=FLAG, teacher=one_of(*TEACHERS)
-        )
         loss = super()._objective(order)
         if self.lam == 1:
             return loss

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
-from crowdfeel.distribution.selection import validation_splits
+from crowdfeel.data.splits import validation_splits
 from crowdfeel.kernels.blend import Blend
 from crowdfeel.kernels.likeness import fit_likeness
 from crowdfeel.kernels.raters import KnowsRaters, RatingTastes
@@ -19,7 +20,7 @@ from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of
 from crowdfeel.ranking.ridge import ridge_weights
 from crowdfeel.ranking.selection import linked_groups
 from crowdfeel.ranking.teacher import teacher_scores
-from crowdfeel.training.checks import COUNT, NONE, check_parameters
+from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import parameters
 
 HELD_OUT_ROWS = 10_000
@@ -44,6 +45,7 @@ class AutoRanker(KnowsRaters, Ranker):
     """
 
     name = "auto"
+    _rules: ClassVar = {"landmarks": COUNT | NONE}
 
     label_vectors: Floats | None = None
     phrase_vectors: Sequence[Floats] | None = None
@@ -57,7 +59,6 @@ class AutoRanker(KnowsRaters, Ranker):
         return (self._crowd(rows) if raters is None else self._predict_for(rows, raters))[:, 0]
 
     def _fit(self, X: Floats, order: Order) -> None:
-        check_parameters(self, landmarks=COUNT | NONE)
         judgements, order = order.raters, comparable(order, self.within_groups)
         pools = pools_of(order, self.within_groups)
         self._fit_prior(X, order)

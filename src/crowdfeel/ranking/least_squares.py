@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.splits import Split
 from crowdfeel.ranking.base import Order
 from crowdfeel.ranking.pools import centred, pools_of, spread
 from crowdfeel.ranking.ridge import Squares
@@ -38,7 +39,7 @@ class LeastSquares:
         order: Order,
         within_groups: bool,
         prior: Floats,
-        splits: list[tuple[Ints, Ints]],
+        splits: list[Split],
         lesson: Callable[[Order], Order] = lambda known: known,
     ) -> None:
         pools = pools_of(order, within_groups)

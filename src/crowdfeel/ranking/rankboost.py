@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs, Runs
 from crowdfeel.ranking.pools import calibration, comparable
 from crowdfeel.ranking.selection import best_step, trial_splits
-from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, check_parameters
+from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE
 from crowdfeel.training.estimator import parameters
 
 THRESHOLDS = 31
@@ -59,13 +59,13 @@ class RankBoost(Ranker):
     """
 
     name = "rankboost"
+    _rules: ClassVar = {"rounds": COUNT | NONE, "margin": NOT_NEGATIVE | NONE}
 
     rounds: int | None = None
     margin: float | None = None
     random_state: int | None = 0
 
     def _fit(self, X: Floats, order: Order) -> None:
-        check_parameters(self, rounds=COUNT | NONE, margin=NOT_NEGATIVE | NONE)
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         self.margin_ = pairs.margin

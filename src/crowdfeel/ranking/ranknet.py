@@ -1,13 +1,12 @@
 """RankNet (Burges et al. 2005), as the AffRankNet+ paper builds it: one hidden layer."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.distribution.scaling import column_weights
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.batches import batches_with_pairs
 from crowdfeel.ranking.loss import PairLoss
@@ -22,9 +21,9 @@ from crowdfeel.training.checks import (
     POSITIVE,
     SHARE,
     Rule,
-    check_parameters,
     one_of,
 )
+from crowdfeel.training.columns import column_weights
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.operations import Array, Dropout, Weights, like, relu, xavier
@@ -53,6 +52,15 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     """
 
     name = "ranknet"
+    _rules: ClassVar = {
+        "margin": NOT_NEGATIVE | NONE,
+        "batch_size": ROOM_FOR_A_PAIR,
+        "hidden": COUNT,
+        "hidden_rate": POSITIVE | NONE,
+        "dropout": SHARE,
+        "input_dropout": SHARE,
+        "start": one_of("ridge", "xavier"),
+    }
     _needs_fitted_rows = True
 
     margin: float | None = None
@@ -70,16 +78,6 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     refit: bool = True
 
     def _fit(self, X: Floats, order: Order) -> None:
-        check_parameters(
-            self,
-            margin=NOT_NEGATIVE | NONE,
-            batch_size=ROOM_FOR_A_PAIR,
-            hidden=COUNT,
-            hidden_rate=POSITIVE | NONE,
-            dropout=SHARE,
-            input_dropout=SHARE,
-            start=one_of("ridge", "xavier"),
-        )
         order = comparable(order, self.within_groups)
         loss = self._objective(order)
         self.margin_, self.column_weights_ = loss.pairs.margin, column_weights(X)

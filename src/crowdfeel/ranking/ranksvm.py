@@ -1,6 +1,7 @@
 """RankSVM (Herbrich et al. 2000; Joachims 2002), solved in the primal."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +10,13 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.distribution.maxent import principal_axes
-from crowdfeel.distribution.scaling import fit_scaler
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.hinge import squared_hinge
 from crowdfeel.ranking.pairs import Pairs
 from crowdfeel.ranking.pools import calibration, comparable
 from crowdfeel.ranking.selection import best_step, trial_splits
-from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, POSITIVE, check_parameters, one_of
+from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, POSITIVE, one_of
+from crowdfeel.training.columns import fit_scaler, principal_axes
 from crowdfeel.training.estimator import parameters
 
 STRENGTHS = np.logspace(-3, 4, 15)
@@ -42,6 +42,13 @@ class RankSVM(Ranker):
     """
 
     name = "ranksvm"
+    _rules: ClassVar = {
+        "kernel": one_of("linear", "rbf"),
+        "C": POSITIVE | NONE,
+        "gamma": POSITIVE | NONE,
+        "landmarks": COUNT,
+        "margin": NOT_NEGATIVE | NONE,
+    }
 
     kernel: str = "linear"
     C: float | None = None
@@ -51,14 +58,6 @@ class RankSVM(Ranker):
     random_state: int | None = 0
 
     def _fit(self, X: Floats, order: Order) -> None:
-        check_parameters(
-            self,
-            kernel=one_of("linear", "rbf"),
-            C=POSITIVE | NONE,
-            gamma=POSITIVE | NONE,
-            landmarks=COUNT,
-            margin=NOT_NEGATIVE | NONE,
-        )
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         rng = np.random.default_rng(self.random_state)

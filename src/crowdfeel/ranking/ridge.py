@@ -1,5 +1,7 @@
 """Ridge regression on scores, on pairs, or on both."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -7,12 +9,12 @@ from scipy.sparse.csgraph import laplacian
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
-from crowdfeel.distribution.scaling import fit_scaler
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import win_counts
 from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of, spread
 from crowdfeel.ranking.selection import trial_splits
-from crowdfeel.training.checks import NONE, POSITIVE, check_parameters
+from crowdfeel.training.checks import NONE, POSITIVE
+from crowdfeel.training.columns import fit_scaler
 from crowdfeel.training.estimator import parameters
 
 ALPHAS = np.logspace(-2, 6, 33)
@@ -33,12 +35,12 @@ class RidgeRanker(Ranker):
     """
 
     name = "ridge"
+    _rules: ClassVar = {"alpha": POSITIVE | NONE}
 
     alpha: float | None = None
     random_state: int | None = 0
 
     def _fit(self, X: Floats, order: Order) -> None:
-        check_parameters(self, alpha=POSITIVE | NONE)
         order = comparable(order, self.within_groups)
         self.scaler_ = fit_scaler(X)
         inputs = self.scaler_.transform(X)

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.splits import inner_splits
+from crowdfeel.data.splits import Split, inner_splits, with_pairs_whole
 from crowdfeel.progress import track
 from crowdfeel.ranking.base import Order
 
@@ -15,19 +13,10 @@ VALUES_PER_SPLIT = 2_000_000
 
 
 def linked_groups(order: Order) -> Ints:
-    """Merge the groups that given pairs link, so that holding some out parts no pair.
-
-    If the pairs tie most items together there would be nothing to hold out, and the groups stay.
-    """
-    if order.pairs is None:
-        return order.groups
-    size = order.groups.max() + 1
-    links = sparse.csr_array((np.ones(len(order.pairs)), order.groups[order.pairs].T), (size, size))
-    linked = connected_components(links, directed=False)[1][order.groups]
-    return linked if np.bincount(linked).max() <= len(order) / 2 else order.groups
+    return with_pairs_whole(order.groups, order.pairs)
 
 
-def trial_splits(X: Floats, order: Order, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+def trial_splits(X: Floats, order: Order, rng: np.random.Generator) -> list[Split]:
     """Return up to five pairs of training and test rows. One is enough for a large table."""
     splits = inner_splits(linked_groups(order), rng) if len(X) > 1 else []
     return splits[: max(len(splits) * VALUES_PER_SPLIT // X.size, 1)]

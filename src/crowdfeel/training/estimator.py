@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdfeel.arrays import Floats
+from crowdfeel.training.checks import NONE, WHOLE, Rule, check_parameters
 
 Class = TypeVar("Class", bound=type)
 
@@ -30,7 +31,18 @@ class Estimator(BaseEstimator):
     name: ClassVar[str]
     """What ``--method`` calls it."""
 
+    _rules: ClassVar[dict[str, Rule]] = {"random_state": WHOLE | NONE}
+    """What the parameters that a class adds may be."""
+
+    def check_settings(self) -> None:
+        """Raise `InputError` for a parameter that breaks the rule of its class or of a base."""
+        own = self.get_params(deep=False)
+        for cls in type(self).__mro__:
+            rules = vars(cls).get("_rules", {})
+            check_parameters(self, **{name: rules[name] for name in rules if name in own})
+
     def _training_rows(self, X: ArrayLike) -> Floats:
+        self.check_settings()
         return validate_data(self, X, dtype=np.float32, ensure_all_finite=False)
 
     def _new_rows(self, X: ArrayLike) -> Floats:

@@ -19,8 +19,6 @@ from crowdfeel.training.checks import (
     NOT_NEGATIVE,
     POSITIVE,
     SHARE,
-    WHOLE,
-    check_parameters,
 )
 from crowdfeel.training.estimator import Estimator, parameters
 from crowdfeel.training.operations import Array, Dropout, Weights, no_dropout
@@ -33,20 +31,6 @@ if TYPE_CHECKING:
     from crowdfeel.training.tuner import Tuner
 
 ROWS_AT_ONCE = 1024
-
-LOOP_RULES = {
-    "epochs": COUNT,
-    "batch_size": COUNT,
-    "learning_rate": POSITIVE,
-    "weight_decay": NOT_NEGATIVE,
-    "decoupled_decay": FLAG,
-    "decay_every": COUNT | NONE,
-    "averaging": NOT_NEGATIVE,
-    "validation_share": SHARE,
-    "patience": COUNT,
-    "refit": FLAG,
-    "random_state": WHOLE | NONE,
-}
 
 
 class RowIndexed(Protocol):
@@ -77,6 +61,19 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         refit: Then train afresh on all rows, for the number of epochs that did best.
         random_state: The seed.
     """
+
+    _rules: ClassVar = {
+        "epochs": COUNT,
+        "batch_size": COUNT,
+        "learning_rate": POSITIVE,
+        "weight_decay": NOT_NEGATIVE,
+        "decoupled_decay": FLAG,
+        "decay_every": COUNT | NONE,
+        "averaging": NOT_NEGATIVE,
+        "validation_share": SHARE,
+        "patience": COUNT,
+        "refit": FLAG,
+    }
 
     epochs: int = 100
     batch_size: int = 64
@@ -148,7 +145,6 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         Returns:
             ``X``, or after fine-tuning and with ``_needs_fitted_rows`` the tuned vectors.
         """
-        check_parameters(self, **LOOP_RULES)
         rng = np.random.default_rng(self.random_state)
         codes = group_codes(groups, len(X))
         kept, held = hold_out(codes, self.validation_share, rng)

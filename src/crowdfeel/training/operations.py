@@ -31,10 +31,6 @@ def relu(values: Array) -> Array:
     return np.maximum(values, 0) if isinstance(values, np.ndarray) else values.relu()
 
 
-def sigmoid(values: Array) -> Array:
-    return scipy.special.expit(values) if isinstance(values, np.ndarray) else values.sigmoid()
-
-
 def softmax(values: Array) -> Array:
     """Normalise over the last axis."""
     if isinstance(values, np.ndarray):

@@ -43,7 +43,9 @@ def normalised(traces: Sequence[Trace], how: Normalisation) -> list[Trace]:
             *(len(flat), len(traces), first_few(flat, 3)),
         )
     if how == "trace":
-        return [_rescaled(trace, trace.ratings.min(), np.ptp(trace.ratings)) for trace in kept]
+        return [
+            _rescaled(trace, trace.ratings.min(), float(np.ptp(trace.ratings))) for trace in kept
+        ]
     return _equalised(kept) if how == "annotator" else kept
 
 

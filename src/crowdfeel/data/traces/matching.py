@@ -88,7 +88,7 @@ def _mapped(
     traces: Sequence[Trace], mapping: Mapping[str, str], finder: _Finder
 ) -> dict[int, Recording]:
     index = NameIndex((name, k) for k, trace in enumerate(traces) for name in trace.names)
-    mapped = {}
+    mapped: dict[int, Recording] = {}
     for name, file in mapping.items():
         if not (places := index.find(name)):
             known = _names(traces)

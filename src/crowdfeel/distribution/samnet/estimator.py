@@ -12,7 +12,7 @@ from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.neural import NeuralDistribution
 from crowdfeel.distribution.samnet import network
 from crowdfeel.distribution.samnet.matching import ballots, match
-from crowdfeel.distribution.samnet.prior import fit_prior
+from crowdfeel.distribution.text_prior import fit_prior
 from crowdfeel.errors import InputError
 from crowdfeel.training.checks import COUNT, FLAG, NONE, NOT_NEGATIVE, SHARE, WHOLE, one_of
 from crowdfeel.training.estimator import parameters
