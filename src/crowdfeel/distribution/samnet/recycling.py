@@ -38,17 +38,13 @@ def _is_large(weight: Tensor) -> bool:
 
 
 class _Product(torch.autograd.Function):
-    """Two of its three products go through NumPy, whose BLAS proved a quarter faster at them."""
-
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         context.save_for_backward(inputs, weight)
-        return torch.from_numpy(inputs.numpy(force=True) @ weight.numpy(force=True))
+        return inputs @ weight
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor]:
         inputs, weight = context.saved_tensors
         of_inputs = gradient @ weight.mT if context.needs_input_grad[0] else None
-        of_weight = room_for_gradient(weight)
-        np.matmul(inputs.numpy(force=True).mT, gradient.numpy(force=True), out=of_weight.numpy())
-        return of_inputs, of_weight
+        return of_inputs, torch.matmul(inputs.mT, gradient, out=room_for_gradient(weight))
