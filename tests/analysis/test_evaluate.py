@@ -59,4 +59,4 @@ def test_a_model_remembers_its_groups(caplog):
     with pytest.raises(InputError, match="--group"):
         crowdfeel.evaluate(model, feature_scores(seed=1))
     assert crowdfeel.evaluate(model, feature_scores(40, 1, group="player")).dataset.within_groups
-    assert "trained on 10 groups" in caplog.text
+    assert "trained on 10 of these groups" in caplog.text

@@ -115,8 +115,8 @@ def evaluate(
     scored = examples.dataset
     if shared := np.isin(group_fingerprints(scored), model.groups).sum():
         log.warning(
-            f"The model was trained on {shared:,} groups with the names of these. If they are the "
-            "same groups, it will do worse on new ones than these figures say."
+            f"The model was trained on {shared:,} of these groups, to judge by their names. "
+            "It may do worse on new groups than these figures say."
         )
     predictions, doubt = model.predict_vectors(examples.vectors)
     truth = scored.shares if isinstance(scored, Votes) else scored.scores

@@ -12,6 +12,7 @@ from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.distribution import kl
 from crowdfeel.training.estimator import Estimator
+from crowdfeel.training.threads import one_scipy_thread
 
 UNSEEN = 0.01
 """The least that a label's shares are taken to add up to, over all items."""
@@ -39,7 +40,8 @@ class DistributionEstimator(Estimator):
         rows = self._training_rows(X)
         counts = _checked_votes(y, len(rows))
         self.n_labels_ = counts.shape[1]
-        self._fit(rows, counts, group_codes(groups, len(rows)), raters)
+        with one_scipy_thread():
+            self._fit(rows, counts, group_codes(groups, len(rows)), raters)
         return self
 
     @abstractmethod

@@ -13,6 +13,7 @@ from crowdfeel.data.dataset import Judgements, pairs_among
 from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
 from crowdfeel.training.estimator import Estimator, parameters
+from crowdfeel.training.threads import one_scipy_thread
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class Ranker(Estimator):
             None if privileged is None else np.asarray(privileged, np.float32).reshape(size, -1),
             raters,
         )
-        self._fit(rows, order)
+        with one_scipy_thread():
+            self._fit(rows, order)
         return self
 
     @abstractmethod
