@@ -62,7 +62,7 @@ def predict(
     check_outputs([out], paths, report)
     if report and cluster:
         raise InputError("A report is made on one machine. Drop --report or --ray.")
-    model = crowdfeel.load(model_folder, precision=precision)
+    model = crowdfeel.load(model_folder, precision=precision, first=None if cluster else paths[0])
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
     options["raters"] = listed(rater)
     if report:

@@ -3,7 +3,8 @@
 import heapq
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
@@ -78,6 +79,20 @@ class Encoder:
         if not 0 < fps <= MAX_FPS:
             raise InputError(f"fps must be above 0 and at most {MAX_FPS}, but is {fps:g}.")
         return self._rows(pictures, fps)
+
+    @contextmanager
+    def head_start(self, picture: Picture) -> Iterator[None]:
+        """Embed an image into the cache on another core, while the caller does something else."""
+        # The other thread must not import joblib while the caller does, through scikit-learn.
+        import joblib  # noqa: F401
+
+        from crowdfeel.encoders.runtime import is_prepared
+
+        with ThreadPoolExecutor(1) as pool:
+            if is_prepared(self.spec) and not is_video(picture):
+                # Whatever goes wrong here does so again, in the open, when the image is asked for.
+                pool.submit(list, self.embed([picture]))
+            yield
 
     def problems(self, pictures: Iterable[Picture]) -> dict[int, str]:
         """Say quickly which pictures are missing or unreadable, by their place, and why.

@@ -8,9 +8,10 @@ import hashlib
 import json
 import re
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
@@ -19,8 +20,10 @@ from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import DRAFT_PREFIX, check_parent, written_atomically
-from crowdfeel.model.model import Model
-from crowdfeel.model.state import Tensors, pack, unpack
+from crowdfeel.media.picture import Picture
+
+if TYPE_CHECKING:
+    from crowdfeel.model.model import Model
 
 FORMAT = "crowdfeel-model"
 VERSION = 1
@@ -41,7 +44,7 @@ def check_destination(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not a crowdfeel model. Name a new folder.")
 
 
-def save(model: Model, folder: Path) -> None:
+def save(model: "Model", folder: Path) -> None:
     check_destination(folder)
     if folder.exists():
         _write(model, folder)
@@ -50,12 +53,15 @@ def save(model: Model, folder: Path) -> None:
             _write(model, draft)
 
 
-def load(folder: str | Path | None = None, *, precision: str | None = None) -> Model:
+def load(
+    folder: str | Path | None = None, *, precision: str | None = None, first: str | None = None
+) -> "Model":
     """Open a saved model, or without a folder the starter model. No code in it is run.
 
     Args:
         precision: The encoder's. By default the fastest on this computer, unless the user trained
             the model on exact vectors.
+        first: An image to embed meanwhile, as importing the estimators takes a second.
     """
     folder = STARTER if folder is None else Path(folder)
     manifest = _manifest(folder)
@@ -70,14 +76,16 @@ def load(folder: str | Path | None = None, *, precision: str | None = None) -> M
                 f"{folder} has model format {manifest['version']}, and this crowdfeel reads up to "
                 f"{VERSION}. Upgrade crowdfeel."
             )
-        return _read(manifest, folder, precision)
+        return _read(manifest, folder, precision, first)
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The model {folder} is damaged ({error}). Restore a copy.") from error
 
 
-def _write(model: Model, folder: Path) -> None:
+def _write(model: "Model", folder: Path) -> None:
+    from crowdfeel.model.state import Tensors, pack
+
     tensors: Tensors = {}
     packed = {name: pack(getattr(model, name), tensors, name) for name in PACKED}
     weights = safetensors.numpy.save(tensors)
@@ -107,7 +115,9 @@ def _write(model: Model, folder: Path) -> None:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def _read(manifest: dict[str, Any], folder: Path, precision: str | None) -> Model:
+def _read(
+    manifest: dict[str, Any], folder: Path, precision: str | None, first: str | None
+) -> "Model":
     weights = _own_file(folder, manifest["weights"]).read_bytes()
     if _weights_name(weights) != manifest["weights"]:
         raise ValueError(f"{manifest['weights']} has changed")
@@ -122,6 +132,9 @@ def _read(manifest: dict[str, Any], folder: Path, precision: str | None) -> Mode
             spec = replace(spec, name=str(backbone))
         exact = "float32" if spec.precision == "float32" and folder != STARTER else None
         encoder = Encoder(spec.at_precision(precision or exact), manifest["faces"])
+    with encoder.head_start(Picture(first, Path(first))) if encoder and first else nullcontext():
+        from crowdfeel.model.model import Model
+        from crowdfeel.model.state import unpack
     return Model(
         encoder=encoder,
         labels=manifest["labels"] and tuple(manifest["labels"]),
