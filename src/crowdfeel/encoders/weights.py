@@ -46,9 +46,12 @@ def content_revision(path: Path) -> str:
 
 def download(name: str, commit: str | None = None) -> Path:
     """Return the local copy of a hub model, by default the newest. Its name is the commit."""
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import errors, model_info, snapshot_download, try_to_load_from_cache
 
     try:
+        if commit and not try_to_load_from_cache(name, "config.json", revision=commit):
+            # Without a network this fails at once, where a download would retry for half a minute.
+            model_info(name, revision=commit)
         for weights in (SAFETENSORS, STATE_DICTS):
             folder = snapshot_download(
                 name,
