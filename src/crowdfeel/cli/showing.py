@@ -87,12 +87,15 @@ def show_bars(results: pd.DataFrame, model: "Model", compact: bool = False) -> N
 
 
 def show_sheet(sheet: "Sheet") -> None:
-    """Print a table, with the margins on a line of their own where the terminal is narrow."""
+    """Print a table, in a narrow terminal with short headings and the margins on a second line."""
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
     wide = console.width >= 18 * len(sheet.header)
     table = Table(box=None, pad_edge=False, padding=(0, 1 if wide else 0, 0, 1))
     for place, name in enumerate(sheet.header):
-        table.add_column(name, justify="right" if place else "left", overflow="fold")
+        heading = (
+            name if wide or len(name) <= 8 or name[-1] not in "↓↑" else f"{name[:5]}.{name[-1]}"
+        )
+        table.add_column(heading, justify="right" if place else "left", overflow="fold")
     for row in sheet.rows:
         table.add_row(
             *(
