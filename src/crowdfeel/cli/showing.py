@@ -15,7 +15,6 @@ from rich.text import Text
 
 from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.errors import InputError
-from crowdfeel.files import check_writable
 from crowdfeel.media.picture import Status
 from crowdfeel.progress import log
 from crowdfeel.report.palette import SCORE_COLOUR, colours
@@ -36,7 +35,9 @@ def check_outputs(
 ) -> None:
     """Refuse, before the long work, results that cannot be written or would replace an input."""
     if report:
-        check_writable(report, (".html", ".htm"))
+        from crowdfeel.report import html
+
+        html.check_destination(report)
     for out in outputs:
         check_destination(out)
     existing = [out for out in outputs if out and out.exists()]

@@ -114,9 +114,7 @@ class Votes(Dataset):
     @property
     def voters(self) -> Ints | None:
         """How many votes each item got, or None where only shares are known."""
-        if (self.counts != self.counts.round()).any():
-            return None
-        return self.counts.sum(axis=1).astype(int)
+        return self.counts.sum(axis=1).astype(int) if are_counts(self.counts) else None
 
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return super()._fields_of(rows) | {"counts": self.counts[rows]}
@@ -152,6 +150,11 @@ class Rankings(Dataset):
 
 
 Judged: TypeAlias = Votes | Rankings
+
+
+def are_counts(votes: Floats) -> bool:
+    """Tell numbers of votes from shares, which do not say how many people voted."""
+    return np.array_equal(votes, votes.round())
 
 
 def pairs_among(pairs: Ints, rows: Ints) -> Ints:

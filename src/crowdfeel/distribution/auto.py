@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.dataset import Judgements, are_counts
 from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shares_of
 from crowdfeel.distribution.multinomial import Multinomial, vote_worth
@@ -87,7 +87,7 @@ class AutoDistribution(KnowsRaters, DistributionEstimator):
             random_state=self.random_state,
         )
         logits = prior[task.held] + self.blend_.fit_held_out(X, task)
-        if np.array_equal(counts, counts.round()):  # Shares do not say how many people voted.
+        if are_counts(counts):
             worth = vote_worth(counts, task.held, softmax(logits, axis=1))
             if worth.std() > UNEVEN_WORTH:
                 task = Multinomial(counts, prior, worth, splits)

@@ -19,10 +19,9 @@ from crowdfeel.report.pages.evaluation import evaluation_page
 from crowdfeel.report.pages.predictions import predictions_page
 
 
-def check_destination(path: str | Path | None) -> None:
+def check_destination(path: str | Path) -> None:
     """Refuse, before the long work, a place that a report cannot be written to."""
-    if path is not None:
-        check_writable(Path(path), (".html", ".htm"))
+    check_writable(Path(path), (".html", ".htm"))
 
 
 def write_report(

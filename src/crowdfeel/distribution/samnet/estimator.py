@@ -7,7 +7,7 @@ from array_api_compat import array_namespace
 from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.dataset import Judgements, are_counts
 from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.neural import NeuralDistribution
 from crowdfeel.distribution.samnet import network
@@ -86,7 +86,7 @@ class SAMNet(NeuralDistribution):
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
         if not (self.kl_weight or self.vote_weight):
             raise InputError("With kl_weight and vote_weight both 0, SAMNet would learn nothing.")
-        counted = np.array_equal(counts, counts.round())
+        counted = are_counts(counts)
         voters = round(np.median(counts.sum(axis=1))) if counted else BRANCHES_FOR_SHARES
         self.branches_ = self.branches or min(voters, MOST_BRANCHES)
         expected, given = (self.n_labels_, X.shape[1]), np.asarray(self.label_vectors).shape
