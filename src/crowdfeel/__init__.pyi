@@ -3,7 +3,7 @@ from .analysis.evaluate import evaluate as evaluate
 from .analysis.explain import explain as explain
 from .analysis.suggest import suggest as suggest
 from .data.rankings import read_rankings as read_rankings
-from .data.votes import read_votes as read_votes
+from .data.votes.reading import read_votes as read_votes
 from .errors import InputError as InputError
 from .model.inputs import embed as embed
 from .model.model import Model as Model

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crowdfeel.data.features import read_feature_rows, read_pictures
 from crowdfeel.data.folds import read_folds
+from crowdfeel.data.items.features import read_feature_rows, read_pictures
 from crowdfeel.data.scores import read_scores
-from crowdfeel.data.votes import read_votes
+from crowdfeel.data.votes.reading import read_votes
 from crowdfeel.errors import InputError
 
 NAMES = st.sampled_from(["image", "joy", "fear", "label", "x", "y", "count", "fold", "", "rater"])

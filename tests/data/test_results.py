@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdfeel.data.features import read_feature_rows
+from crowdfeel.data.items.features import read_feature_rows
 from crowdfeel.data.results import check_destination, write_results
-from crowdfeel.data.tables import read_table
+from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
 

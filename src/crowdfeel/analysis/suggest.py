@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.features import feature_columns
-from crowdfeel.data.tables import read_table
+from crowdfeel.data.items.features import feature_columns
+from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status

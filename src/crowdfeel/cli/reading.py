@@ -64,7 +64,7 @@ class Data:
             columns: The feature columns to read, if --features names none.
         """
         from crowdfeel.data.rankings import holds_rankings, read_rankings
-        from crowdfeel.data.votes import read_votes
+        from crowdfeel.data.votes.reading import read_votes
 
         shared: dict[str, Any] = {
             "media": self.media,

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfeel.data.columns import listed
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.features import feature_frame
-from crowdfeel.data.table import Table, folded
-from crowdfeel.data.text import read_text
-from crowdfeel.data.unranked import ItemOptions
+from crowdfeel.data.items.features import feature_frame
+from crowdfeel.data.items.unranked import ItemOptions
+from crowdfeel.data.tables.columns import listed
+from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.text import read_text
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_junk
 from crowdfeel.media.picture import Box, Picture

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
-from crowdfeel.data.columns import find_by_words, item_column
-from crowdfeel.data.features import row_names
-from crowdfeel.data.table import folded
-from crowdfeel.data.tables import Source, read_table
+from crowdfeel.data.items.features import row_names
+from crowdfeel.data.tables.columns import find_by_words, item_column
+from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.data.tables.table import folded
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import MEDIA_SUFFIXES
 

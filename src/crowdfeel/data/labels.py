@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from crowdfeel.data.dataset import Votes
-from crowdfeel.data.table import folded
+from crowdfeel.data.tables.table import folded
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 

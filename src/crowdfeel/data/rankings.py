@@ -6,15 +6,16 @@ from pathlib import Path
 
 from crowdfeel.data.afew_va import find_clips, read_afew_va
 from crowdfeel.data.dataset import Rankings
+from crowdfeel.data.items.unranked import ItemOptions
 from crowdfeel.data.pairs.neighbours import with_neighbour_pairs
 from crowdfeel.data.pairs.reading import read_pairs
 from crowdfeel.data.scores import read_scores
-from crowdfeel.data.tables import Source, Table, read_table
+from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.annotators import Normalisation
 from crowdfeel.data.traces.joining import TraceOptions
 from crowdfeel.data.traces.pagan import is_pagan
 from crowdfeel.data.traces.reading import as_folder, is_video_file, read_traced
-from crowdfeel.data.unranked import ItemOptions
 from crowdfeel.errors import InputError, first_few
 
 

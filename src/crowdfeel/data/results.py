@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from crowdfeel.data.cells import guard_formulas
+from crowdfeel.data.tables.cells import guard_formulas
 from crowdfeel.errors import InputError
 from crowdfeel.files import check_writable, written_atomically
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdfeel.data.columns import listed
 from crowdfeel.data.dataset import Judgements, Rankings
-from crowdfeel.data.features import feature_columns, feature_frame
-from crowdfeel.data.items import read_items
-from crowdfeel.data.tables import Source, read_table
+from crowdfeel.data.items.features import feature_columns, feature_frame
+from crowdfeel.data.items.reading import read_items
+from crowdfeel.data.tables.columns import listed
+from crowdfeel.data.tables.reading import Source, read_table
 from crowdfeel.errors import InputError
 from crowdfeel.progress import log
 

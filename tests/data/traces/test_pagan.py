@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from crowdfeel.data.rankings import holds_rankings, read_rankings
-from crowdfeel.data.tables import read_table
+from crowdfeel.data.tables.reading import read_table
 from crowdfeel.data.traces.pagan import read_pagan
 from crowdfeel.errors import InputError
 from tests.data.traces.samples import session, video

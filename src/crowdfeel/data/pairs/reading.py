@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.columns import image_column, is_identifier, item_column, words
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.features import row_names
-from crowdfeel.data.names import NameIndex
+from crowdfeel.data.items.features import row_names
+from crowdfeel.data.items.names import NameIndex
+from crowdfeel.data.items.unranked import ItemOptions, read_unranked
 from crowdfeel.data.pairs.layout import SECOND, TIE, PairFile, read_pair_file
-from crowdfeel.data.tables import Source, Table
-from crowdfeel.data.unranked import ItemOptions, read_unranked
+from crowdfeel.data.tables.columns import image_column, is_identifier, item_column, words
+from crowdfeel.data.tables.reading import Source
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from crowdfeel.data.names import NameIndex, stem
+from crowdfeel.data.items.names import NameIndex, stem
 from crowdfeel.data.traces.recordings import Recording, Video
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few

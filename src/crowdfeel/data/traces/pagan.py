@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints, Names
-from crowdfeel.data.columns import find_by_words, words
-from crowdfeel.data.names import stem
-from crowdfeel.data.tables import Table
+from crowdfeel.data.items.names import stem
+from crowdfeel.data.tables.columns import find_by_words, words
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
 
 # PAGAN adds the video's length as the browser saw it, which changes while the video loads.

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.tables import TABLE_SUFFIXES, Source, Table, read_table
+from crowdfeel.data.items.unranked import ItemOptions
+from crowdfeel.data.tables.reading import TABLE_SUFFIXES, Source, read_table
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.joining import TraceOptions, join
 from crowdfeel.data.traces.pagan import is_pagan, read_pagan
 from crowdfeel.data.traces.plain import read_plain, recording_column
 from crowdfeel.data.traces.recordings import Recording, Video, find_videos, recordings_in
 from crowdfeel.data.traces.trace import Trace
-from crowdfeel.data.unranked import ItemOptions
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
 

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.columns import find_by_words
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.names import NameIndex, stem
-from crowdfeel.data.tables import Table
+from crowdfeel.data.items.names import NameIndex, stem
+from crowdfeel.data.items.unranked import ItemOptions, read_unranked
+from crowdfeel.data.tables.columns import find_by_words
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.clocks import find_time, read_seconds, starts_over, time_column
 from crowdfeel.data.traces.plain import RECORDING_NAMES
 from crowdfeel.data.traces.trace import TIME_DECIMALS
-from crowdfeel.data.unranked import ItemOptions, read_unranked
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import find_media, is_video
 from crowdfeel.media.images import UnreadableError

@@ -7,7 +7,7 @@ from pathlib import Path
 import chardet
 import pyarrow as pa
 
-from crowdfeel.data.limits import check_limit
+from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.errors import InputError
 from crowdfeel.progress import log
 

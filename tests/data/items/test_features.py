@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel.data.features import read_feature_rows, read_pictures
+from crowdfeel.data.items.features import read_feature_rows, read_pictures
 from crowdfeel.data.scores import read_scores
 from crowdfeel.errors import InputError
 

@@ -3,8 +3,8 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from crowdfeel.data.items import read_items
-from crowdfeel.data.tables import read_table
+from crowdfeel.data.items.reading import read_items
+from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.limits import check_limit
-from crowdfeel.data.table import Table, folded
+from crowdfeel.data.tables.limits import check_limit
+from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 

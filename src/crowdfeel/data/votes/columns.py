@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from crowdfeel.arrays import Flags, Floats
-from crowdfeel.data.columns import find_by_words, is_identifier, item_column, words
 from crowdfeel.data.labels import is_emotion
-from crowdfeel.data.limits import check_limit
-from crowdfeel.data.table import Table, folded
+from crowdfeel.data.tables.columns import find_by_words, is_identifier, item_column, words
+from crowdfeel.data.tables.limits import check_limit
+from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.errors import InputError, first_few
 
 _CHOICE_NAMES = ("label", "emotion", "choice", "vote", "answer", "response", "sentiment", "feeling")

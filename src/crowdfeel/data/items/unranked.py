@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.columns import listed
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.features import feature_columns, feature_frame
-from crowdfeel.data.items import read_items
-from crowdfeel.data.tables import Table
+from crowdfeel.data.items.features import feature_columns, feature_frame
+from crowdfeel.data.items.reading import read_items
+from crowdfeel.data.tables.columns import listed
+from crowdfeel.data.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.cells import NUMBER
+from crowdfeel.data.tables.cells import NUMBER
 from crowdfeel.errors import InputError
 
 SAMPLE_ROWS = 50

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from crowdfeel.data.label_studio import UPLOAD_PREFIX
-from crowdfeel.data.table import folded
+from crowdfeel.data.tables.label_studio import UPLOAD_PREFIX
+from crowdfeel.data.tables.table import folded
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import find_media
 

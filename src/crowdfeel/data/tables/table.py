@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crowdfeel.arrays import Flags, Floats, Ints, Names
-from crowdfeel.data.cells import as_text, is_empty, parse_numbers
+from crowdfeel.data.tables.cells import as_text, is_empty, parse_numbers
 from crowdfeel.errors import InputError, first_few
 
 _VECTOR = re.compile(r"\[[-+.\deE ]+,[-+.\deE, ]+\]")

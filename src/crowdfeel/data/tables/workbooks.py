@@ -12,8 +12,8 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 
-from crowdfeel.data.grids import SAMPLE_ROWS, count_filled, first_row, text_frame
-from crowdfeel.data.limits import check_limit
+from crowdfeel.data.tables.grids import SAMPLE_ROWS, count_filled, first_row, text_frame
+from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.progress import log
 
 

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from crowdfeel.data.table import Table
+from crowdfeel.data.tables.table import Table
 
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 """What Label Studio puts before the name of an uploaded file."""

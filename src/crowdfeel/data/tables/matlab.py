@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.io
 import scipy.sparse
 
-from crowdfeel.data.limits import check_shape
+from crowdfeel.data.tables.limits import check_shape
 from crowdfeel.errors import InputError, first_few
 
 _COLUMN_PREFIXES = {"features": "feature", "labels": "label"}

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
-from crowdfeel.data.columns import image_column, item_column, listed
 from crowdfeel.data.dataset import Dataset
-from crowdfeel.data.embeddings import EmbeddingFile, is_embedding_file
-from crowdfeel.data.features import feature_columns, feature_frame, row_names, stored_pictures
-from crowdfeel.data.locating import locate, locate_among, media_folders
-from crowdfeel.data.table import Table
+from crowdfeel.data.items.embeddings import EmbeddingFile, is_embedding_file
+from crowdfeel.data.items.features import feature_columns, feature_frame, row_names, stored_pictures
+from crowdfeel.data.items.locating import locate, locate_among, media_folders
+from crowdfeel.data.tables.columns import image_column, item_column, listed
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture

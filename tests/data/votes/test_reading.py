@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel.data.votes import read_votes
+from crowdfeel.data.votes.reading import read_votes
 from crowdfeel.errors import InputError
 
 IMAGES = [f"{k}.jpg" for k in "abcdefg"]

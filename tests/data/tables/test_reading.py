@@ -5,8 +5,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from crowdfeel.data.limits import LIMITS
-from crowdfeel.data.tables import read_table
+from crowdfeel.data.tables.limits import LIMITS
+from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 
 CLEAN = "image,joy,fear\n001,0.5,0.25\nNA,1234.5,0\ncafé crème,-2,3\n"

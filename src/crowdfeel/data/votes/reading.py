@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.ballots import Ballots, long_ballots, tallied, wide_ballots
-from crowdfeel.data.columns import find_by_words, listed
 from crowdfeel.data.dataset import Judgements, Votes
-from crowdfeel.data.items import Items, read_items
-from crowdfeel.data.label_columns import label_columns
-from crowdfeel.data.limits import check_limit
-from crowdfeel.data.table import Table
-from crowdfeel.data.tables import Source, read_table
+from crowdfeel.data.items.reading import Items, read_items
+from crowdfeel.data.tables.columns import find_by_words, listed
+from crowdfeel.data.tables.limits import check_limit
+from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.data.tables.table import Table
+from crowdfeel.data.votes.ballots import Ballots, long_ballots, tallied, wide_ballots
+from crowdfeel.data.votes.columns import label_columns
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 

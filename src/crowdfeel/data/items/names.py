@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from crowdfeel.data.table import folded
+from crowdfeel.data.tables.table import folded
 
 _EXTENSION = re.compile(r"(?<=.)\.([a-z][a-z0-9]{1,4}|3gp)(\.gz)?$", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0+)?")

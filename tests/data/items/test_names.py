@@ -1,6 +1,6 @@
 import pytest
 
-from crowdfeel.data.names import NameIndex, stem
+from crowdfeel.data.items.names import NameIndex, stem
 
 NAMES = [
     "door.wav",

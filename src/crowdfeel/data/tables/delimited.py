@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.cells import NUMBER, decimal_mark, unguard_formulas
-from crowdfeel.data.grids import SAMPLE_ROWS, first_row, text_frame
-from crowdfeel.data.limits import check_shape
-from crowdfeel.data.text import read_text
+from crowdfeel.data.tables.cells import NUMBER, decimal_mark, unguard_formulas
+from crowdfeel.data.tables.grids import SAMPLE_ROWS, first_row, text_frame
+from crowdfeel.data.tables.limits import check_shape
+from crowdfeel.data.tables.text import read_text
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import MEDIA_SUFFIXES
 from crowdfeel.progress import log

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Names
-from crowdfeel.data.columns import image_column, is_identifier, item_column, listed
 from crowdfeel.data.dataset import Dataset
-from crowdfeel.data.table import Table
-from crowdfeel.data.tables import Source, read_table
+from crowdfeel.data.tables.columns import image_column, is_identifier, item_column, listed
+from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Picture
 

@@ -13,7 +13,7 @@ import pyarrow.parquet
 
 from crowdfeel.data.dataset import Embeddings
 from crowdfeel.data.results import ATTRIBUTES
-from crowdfeel.data.tables import read_table
+from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from crowdfeel.data.delimited import read_delimited
-from crowdfeel.data.label_studio import flatten_tasks, tidy_export
-from crowdfeel.data.limits import check_limit, check_shape
-from crowdfeel.data.table import Table, folded
-from crowdfeel.data.text import read_text
+from crowdfeel.data.tables.delimited import read_delimited
+from crowdfeel.data.tables.label_studio import flatten_tasks, tidy_export
+from crowdfeel.data.tables.limits import check_limit, check_shape
+from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.text import read_text
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import MEDIA_SUFFIXES
 from crowdfeel.progress import log
@@ -69,11 +69,11 @@ def _read_file(path: Path, header: bool) -> Table:
         if suffix in (".xls", ".ods", ".numbers", ".zip"):
             raise InputError(f"{path}: {suffix} files are not read. Save it as .xlsx or CSV.")
         if suffix in (".xlsx", ".xlsm"):
-            from crowdfeel.data.workbooks import read_workbook
+            from crowdfeel.data.tables.workbooks import read_workbook
 
             frame = read_workbook(path, header)
         elif suffix == ".mat":
-            from crowdfeel.data.matlab import read_mat
+            from crowdfeel.data.tables.matlab import read_mat
 
             frame = _from_frame(read_mat(path))
         elif suffix in (".parquet", ".pq"):

@@ -4,7 +4,7 @@ import pytest
 
 from crowdfeel.data.rankings import read_rankings
 from crowdfeel.data.results import write_results
-from crowdfeel.data.votes import read_votes
+from crowdfeel.data.votes.reading import read_votes
 from crowdfeel.errors import InputError
 
 ORIGIN = {"encoder": {"name": "colours"}, "faces": False}

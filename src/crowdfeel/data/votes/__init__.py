@@ -1,0 +1,1 @@
+"""How many people chose each label, from a wide table or a long one."""
