@@ -16,7 +16,8 @@ from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import describe_encoder
 from crowdfeel.metrics.distribution import TIE_RULE, accuracy, kl
-from crowdfeel.model.finetune import Tuning, finetune
+from crowdfeel.model.finetune import finetune
+from crowdfeel.training.tuning import Tuning
 
 ENCODER, SIZE = "microsoft/resnet-18", 64
 

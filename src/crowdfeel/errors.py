@@ -15,3 +15,8 @@ def first_few(names: Sequence[object], limit: int = 5) -> str:
     """List the start of ``names`` for a message: ``'a', 'b' and 3 more``."""
     listed = ", ".join(repr(str(name)) for name in names[:limit])
     return f"{listed} and {len(names) - limit} more" if len(names) > limit else listed
+
+
+def first_line(error: BaseException) -> str:
+    """Return the gist of a library's long message."""
+    return str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__

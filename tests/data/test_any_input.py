@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crowdfeel.data.folds import read_folds
-from crowdfeel.data.items.features import read_feature_rows, read_pictures
-from crowdfeel.data.scores import read_scores
+from crowdfeel.data.items.features import read_feature_rows
+from crowdfeel.data.items.stored import read_pictures
+from crowdfeel.data.rankings import read_rankings
 from crowdfeel.data.votes.reading import read_votes
 from crowdfeel.errors import InputError
 
@@ -65,7 +66,9 @@ def read_in_every_way(source, media):
             np.testing.assert_allclose(votes.shares.sum(axis=1), 1)
     for options in ({"group": "y"}, {"features": ["*"], "privileged": ["y"]}):
         with suppress(InputError):
-            assert np.isfinite(read_scores(source, score="x", media=media, **options).scores).all()
+            assert np.isfinite(
+                read_rankings(source, score="x", media=media, **options).scores
+            ).all()
     with suppress(InputError):
         assert list(read_feature_rows(source, ["x"]).features) == ["x"]
     with suppress(InputError):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdfeel.data.scores import read_scores
+from crowdfeel.data.rankings import read_rankings
 from crowdfeel.errors import InputError
 
 RATINGS = pd.DataFrame(
@@ -21,26 +21,20 @@ TELEMETRY = pd.DataFrame(
 
 
 def test_an_item_on_several_rows_is_averaged_and_keeps_its_ratings():
-    read = read_scores(RATINGS, score="Rating", rater="rater")
+    read = read_rankings(RATINGS, score="Rating", rater="rater")
     assert dict(zip(read.items, read.scores, strict=True)) == {"b.jpg": 2.5, "a.jpg": 5}
     assert (list(read.raters.rows), list(read.raters.values)) == ([0, 1, 0], [1, 5, 4])
     assert read.quality == "rating"
 
 
 def test_rows_with_other_features_are_other_items():
-    assert list(read_scores(RATINGS.assign(x=[0, 0, 0]), score="rating", features="x").scores) == [
-        2.5,
-        5,
-    ]
-    assert list(read_scores(RATINGS.assign(x=[0, 0, 1]), score="rating", features="x").scores) == [
-        1,
-        5,
-        4,
-    ]
+    for x, scores in [([0, 0, 0], [2.5, 5]), ([0, 0, 1], [1, 5, 4])]:
+        read = read_rankings(RATINGS.assign(x=x), score="rating", features="x")
+        assert list(read.scores) == scores
 
 
 def test_a_pattern_takes_only_what_is_free_to_be_a_feature():
-    read = read_scores(
+    read = read_rankings(
         TELEMETRY,
         score="arousal",
         features=["*"],
@@ -55,7 +49,7 @@ def test_a_pattern_takes_only_what_is_free_to_be_a_feature():
 
 
 def test_rows_without_a_score_are_left_out_with_a_note(caplog):
-    read = read_scores(RATINGS.assign(rating=["1", "NA", "4"]), score="rating", rater="rater")
+    read = read_rankings(RATINGS.assign(rating=["1", "NA", "4"]), score="rating", rater="rater")
     assert (list(read.items), list(read.raters.rows)) == (["b.jpg"], [0, 0])
     assert "row 2, column 'rating'" in caplog.text
 
@@ -72,11 +66,11 @@ def test_rows_without_a_score_are_left_out_with_a_note(caplog):
 )
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        read_scores(TELEMETRY, **options)
+        read_rankings(TELEMETRY, **options)
 
 
 def test_single_ratings_average_to_the_published_means(real_data):
-    single = read_scores(real_data / "oasis/valence_ratings.csv", score="rating")
-    means = read_scores(real_data / "oasis/means.csv", score="valence")
+    single = read_rankings(real_data / "oasis/valence_ratings.csv", score="rating")
+    means = read_rankings(real_data / "oasis/means.csv", score="valence")
     expected = pd.Series(means.scores, means.items)[single.items]
     np.testing.assert_allclose(single.scores, expected, atol=0.02)

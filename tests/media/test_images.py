@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from crowdfeel.media.images import UnreadableError, check_image, open_image
+from crowdfeel.media.images import check_image, open_image
+from crowdfeel.media.sources import UnreadableError
 
 QUARTERS = np.array([[(200, 30, 30), (30, 200, 30)], [(30, 30, 200), (230, 230, 40)]], np.uint8)
 FORMATS = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF"]

@@ -23,10 +23,12 @@ from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
 from crowdfeel.media.picture import Picture
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.model.finetune import Tuning, finetune, is_main_process
+from crowdfeel.model.finetune import finetune
 from crowdfeel.ranking import AffRankNetPlus
 from crowdfeel.training.checkpoint import Checkpoint
 from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.processes import is_main_process
+from crowdfeel.training.tuning import Tuning
 
 QUICK = Tuning(tuning_epochs=2, tuning_batch_size=9, backbone_rate=1e-3)
 BOLD = Tuning(tuning_epochs=8, backbone_rate=1e-2, head_rate=1e-2, update_norms=True)

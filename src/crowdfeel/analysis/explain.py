@@ -13,9 +13,11 @@ from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Votes
 from crowdfeel.data.labels import bind
 from crowdfeel.errors import InputError
+from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.media.reading import NoFaceError, UnreadableError, read_picture
+from crowdfeel.media.reading import read_picture
+from crowdfeel.media.sources import UnreadableError
 from crowdfeel.model.inputs import Inputs, pictures_in
 from crowdfeel.model.model import Model
 from crowdfeel.progress import log, track

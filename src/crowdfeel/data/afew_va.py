@@ -11,8 +11,8 @@ import pandas as pd
 
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.items.features import feature_frame
-from crowdfeel.data.items.unranked import ItemOptions
-from crowdfeel.data.tables.columns import listed
+from crowdfeel.data.items.reading import ItemOptions
+from crowdfeel.data.tables.headings import listed
 from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.data.tables.text import read_text
 from crowdfeel.errors import InputError

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
 
 
@@ -80,6 +81,13 @@ class Dataset:
     def take(self, rows: Ints) -> Self:
         """Return the data set of these distinct ``rows`` alone."""
         return replace(self, **self._fields_of(np.asarray(rows)))
+
+    def at_their_times(self) -> Self:
+        """Point each item that is a video at its frame."""
+        if self.pictures is None or self.times is None:
+            return self
+        timed = zip(self.pictures, self.times.tolist(), strict=True)
+        return replace(self, pictures=[replace(p, time=t) if is_video(p) else p for p, t in timed])
 
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crowdfeel.data.afew_va import find_clips, read_afew_va
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.items.unranked import ItemOptions
+from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.pairs.neighbours import with_neighbour_pairs
 from crowdfeel.data.pairs.reading import read_pairs
 from crowdfeel.data.scores import read_scores
@@ -117,16 +117,16 @@ def _read_untraced(
             "or the annotations of videos with --traces."
         )
     table = read_table(source)
+    if items.within_groups and not items.group:
+        raise InputError("--within-groups needs --group, the column that holds the groups.")
     if pairs is not None:
-        if items.within_groups and not items.group:
-            raise InputError("--within-groups needs --group, the column that holds the groups.")
         return read_pairs(table, pairs, items, score=score)
     if score is None:
         raise InputError(
             f"Say what orders the items of {table.name}: --score, --pairs or --traces. "
             f"Its columns are {first_few(table.columns, 20)}."
         )
-    return read_scores(table, score=score, rater=rater, **vars(items))
+    return read_scores(table, items, score, rater)
 
 
 def _check_pair_options(

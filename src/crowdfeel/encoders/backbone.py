@@ -12,8 +12,8 @@ from crowdfeel.encoders import vggface
 from crowdfeel.encoders.feature_maps import last_spatial_layer, map_and_outputs
 from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.encoders.spec import EncoderSpec
-from crowdfeel.encoders.weights import content_revision, find_weights, first_line
-from crowdfeel.errors import InputError
+from crowdfeel.encoders.weights import content_revision, find_weights
+from crowdfeel.errors import InputError, first_line
 
 if TYPE_CHECKING:
     from crowdfeel.encoders.pretrained import ImageTower

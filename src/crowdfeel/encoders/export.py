@@ -8,8 +8,7 @@ import torch
 
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.spec import EncoderSpec
-from crowdfeel.encoders.weights import first_line
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_line
 
 
 def export_backbone(spec: EncoderSpec, file: Path) -> None:

@@ -13,8 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from crowdfeel.encoders.weights import first_line
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.errors import InputError, first_few, first_line
 
 PROJECTION_FILE = "projection.safetensors"
 NEVER_USED = ("mask_token", "num_batches_tracked")

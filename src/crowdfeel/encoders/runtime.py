@@ -9,8 +9,8 @@ import numpy as np
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.preprocessing import Pixels
 from crowdfeel.encoders.spec import EncoderSpec, has_gpu
-from crowdfeel.encoders.weights import find_weights, first_line
-from crowdfeel.errors import InputError
+from crowdfeel.encoders.weights import find_weights
+from crowdfeel.errors import InputError, first_line
 from crowdfeel.files import cache_folder, written_atomically
 from crowdfeel.progress import log
 

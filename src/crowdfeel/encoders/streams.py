@@ -9,7 +9,7 @@ from PIL import Image
 
 from crowdfeel.encoders.cache import Cache, packed
 from crowdfeel.encoders.plan import NO_FACE, Task, keep
-from crowdfeel.encoders.spec import Preprocessing
+from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.sources import UnreadableError
 

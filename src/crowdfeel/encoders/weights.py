@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_line
 
 HASHED = "sha256:"
 """The start of the revision of weights on disk. That of a hub model is its commit."""
@@ -79,11 +79,6 @@ def download(name: str, commit: str | None = None) -> Path:
             "once, or copy the hub's cache folder, HF_HOME, from a computer that has it."
         ) from error
     raise InputError(f"Found no transformers weights for {name}. Choose another encoder.")
-
-
-def first_line(error: BaseException) -> str:
-    """Return the gist of a library's long message."""
-    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 class _BarIfSlow(tqdm):

@@ -15,8 +15,6 @@ from pillow_heif import register_heif_opener
 
 from crowdfeel.media.sources import UnreadableError, open_source
 
-__all__ = ["MAX_PIXELS", "UnreadableError", "check_image", "open_image", "reduction", "too_large"]
-
 MAX_PIXELS = 120_000_000
 
 # Pillow knows many more, some of which it reads by running another program.

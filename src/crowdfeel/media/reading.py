@@ -6,14 +6,11 @@ from pathlib import Path
 from PIL import Image
 
 from crowdfeel.media.detector import detect_faces
-from crowdfeel.media.faces import Follower, NoFaceError, crop_face
+from crowdfeel.media.faces import Follower, crop_face
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.images import open_image
 from crowdfeel.media.picture import Box, Picture
-from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import Frame, Video, check_moment
-
-__all__ = ["DECODING", "Clip", "NoFaceError", "UnreadableError", "read_picture"]
 
 DECODING = "decoding 1"
 """Part of the cache's keys. Change it whenever the same file would give other pixels."""

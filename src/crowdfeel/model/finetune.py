@@ -1,6 +1,5 @@
 """Train an encoder along with a neural head."""
 
-import os
 import shutil
 import tempfile
 import weakref
@@ -15,17 +14,6 @@ from crowdfeel.files import cache_folder
 from crowdfeel.media.picture import Picture
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.tuning import Tuning
-
-__all__ = ["Tuning", "finetune", "is_main_process", "is_only_process"]
-
-
-def is_main_process() -> bool:
-    """Say whether this is the one to save and to print, of the processes that a launcher began."""
-    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
-
-
-def is_only_process() -> bool:
-    return os.environ.get("WORLD_SIZE", "1") == "1"
 
 
 def finetune(

@@ -12,7 +12,8 @@ import pandas as pd
 
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Dataset
-from crowdfeel.data.items.features import read_feature_rows, read_pictures
+from crowdfeel.data.items.features import read_feature_rows
+from crowdfeel.data.items.stored import read_pictures
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.encoders.spec import DEFAULT_ENCODER, describe_encoder
 from crowdfeel.errors import InputError, first_few

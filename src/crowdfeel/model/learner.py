@@ -14,10 +14,12 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.runtime import discard_graph
 from crowdfeel.errors import InputError
 from crowdfeel.model.examples import Examples
-from crowdfeel.model.finetune import Tuning, finetune, is_only_process
+from crowdfeel.model.finetune import finetune
 from crowdfeel.model.prior import prior_parameters
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.processes import is_only_process
+from crowdfeel.training.tuning import Tuning
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from crowdfeel.data.dataset import Judged, Votes
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.examples import Examples, gather, stored_encoder
-from crowdfeel.model.finetune import Tuning
 from crowdfeel.model.inputs import open_encoder
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.methods import find_method
 from crowdfeel.model.model import RESERVED_COLUMNS
 from crowdfeel.model.presets import Settings, find_preset
 from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.tuning import Tuning
 
 SPELLINGS = {"lambda": "lam"}
 """Python cannot spell every parameter as its paper does."""

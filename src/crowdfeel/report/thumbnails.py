@@ -11,7 +11,8 @@ from joblib import cpu_count
 from PIL import Image
 
 from crowdfeel.media.picture import Picture
-from crowdfeel.media.reading import UnreadableError, read_picture
+from crowdfeel.media.reading import read_picture
+from crowdfeel.media.sources import UnreadableError
 from crowdfeel.progress import track
 
 BYTES_IN_ALL = 30_000_000

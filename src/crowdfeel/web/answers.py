@@ -15,7 +15,8 @@ from crowdfeel.data.results import print_csv
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.media.reading import UnreadableError, read_picture
+from crowdfeel.media.reading import read_picture
+from crowdfeel.media.sources import UnreadableError
 from crowdfeel.model.model import Model
 from crowdfeel.report.gallery import gather_items, illustrate, sources_of_rows
 from crowdfeel.report.memory_maps import overlay

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel.data.items.features import read_feature_rows, read_pictures
-from crowdfeel.data.scores import read_scores
+from crowdfeel.data.items.features import read_feature_rows
+from crowdfeel.data.items.stored import read_pictures
+from crowdfeel.data.rankings import read_rankings
 from crowdfeel.errors import InputError
 
 
@@ -28,7 +29,7 @@ def test_a_column_of_vectors_expands_alike_for_training_and_prediction(tmp_path)
     path = tmp_path / "vectors.parquet"
     vectors = [[1.0, 2.0], None, [3.0, 4.0]]
     pd.DataFrame({"item": list("abc"), "embedding": vectors, "y": [1, 2, 3]}).to_parquet(path)
-    trained = read_scores(path, score="y", features=["embedding"]).features
+    trained = read_rankings(path, score="y", features=["embedding"]).features
     np.testing.assert_array_equal(trained, [[1, 2], [np.nan, np.nan], [3, 4]])
     pd.testing.assert_frame_equal(read_feature_rows(path, list(trained)).features, trained)
     with pytest.raises(InputError, match="2 features, but the model was trained on 1"):

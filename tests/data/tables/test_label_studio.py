@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from crowdfeel.data.scores import read_scores
+from crowdfeel.data.rankings import read_rankings
 from crowdfeel.data.votes.reading import read_votes
 
 FIRST, SECOND = "/data/upload/3/0a1b2c3d-a%20b.jpg", "/data/local-files/?d=photos/c.jpg"
@@ -62,4 +62,4 @@ def test_every_export_gives_the_same_choices_and_ratings(tmp_path, write, name, 
     assert (votes.labels, votes.counts.tolist()) == (("Awe", "Fear", "Joy"), [[1, 0, 2], [0, 1, 0]])
     assert list(votes.raters.raters) == ["1", "2", "2", "1"]
     # The person who made two choices still gave one rating.
-    assert list(read_scores(tmp_path / name, score="stars").scores) == [4.5, 1]
+    assert list(read_rankings(tmp_path / name, score="stars").scores) == [4.5, 1]

@@ -1,19 +1,18 @@
-"""What stands in for image files: columns of numbers, and images kept inside a table."""
+"""Columns of numbers that stand in for pictures."""
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats, Names
+from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Dataset
-from crowdfeel.data.tables.columns import image_column, is_identifier, item_column, listed
+from crowdfeel.data.items.naming import item_column, row_names
+from crowdfeel.data.tables.headings import is_identifier, listed
 from crowdfeel.data.tables.reading import Source, read_table
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
-from crowdfeel.media.picture import Picture
 
 
 def feature_columns(table: Table, globs: Sequence[str], taken: Collection[str] = ()) -> list[str]:
@@ -68,40 +67,6 @@ def read_feature_rows(source: Source, columns: Sequence[str], item: str | None =
     )
 
 
-def read_pictures(source: Source) -> list[Picture]:
-    """Read the images kept in a Parquet file or a DataFrame, as Hugging Face data sets are."""
-    table = read_table(source)
-    if (column := image_column(table)) is None:
-        raise InputError(
-            f"{table.name} has no column of images, as bytes or as {{bytes, path}}. "
-            "Give the image files or their folder instead."
-        )
-    return stored_pictures(table, column, row_names(table, column))
-
-
-def stored_pictures(table: Table, column: str, names: Names) -> list[Picture]:
-    """Return the picture in each cell of an image column."""
-    pictures = []
-    for name, cell in zip(names, table.frame[column], strict=True):
-        content = cell.get("bytes") if isinstance(cell, dict) else cell
-        if not isinstance(content, bytes):
-            content = table.folder / path if (path := _stored_path(cell)) else b""
-        pictures.append(Picture(name, content))
-    return pictures
-
-
-def row_names(table: Table, column: str | None) -> Names:
-    """Name each row by its cell in ``column``, or else by its number, counting from 1."""
-    numbers = np.arange(1, len(table) + 1).astype(str).astype(object)
-    if column is None:
-        return numbers
-    if table.holds(column) is bytes:
-        names = np.array([_stored_path(cell) for cell in table.frame[column]], dtype=object)
-    else:
-        names = table.text(column)
-    return np.where(names == "", numbers, names)
-
-
 def _check_widths(table: Table, needed: Sequence[str], features: Table) -> None:
     """Refuse vectors that are longer than the model's, whose start would mean something else."""
     given = len(table.matching(["feature_*"])) if table.is_mat else len(features.columns)
@@ -110,10 +75,6 @@ def _check_widths(table: Table, needed: Sequence[str], features: Table) -> None:
             f"{table.name} has {given} features, but the model was trained on {len(needed)}. "
             "Make them in the same way as for training."
         )
-
-
-def _stored_path(cell: Any) -> str:
-    return str(cell.get("path") or "") if isinstance(cell, dict) else ""
 
 
 def _could_be_feature(table: Table, column: str) -> bool:

@@ -1,13 +1,11 @@
 """Finding the files that a table names, however their names were typed."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from urllib.parse import unquote
 
-from crowdfeel.data.tables.label_studio import UPLOAD_PREFIX
-from crowdfeel.data.tables.table import folded
+from crowdfeel.data.items.matching import NameIndex, are_spellings
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import find_media
 
@@ -24,8 +22,7 @@ def media_folders(beside: Path, media: Path | str | None) -> list[Path]:
 def locate(names: Sequence[str], folders: Sequence[Path]) -> list[Path]:
     """Return the file for each of these distinct names, or where it was expected if it is missing.
 
-    A name that is no file's path may still differ from one in case, Unicode form, slashes,
-    leading folders or a missing extension. If several files fit it, that is an error.
+    A name that is no file's path is matched as `NameIndex` does. It is an error if several fit.
     """
     typed = [name.replace("\\", "/") for name in names]
     # Unlike Path.is_file, this takes a name that is too long to be a file for a missing one.
@@ -38,8 +35,8 @@ def locate(names: Sequence[str], folders: Sequence[Path]) -> list[Path]:
     ]
     for folder in ranked:
         if None in found:
-            index = _Index((Path(str(p.source)) for p in find_media([folder])), folder)
-            found = [path or index.find(name) for path, name in zip(found, typed, strict=True)]
+            index = _index((Path(str(p.source)) for p in find_media([folder])), folder)
+            found = [path or _find(name, index) for path, name in zip(found, typed, strict=True)]
         if any(found):
             break  # Further afield, a file of the same name would be another data set's.
     _check_distinct(typed, found)
@@ -48,55 +45,39 @@ def locate(names: Sequence[str], folders: Sequence[Path]) -> list[Path]:
 
 def locate_among(names: Sequence[str], paths: Iterable[Path]) -> list[Path]:
     """Do as `locate` does, with a list of files in place of the folders."""
-    typed, known = [name.replace("\\", "/") for name in names], dict.fromkeys(paths)
-    index = _Index(known, Path())
-    found = [Path(name) if Path(name) in known else index.find(name) for name in typed]
+    typed, index = [name.replace("\\", "/") for name in names], _index(paths, Path())
+    found = [_find(name, index) for name in typed]
     _check_distinct(typed, found)
     return [path or Path(name) for path, name in zip(found, typed, strict=True)]
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(folded(name)).parts or ("",)
+def _index(paths: Iterable[Path], folder: Path) -> NameIndex[Path]:
+    depth = len(folder.parts)
+    return NameIndex(("/".join(path.parts[depth:]), path) for path in paths)
 
 
-def _nested(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Tell whether one list of folders is the end of the other."""
-    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))
+def _find(name: str, index: NameIndex[Path]) -> Path | None:
+    paths = index.find(_without_query(name))
+    if len(paths) > 1:
+        raise InputError(
+            f"{name!r} could be any of {first_few(paths)}. "
+            "Write its folder and extension in the table, or give a narrower --media."
+        )
+    return paths[0] if paths else None
 
 
 def _check_distinct(names: Sequence[str], paths: Sequence[Path | None]) -> None:
     """Refuse to let ``cats/1.jpg`` and ``dogs/1.jpg`` both stand for one ``1.jpg``."""
     first_name: dict[Path, str] = {}
-    for name, path in zip(names, paths, strict=True):
+    for name, path in zip(map(_without_query, names), paths, strict=True):
         earlier = first_name.setdefault(path, name) if path else name
-        if earlier != name and not _nested(_parts(name)[:-1], _parts(earlier)[:-1]):
+        if earlier != name and not are_spellings(earlier, name):
             raise InputError(
-                f"Both {earlier!r} and {name!r} would be the file {path}. "
-                "Give --media the folder that these names start from."
+                f"Both {earlier!r} and {name!r} would be the file {path}. Give --media the folder "
+                "that these names start from, or name the file in one way."
             )
 
 
-class _Index:
-    """The images and videos under a folder, by every name that could stand for them."""
-
-    def __init__(self, paths: Iterable[Path], folder: Path) -> None:
-        self.files: dict[str, list[tuple[tuple[str, ...], Path]]] = defaultdict(list)
-        depth = len(folder.parts)
-        for path in paths:
-            *parents, name = _parts("/".join(path.parts[depth:]))
-            for key in {name, name.rpartition(".")[0], UPLOAD_PREFIX.sub("", name)}:
-                self.files[key].append((tuple(parents), path))
-
-    def find(self, name: str) -> Path | None:
-        is_address = name.startswith(("http://", "https://", "s3://", "gs://", "file://"))
-        *folders, last = _parts(unquote(name.partition("?")[0]) if is_address else name)
-        files = self.files.get(last) or self.files.get(UPLOAD_PREFIX.sub("", last), [])
-        fits = [(parents, path) for parents, path in files if _nested(parents, tuple(folders))]
-        exact = [path for parents, path in fits if parents == tuple(folders)]
-        paths = exact or [path for _, path in fits]
-        if len(paths) > 1:
-            raise InputError(
-                f"{name!r} could be any of {first_few(paths)}. "
-                "Write its folder and extension in the table, or give a narrower --media."
-            )
-        return paths[0] if paths else None
+def _without_query(name: str) -> str:
+    is_address = name.startswith(("http://", "https://", "s3://", "gs://", "file://"))
+    return unquote(name.partition("?")[0]) if is_address else name

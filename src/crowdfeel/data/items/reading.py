@@ -1,7 +1,7 @@
 """Which rows of a table are about the same item, and where its picture or features are."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,62 +11,47 @@ import pandas as pd
 from crowdfeel.arrays import Ints, Names
 from crowdfeel.data.dataset import Dataset
 from crowdfeel.data.items.embeddings import EmbeddingFile, is_embedding_file
-from crowdfeel.data.items.features import feature_columns, feature_frame, row_names, stored_pictures
+from crowdfeel.data.items.features import feature_columns, feature_frame
 from crowdfeel.data.items.locating import locate, locate_among, media_folders
-from crowdfeel.data.tables.columns import image_column, item_column, listed
+from crowdfeel.data.items.naming import image_column, item_column, row_names
+from crowdfeel.data.items.stored import stored_pictures
+from crowdfeel.data.tables.headings import listed
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
-from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
 
 
-@dataclass(frozen=True)
-class Items:
-    """The distinct items of a table, in the order in which they first appear.
+@dataclass(frozen=True, kw_only=True)
+class ItemOptions:
+    """The readers' options that describe the items rather than what people thought of them."""
 
-    Attributes:
-        dataset: Their names, pictures or features, groups and times.
-        of_row: The item that each row of the table is about.
-        first_rows: The first row about each item.
-    """
+    media: Path | str | None = None
+    item: str | None = None
+    features: Sequence[str] | None = None
+    privileged: Sequence[str] | None = None
+    time: str | None = None
+    group: str | None = None
+    within_groups: bool = False
 
-    dataset: Dataset
-    of_row: Ints
-    first_rows: Ints
-
-    def __len__(self) -> int:
-        return len(self.first_rows)
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        """The arguments that `Votes` and `Rankings` share."""
-        return {
-            f.name: getattr(self.dataset, f.name) for f in fields(Dataset) if f.name != "raters"
-        }
+    def features_in(self, table: Table) -> list[str]:
+        """Return the features' names and patterns. A MATLAB file has its own."""
+        return listed(self.features) or (["feature_*"] if table.is_mat else [])
 
 
 def read_items(
-    table: Table,
-    *,
-    media: Path | str | None = None,
-    item: str | None = None,
-    features: Sequence[str] | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    taken: Collection[str] = (),
-    merge: bool | None = None,
-    within_groups: bool = False,
-) -> Items:
-    """Find the items of a table. Rows are about one item if file, time and features all agree.
+    table: Table, options: ItemOptions, *, taken: Collection[str] = (), merge: bool | None = None
+) -> tuple[Dataset, Ints]:
+    """Return a table's items as they first appear, and the item that each row is about.
+
+    Rows are about one item if file, time and features all agree and, within groups, their group.
 
     Args:
         taken: The columns that hold the judgements. They never become features.
         merge: Whether rows may be about one item. By default they may if a column names them.
-        within_groups: Whether a picture that is judged in two groups counts as two items.
     """
-    item, group, time = (name and table.column(name) for name in (item, group, time))
+    item, group, time = (c and table.column(c) for c in (options.item, options.group, options.time))
     taken = [table.column(name) for name in taken]
-    features = listed(features)
+    features, media = options.features_in(table), options.media
     images = None if features else image_column(table)
     if not item:
         exact = [column for name in features if (column := table.find(name))]
@@ -97,7 +82,7 @@ def read_items(
         keys = [files]
 
     if merge if merge is not None else item is not None:
-        of_row = _number_distinct([*keys, times, groups if within_groups else None], frame)
+        of_row = _number_distinct([*keys, times, groups if options.within_groups else None], frame)
     else:
         of_row = np.arange(len(table))
     first_rows = np.unique(of_row, return_index=True)[1]
@@ -119,10 +104,10 @@ def read_items(
     )
     if len(first_rows) < len(table):
         dataset = dataset.take(first_rows)
-    dataset = _with_moments(dataset)
+    dataset = dataset.at_their_times()
     if stored and dataset.pictures:
         dataset = replace(dataset, embeddings=stored.embeddings(dataset.pictures))
-    return Items(dataset, of_row, first_rows)
+    return dataset, of_row
 
 
 def _pictures_in_files(
@@ -138,14 +123,6 @@ def _pictures_in_files(
     pictures = [Picture(name, path) for name, path in zip(names, paths, strict=True)]
     files = pd.factorize(np.array(list(map(str, paths)), dtype=object))[0]
     return [pictures[code] for code in of_row], files[of_row]
-
-
-def _with_moments(dataset: Dataset) -> Dataset:
-    """Point each item that is a video at its frame."""
-    if dataset.pictures is None or dataset.times is None:
-        return dataset
-    timed = zip(dataset.pictures, dataset.times.tolist(), strict=True)
-    return replace(dataset, pictures=[replace(p, time=t) if is_video(p) else p for p, t in timed])
 
 
 def _number_distinct(

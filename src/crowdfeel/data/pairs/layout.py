@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.tables.columns import find_by_words, is_identifier, words
+from crowdfeel.data.tables.headings import find_by_words, is_identifier, words
 from crowdfeel.data.tables.reading import Source, read_table
 from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.errors import InputError, first_few

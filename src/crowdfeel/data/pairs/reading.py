@@ -7,11 +7,13 @@ import pandas as pd
 
 from crowdfeel.arrays import Ints
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.items.features import row_names
-from crowdfeel.data.items.names import NameIndex
-from crowdfeel.data.items.unranked import ItemOptions, read_unranked
+from crowdfeel.data.items.matching import NameIndex
+from crowdfeel.data.items.naming import image_column, item_column, row_names
+from crowdfeel.data.items.reading import ItemOptions
+from crowdfeel.data.items.unranked import read_unranked
 from crowdfeel.data.pairs.layout import SECOND, TIE, PairFile, read_pair_file
-from crowdfeel.data.tables.columns import image_column, is_identifier, item_column, words
+from crowdfeel.data.scores import mean_by_item
+from crowdfeel.data.tables.headings import is_identifier, words
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
@@ -48,9 +50,8 @@ def read_pairs(
     compared = np.array([min(places) for places in found])[codes].reshape(-1, 2)
     pairs, ties = _preferences_and_ties(compared, file)
     if score:
-        items = replace(
-            items, quality=table.column(score), scores=_scores(table, score, item_of_row)
-        )
+        scores = mean_by_item(table.numbers(score), item_of_row)
+        items = replace(items, quality=table.column(score), scores=scores)
     return replace(items, pairs=pairs, ties=ties if len(ties) else None)
 
 
@@ -71,12 +72,12 @@ def _naming_columns(table: Table, options: ItemOptions) -> list[str]:
     return list(dict.fromkeys([table.column(evident), *others] if evident else others))
 
 
-def _is_item(name: str, table: Table, indexes: dict[str, NameIndex]) -> bool:
+def _is_item(name: str, table: Table, indexes: dict[str, NameIndex[int]]) -> bool:
     is_row_number = name.isdecimal() and int(name) <= len(table)
     return is_row_number or any(index.find(name) for index in indexes.values())
 
 
-def _column_named_by(names: np.ndarray, indexes: dict[str, NameIndex]) -> str | None:
+def _column_named_by(names: np.ndarray, indexes: dict[str, NameIndex[int]]) -> str | None:
     """Return the column that the pairs refer to, or None if they can only mean row numbers."""
     sample = names[:500]
     hits = {c: np.mean([bool(index.find(name)) for name in sample]) for c, index in indexes.items()}
@@ -132,7 +133,3 @@ def _preferences_and_ties(compared: Ints, file: PairFile) -> tuple[Ints, Ints]:
             f"{file.table.name} never prefers one item to another, so there is no order to learn."
         )
     return pairs, ties
-
-
-def _scores(table: Table, column: str, item_of_row: Ints) -> np.ndarray:
-    return pd.Series(table.numbers(column)).groupby(item_of_row).mean().to_numpy()

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.tables.columns import words
+from crowdfeel.data.tables.headings import words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.trace import TIME_DECIMALS
 from crowdfeel.errors import InputError, first_few

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from crowdfeel.data.items.names import NameIndex, stem
+from crowdfeel.data.items.matching import NameIndex
 from crowdfeel.data.traces.recordings import Recording, Video
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
@@ -60,14 +60,12 @@ class _Finder:
 
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self.recordings = recordings
-        self.names = NameIndex((recording.name, k) for k, recording in enumerate(recordings))
+        self.names = NameIndex((recording.name, recording) for recording in recordings)
         self.videos = {r.path.resolve(): r for r in recordings if isinstance(r, Video)}
 
     def first_of(self, names: Sequence[str]) -> Recording | None:
         for name in names:
-            fits = [
-                self.recordings[k] for k in self.names.find(name) or self.names.find(stem(name))
-            ]
+            fits = self.names.find_any_format(name)
             if len(fits) > 1:
                 candidates = first_few([recording.name for recording in fits])
                 raise InputError(f"{name!r} could be any of {candidates}. {_MAP_IT}.")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints, Names
-from crowdfeel.data.items.names import stem
-from crowdfeel.data.tables.columns import find_by_words, words
+from crowdfeel.data.items.matching import stem
+from crowdfeel.data.tables.headings import find_by_words, words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.items.names import stem
-from crowdfeel.data.items.unranked import ItemOptions
-from crowdfeel.data.tables.columns import find_by_words, is_identifier, words
+from crowdfeel.data.items.matching import stem
+from crowdfeel.data.items.reading import ItemOptions
+from crowdfeel.data.tables.headings import find_by_words, is_identifier, words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.clocks import read_seconds, starts_over, time_column
 from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.items.unranked import ItemOptions
+from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.tables.reading import TABLE_SUFFIXES, Source, read_table
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.joining import TraceOptions, join

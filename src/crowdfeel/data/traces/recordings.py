@@ -12,17 +12,18 @@ import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.items.names import NameIndex, stem
-from crowdfeel.data.items.unranked import ItemOptions, read_unranked
-from crowdfeel.data.tables.columns import find_by_words
+from crowdfeel.data.items.matching import NameIndex, stem
+from crowdfeel.data.items.reading import ItemOptions
+from crowdfeel.data.items.unranked import read_unranked
+from crowdfeel.data.tables.headings import find_by_words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.clocks import find_time, read_seconds, starts_over, time_column
 from crowdfeel.data.traces.plain import RECORDING_NAMES
 from crowdfeel.data.traces.trace import TIME_DECIMALS
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import find_media, is_video
-from crowdfeel.media.images import UnreadableError
 from crowdfeel.media.picture import Picture
+from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import duration
 
 MOST_WINDOWS = 2_000_000
@@ -84,12 +85,7 @@ class Log:
 
     def moments(self, window: float | None) -> Rankings:
         """Return the rows, or an item for each window with the mean features of its rows."""
-        rows = self.rows
-        if rows.pictures:
-            timed = zip(rows.pictures, self.times.tolist(), strict=True)
-            rows = replace(
-                rows, pictures=[replace(p, time=t) if is_video(p) else p for p, t in timed]
-            )
+        rows = self.rows.at_their_times()
         if window is None:
             return rows
         of_row = np.floor((self.times / window).round(TIME_DECIMALS))
@@ -182,7 +178,7 @@ def _recording_column(
     texts = [c for c in table.columns if table.holds(c) is str and not table.is_numeric(c)]
     for column in dict.fromkeys([*likely, *texts]):
         index = NameIndex((name, 0) for name in pd.unique(table.text(column)))
-        if any(index.find(name) or index.find(stem(name)) for name in traced):
+        if any(index.find_any_format(name) for name in traced):
             return column
     for column in likely:
         spans = (

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from crowdfeel.arrays import Flags, Floats
+from crowdfeel.data.items.naming import item_column
 from crowdfeel.data.labels import is_emotion
-from crowdfeel.data.tables.columns import find_by_words, is_identifier, item_column, words
+from crowdfeel.data.tables.headings import find_by_words, is_identifier, words
 from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.errors import InputError, first_few

@@ -1,5 +1,6 @@
 """Votes, from a wide table with a column for each label or a long one with a row for each vote."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,8 @@ import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements, Votes
-from crowdfeel.data.items.reading import Items, read_items
-from crowdfeel.data.tables.columns import find_by_words, listed
+from crowdfeel.data.items.reading import ItemOptions, read_items
+from crowdfeel.data.tables.headings import find_by_words, listed
 from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.data.tables.reading import Source, read_table
 from crowdfeel.data.tables.table import Table
@@ -47,10 +48,10 @@ def read_votes(
         time: The column with each row's moment, which for a video is in seconds.
     """
     table = read_table(source)
-    labels, features = listed(labels), listed(features)
+    options = ItemOptions(media=media, item=item, features=features, group=group, time=time)
+    labels, features = listed(labels), options.features_in(table)
     if table.is_mat:
         table, labels = _name_mat_labels(table, labels)
-        features = features or ["feature_*"]
     others = [table.column(name) for name in (item, group, rater, time) if name]
     if labels:
         columns = table.matching(labels, without=others)
@@ -59,22 +60,18 @@ def read_votes(
 
     is_long = len(columns) == 1 or not any(map(table.is_numeric, columns))
     tally = _count_column(table, columns, [*others, *features]) if is_long else None
-    items = read_items(
+    items, of_row = read_items(
         table,
-        media=media,
-        item=item,
-        features=features,
-        group=group,
-        time=time,
+        options,
         taken=[*columns, *filter(None, (rater, tally))],
         merge=is_long or not features or rater is not None,
     )
     ballots = long_ballots(table, columns) if is_long else wide_ballots(table, columns)
     if tally:
-        ballots = tallied(ballots, table, tally, items.of_row)
-    counts = _count(ballots, items, table.name)
-    raters = _judgements(table, rater, ballots, items.of_row) if rater else None
-    votes = Votes(**items.fields, labels=ballots.labels, counts=counts, raters=raters)
+        ballots = tallied(ballots, table, tally, of_row)
+    counts = _count(ballots, of_row, table.name)
+    raters = _judgements(table, rater, ballots, of_row) if rater else None
+    votes = Votes(**vars(replace(items, raters=raters)), labels=ballots.labels, counts=counts)
     return _without_unvoted(votes, table.name)
 
 
@@ -100,11 +97,12 @@ def _count_column(table: Table, columns: Sequence[str], others: Sequence[str]) -
     return column if column and len(columns) == 1 and table.is_numeric(column) else None
 
 
-def _count(ballots: Ballots, items: Items, name: str) -> Floats:
-    check_limit(name, "cells", len(items) * len(ballots.labels))
-    counts = np.zeros((len(items), len(ballots.labels)))
-    np.add.at(counts, (items.of_row[ballots.rows], ballots.choices), ballots.weights)
-    if ballots.are_shares(items.of_row):
+def _count(ballots: Ballots, of_row: Ints, name: str) -> Floats:
+    shape = of_row.max() + 1, len(ballots.labels)
+    check_limit(name, "cells", math.prod(shape))
+    counts = np.zeros(shape)
+    np.add.at(counts, (of_row[ballots.rows], ballots.choices), ballots.weights)
+    if ballots.are_shares(of_row):
         log.info("%s holds shares or percentages, so the number of voters is unknown.", name)
         totals = counts.sum(axis=1, keepdims=True)
         np.divide(counts, totals, out=counts, where=totals > 0)

@@ -1,10 +1,14 @@
-"""Telling from its name and its cells what a column is for."""
+"""The column that names a table's items, and the name of each row."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import PurePosixPath
+from typing import Any
 
-from crowdfeel.data.tables.table import Table, folded
+import numpy as np
+
+from crowdfeel.arrays import Names
+from crowdfeel.data.tables.headings import find_by_words, is_index
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import MEDIA_SUFFIXES
 
@@ -13,32 +17,6 @@ _ITEM_NAMES = (
     *("file path", "filepath", "path", "img", "picture", "photo", "video", "stimulus", "task"),
     *("name", "item id", "image id", "video id", "stimulus id", "task id", "id"),
 )
-_INDEX = re.compile(r"column \d+|index|level_0|row|row.?number|#|no\.|nr\.?")
-_IDENTIFIERS = frozenset(
-    {"idx", "fold", "split", "rater", "worker", "annotator", "participant", "subject", "user"}
-)
-
-
-def listed(names: Sequence[str] | None) -> list[str]:
-    """Return an option that takes several names as a list, also where just one was given."""
-    return [names] if isinstance(names, str) else list(() if names is None else names)
-
-
-def words(name: str) -> list[str]:
-    """Split a column's name, such as ``raterID`` or ``n_votes``, into words in lower case."""
-    return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-
-
-def is_identifier(column: str) -> bool:
-    """Tell by its name whether a column holds row numbers, ids, folds or raters."""
-    parts = words(column)
-    return _is_index(column) or parts[-1:] == ["id"] or " ".join(parts) in _IDENTIFIERS
-
-
-def find_by_words(columns: Sequence[str], names: Sequence[str]) -> str | None:
-    """Return the column with the first of these names that there is, in any punctuation."""
-    by_words = {" ".join(words(column)): column for column in reversed(columns)}
-    return next((by_words[name] for name in names if name in by_words), None)
 
 
 def image_column(table: Table) -> str | None:
@@ -59,7 +37,7 @@ def item_column(table: Table, taken: Collection[str], needs_files: bool) -> str 
     named = find_by_words(free, _ITEM_NAMES)
     if not needs_files:
         first = table.columns[0]
-        is_row_name = first in free and _is_index(first) and not table.is_numeric(first)
+        is_row_name = first in free and is_index(first) and not table.is_numeric(first)
         return named or (first if is_row_name else None)
 
     files = [column for column in free if _names_files(table, column)]
@@ -71,7 +49,7 @@ def item_column(table: Table, taken: Collection[str], needs_files: bool) -> str 
     if files:
         return named if named in files else files[0]
     texts = [c for c in free if table.holds(c) is str and not table.is_numeric(c)]
-    guesses = texts or [column for column in free if _is_index(column)]
+    guesses = texts or [column for column in free if is_index(column)]
     if named or guesses:
         return named or guesses[0]
     raise InputError(
@@ -80,8 +58,21 @@ def item_column(table: Table, taken: Collection[str], needs_files: bool) -> str 
     )
 
 
-def _is_index(column: str) -> bool:
-    return _INDEX.fullmatch(folded(column)) is not None
+def row_names(table: Table, column: str | None) -> Names:
+    """Name each row by its cell in ``column``, or else by its number, counting from 1."""
+    numbers = np.arange(1, len(table) + 1).astype(str).astype(object)
+    if column is None:
+        return numbers
+    if table.holds(column) is bytes:
+        names = np.array([stored_path(cell) for cell in table.frame[column]], dtype=object)
+    else:
+        names = table.text(column)
+    return np.where(names == "", numbers, names)
+
+
+def stored_path(cell: Any) -> str:
+    """Return the path in a cell of ``{bytes, path}``, or nothing."""
+    return str(cell.get("path") or "") if isinstance(cell, dict) else ""
 
 
 def _names_files(table: Table, column: str) -> bool:
