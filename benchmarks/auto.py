@@ -1,7 +1,5 @@
 """The default method against the linear probe and ridge, and what it costs on large tables."""
 
-import resource
-import sys
 import time
 
 import numpy as np
@@ -9,8 +7,8 @@ from scipy.special import softmax
 
 import crowdfeel
 from benchmarks.datasets import EXACT, arguments, fold_file, oasis, print_table, votes
+from benchmarks.processes import apart, peak_megabytes
 from benchmarks.standings import with_margin
-from benchmarks.video import apart
 from crowdfeel.distribution import AutoDistribution
 from crowdfeel.model.prior import prior_parameters
 from crowdfeel.model.recipe import Recipe
@@ -83,8 +81,7 @@ def cost_of_fit(task, size, width):
         estimator, y = AutoRanker(), signal.sum(axis=1) + rng.normal(size=size)
     began = time.process_time()
     estimator.fit(X, y)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.process_time() - began, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return time.process_time() - began, peak_megabytes() / 1000
 
 
 def costs(data):

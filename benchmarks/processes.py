@@ -1,11 +1,14 @@
-"""Timing whole processes, start-up included."""
+"""The time and the memory of whole processes."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,18 @@ class Run:
 
     def __str__(self):
         return f"{self.seconds:.1f} s, {self.megabytes:,.0f} MB"
+
+
+def apart(function, *values):
+    """Call a function in a new process, which has its own peak of memory and its own threads."""
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+        return process.submit(function, *values).result()
+
+
+def peak_megabytes(usage=None):
+    """Return the most memory that a process has held, by default this one."""
+    usage = usage or resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def python(*arguments, folder=None, cache=None):
@@ -30,9 +45,7 @@ def python(*arguments, folder=None, cache=None):
         out.seek(0), notes.seek(0)
         if status:
             raise RuntimeError(f"{command} failed:\n{notes.read()}")
-        return Run(
-            seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
-        )
+        return Run(seconds, peak_megabytes(usage), out.read())
 
 
 def crowdfeel(*arguments, folder=None, cache=None):

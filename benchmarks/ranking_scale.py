@@ -3,15 +3,13 @@
 python -m benchmarks.ranking_scale DATA_FOLDER
 """
 
-import resource
-import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import datasets
+from benchmarks.processes import apart, peak_megabytes
 from crowdfeel.model.presets import find_preset
 from crowdfeel.ranking import AffRankNetPlus, RankBoost, RankSVM, RidgeRanker
 from crowdfeel.ranking.pairs import Pairs
@@ -94,16 +92,14 @@ def seconds_and_peak(estimator, arousal, size):
     features = generated(scores, NARROW_WIDTH)
     estimator.fit(features[:200], scores[:200])  # Imports are no part of the time.
     seconds = timed_fit(estimator, features, scores, groups=np.arange(size) // 50)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / (1e9 if sys.platform == "darwin" else 1e6)
+    return seconds, peak_megabytes() / 1000
 
 
 def growth(arousal):
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-        for title, estimator in GROWING.items():
-            runs = [fresh.submit(seconds_and_peak, estimator, arousal, n).result() for n in SIZES]
-            cells = [f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in runs]
-            yield [title, *cells, f"{runs[1][0] / runs[0][0]:.1f}"]
+    for title, estimator in GROWING.items():
+        runs = [apart(seconds_and_peak, estimator, arousal, size) for size in SIZES]
+        cells = [f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in runs]
+        yield [title, *cells, f"{runs[1][0] / runs[0][0]:.1f}"]
 
 
 def main():

@@ -6,13 +6,9 @@ The second table needs the faces extra and opencv-python-headless.
 """
 
 import os
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import count
-from multiprocessing import get_context
 from pathlib import Path
 
 import av
@@ -20,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.datasets import arguments, print_table
+from benchmarks.processes import apart, peak_megabytes
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import describe_encoder
 from crowdfeel.media.faces import crop_face
@@ -31,12 +28,6 @@ FRAME_RATE = 25
 FACE_FPS = 5
 FACE_VIDEOS = ("again.mkv", "bird.mkv", "expressions.mp4")
 PEER_BATCH = 16
-
-
-def apart(function, *values):
-    """Call a function in a new process, which has its own peak of memory and its own threads."""
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-        return process.submit(function, *values).result()
 
 
 def write_video(file, minutes):
@@ -84,8 +75,7 @@ def embed_long_video(spec, file):
     encoder.start()
     rows, first = timed_embedding(encoder, [file], fps=1)
     _, second = timed_embedding(encoder, [file], fps=1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return rows, first, second, peak // (2**20 if sys.platform == "darwin" else 2**10)
+    return rows, first, second, round(peak_megabytes())
 
 
 def our_faces(files, empty_cache):

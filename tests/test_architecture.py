@@ -4,8 +4,8 @@ from pathlib import Path
 import crowdfeel
 
 LAYERS = [
-    *("errors", "arrays", "progress", "files", "extras"),
-    *("media", "data", "encoders", "metrics", "training", "kernels", "distribution", "ranking"),
+    *("errors", "arrays", "progress", "files", "extras", "media", "data", "palette"),
+    *("encoders", "metrics", "training", "kernels", "distribution", "ranking"),
     *("model", "analysis", "report", "web", "cli", "__main__", "__init__"),
 ]
 
@@ -18,5 +18,4 @@ def test_a_package_imports_only_from_those_above_it():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("crowdfeel"):
                 layers = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 upward += [(file.name, layer) for layer in layers if LAYERS.index(layer) > own]
-    # A notebook looks for its display on the model itself.
-    assert upward == [("model.py", "report")]
+    assert upward == []

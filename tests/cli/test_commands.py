@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import subprocess
@@ -8,6 +9,8 @@ import pytest
 
 import crowdfeel
 from crowdfeel.cli.showing import show_bars
+from crowdfeel.files import cache_folder
+from crowdfeel.model import storage
 from tests.samples import LABELS, feature_table, write_pictures
 
 HEAVY = ("torch", "transformers", "matplotlib")
@@ -113,3 +116,18 @@ def test_in_a_terminal_a_prediction_is_bars(run, capsys):
     assert anger.count("█") > 3 * awe.count("█") > 0
     show_bars(results, model, compact=True)
     assert f"Anger {results['Anger'][0]:.0%}" in capsys.readouterr().out
+
+
+def test_a_checkpoint_lasts_until_the_model_is_saved(tiny_encoder, tmp_path, run, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError("No space left on device")
+
+    line = f"train {write_pictures(tmp_path, size=8)} --finetune --out model --set epochs=1"
+    line += " --set tuning_epochs=1 --set checkpoint_seconds=0 --encoder"
+    monkeypatch.setenv("CROWDFEEL_CACHE", str(tmp_path / "cache"))
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "save", full_disk)
+        run(line, tiny_encoder, code=2)
+    gc.collect()
+    assert "Resuming" in run(line, tiny_encoder).err
+    assert not list(cache_folder().glob("checkpoints/*"))

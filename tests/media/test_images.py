@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from crowdfeel.media.images import check_image, open_image
+from crowdfeel.media.images import check_header, check_image, open_image
 from crowdfeel.media.sources import UnreadableError
 
 QUARTERS = np.array([[(200, 30, 30), (30, 200, 30)], [(30, 30, 200), (230, 230, 40)]], np.uint8)
@@ -106,18 +106,24 @@ def test_a_truncated_file_is_never_padded(format, read):
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize("side", [11_000, 60_000])
-def test_too_many_pixels_are_refused_from_the_header(side):
+@pytest.mark.parametrize(("side", "limit"), [(11_000, 120), (60_000, 250)])
+def test_too_many_pixels_are_refused_from_the_header(side, limit):
     small = saved(picture(), "PNG")
     header = b"IHDR" + struct.pack(">II", side, side) + small[24:29]
     huge = small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
-    with pytest.raises(UnreadableError, match="120 megapixels"):
+    with pytest.raises(UnreadableError, match=f"{limit} megapixels"):
         open_image(huge)
+
+
+def test_a_photo_of_200_megapixels_is_decoded_small():
+    photo = saved(Image.new("L", (16_320, 12_240), 90), "JPEG")
+    image = open_image(photo, at_least=448)
+    assert (min(image.size), image.getpixel((0, 0))) == (510, (90, 90, 90))
 
 
 def test_a_caller_can_set_a_lower_limit():
     with pytest.raises(UnreadableError, match="than 1 megapixels"):
-        check_image(saved(picture(1001, 1000), "PNG"), max_pixels=10**6)
+        check_header(saved(picture(1001, 1000), "PNG"), max_pixels=10**6)
 
 
 def test_what_is_no_image_says_what_it_is(tmp_path):

@@ -149,6 +149,7 @@ def test_a_killed_run_resumes_to_the_same_result(tiny_encoder, monkeypatch, capl
     def run():
         estimator = samnet()
         tuned = tune(tiny_encoder, estimator, pictures, votes_for(flat), tuning)
+        tuned.checkpoint.remove()
         return all_weights(estimator, tuned), estimator.history_
 
     def save_and_die(checkpoint, state, save=Checkpoint.save_if_due):
@@ -163,10 +164,8 @@ def test_a_killed_run_resumes_to_the_same_result(tiny_encoder, monkeypatch, capl
         run()
     with caplog.at_level(logging.INFO, "crowdfeel"):
         resumed = run()
-    gc.collect()
     assert len(steps) == 9  # None was taken twice.
     assert "Resuming" in caplog.text
-    assert not steps[0].parent.exists()
     np.testing.assert_equal(resumed, run())
 
 

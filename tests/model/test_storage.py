@@ -27,6 +27,7 @@ def folder(model, tmp_path):
 
 def edit_manifest(folder, change):
     manifest = json.loads((folder / "model.json").read_text())
+    del manifest["checksum"]  # As a file that was written to deceive would.
     change(manifest)
     (folder / "model.json").write_text(json.dumps(manifest))
 
@@ -72,6 +73,13 @@ def test_changed_weights_are_refused(folder):
     (weights,) = folder.glob("*.safetensors")
     weights.write_bytes(weights.read_bytes()[:-1] + b"!")
     with pytest.raises(InputError, match=f"{folder} is damaged"):
+        crowdfeel.load(folder)
+
+
+def test_one_changed_letter_in_the_manifest_is_refused(folder):
+    manifest = folder / "model.json"
+    manifest.write_text(manifest.read_text().replace('"Awe"', '"Axe"'))
+    with pytest.raises(InputError, match=f"{folder} is damaged.*model.json has changed"):
         crowdfeel.load(folder)
 
 

@@ -11,11 +11,11 @@ from PIL import Image
 import crowdfeel
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
+from crowdfeel.model.card import model_html
 from crowdfeel.report import thumbnails
 from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.html import write_predictions_report, write_report
 from crowdfeel.report.names import public_names, public_value
-from crowdfeel.report.notebook import model_html
 from crowdfeel.report.pages import predictions
 from tests.report.fixtures import BLUE, GREEN, MARKUP, RED, data_of, photo, write_clip
 from tests.samples import feature_scores, feature_table, feature_votes

@@ -9,9 +9,9 @@ from scipy.stats import entropy
 
 import crowdfeel
 from crowdfeel.errors import InputError
+from crowdfeel.palette import EMOTION_COLOURS, colours
 from crowdfeel.report import plots
 from crowdfeel.report.diagnostics import calibration, item_errors, label_errors
-from crowdfeel.report.palette import EMOTION_COLOURS, colours
 from tests.report.fixtures import write_clip
 from tests.samples import feature_scores, feature_table, feature_votes
 

@@ -31,6 +31,7 @@ class Evaluation:
         coverage: The share of true values inside the model's 90% intervals.
         trained_on: How many of the given items the model was trained on.
         includes_trained: Whether those are among the scored items, and so flatter the figures.
+        shared_groups: How many of the scored groups have the name of a training group.
         unfamiliar: How many of the scored items are unlike its training items.
     """
 
@@ -43,6 +44,7 @@ class Evaluation:
     coverage: float | None
     trained_on: int
     includes_trained: bool
+    shared_groups: int
     unfamiliar: int
     convention: Convention
 
@@ -73,6 +75,7 @@ class Evaluation:
             "items": len(self.dataset),
             "trained_on": self.trained_on,
             "includes_trained": self.includes_trained,
+            "shared_groups": self.shared_groups,
             "unfamiliar": self.unfamiliar,
             "flat_groups": flat_groups(self.dataset),
             "conventions": conventions(self.dataset, self.convention),
@@ -134,6 +137,7 @@ def evaluate(
         coverage=coverage,
         trained_on=int(seen.sum()),
         includes_trained=bool(include_trained and seen.any()),
+        shared_groups=int(shared),
         unfamiliar=int((doubt > 0).sum()),
         convention=convention,
     )

@@ -40,8 +40,9 @@ def train(
     ] = True,
 ) -> None:
     """Learn from votes, scores, pairs or traces, and save the model."""
+    from crowdfeel.data.summary import describe_dataset
+    from crowdfeel.model.card import describe_model
     from crowdfeel.model.storage import check_destination
-    from crowdfeel.report.wording import describe_dataset, describe_model
     from crowdfeel.training.processes import is_main_process
 
     check_destination(out)
@@ -120,7 +121,7 @@ def compare(
     """Test methods on the same folds, with intervals and a paired test against the best."""
     from crowdfeel.cli.showing import check_outputs, show_report
     from crowdfeel.data.results import write_results
-    from crowdfeel.report.wording import describe_dataset
+    from crowdfeel.data.summary import describe_dataset
     from crowdfeel.training.processes import is_main_process
 
     check_outputs([save_folds, save_predictions], [source, data.pairs, folds], report)

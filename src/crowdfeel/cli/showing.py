@@ -16,8 +16,8 @@ from rich.text import Text
 from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
+from crowdfeel.palette import SCORE_COLOUR, colours
 from crowdfeel.progress import log
-from crowdfeel.report.palette import SCORE_COLOUR, colours
 
 if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison

@@ -7,6 +7,7 @@ import numpy as np
 from crowdfeel.arrays import Floats
 from crowdfeel.data.splits import Split
 from crowdfeel.metrics.distribution import kl
+from crowdfeel.training.patience import until_no_gain
 
 LEAST_GAIN = 1e-4
 """The share by which the error has to fall for a path to be worth following."""
@@ -23,15 +24,8 @@ def errors_along(
         patience: Stop after this many models in a row that are no better.
     """
     truth = np.concatenate([shares[held] for _, held in splits])
-    errors: list[float] = []
-    best = 0
-    for step, predictions in enumerate(zip(*paths, strict=False)):
-        errors.append(kl(truth, np.concatenate(predictions)).mean())
-        if errors[step] < errors[best] * (1 - LEAST_GAIN):
-            best = step
-        elif step - best >= patience:
-            break
-    return np.array(errors)
+    errors = (kl(truth, np.concatenate(step)).mean() for step in zip(*paths, strict=False))
+    return until_no_gain(errors, patience, LEAST_GAIN)
 
 
 def best_on_grid(grid: Floats, errors: Floats) -> float:

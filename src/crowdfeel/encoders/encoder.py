@@ -72,7 +72,7 @@ class Encoder:
 
     def __reduce__(self) -> tuple[type["Encoder"], tuple[EncoderSpec, bool, bool]]:
         """Leave the runtime behind: another process starts its own."""
-        return type(self), (self.spec, self.faces, self.cached)
+        return Encoder, (self.spec, self.faces, self.cached)
 
     def embed(self, pictures: Iterable[Picture], fps: float = 1.0) -> Iterator[Embedded]:
         """Yield a row for each picture in input order, and ``fps`` a second for a whole video."""

@@ -11,11 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from crowdfeel.media.sources import UnreadableError, open_source
 
 MAX_PIXELS = 120_000_000
+MAX_JPEG_PIXELS = 250_000_000
+"""Phones take photos of 200 megapixels, and a JPEG can be decoded at an eighth of its size."""
 
 # Pillow knows many more, some of which it reads by running another program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
@@ -34,7 +37,8 @@ UPRIGHT = {
 """By EXIF orientation. ``ImageOps.exif_transpose`` also rewrites tags, and fails on odd ones."""
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-# Pillow warns from 89 megapixels on, which a phone's camera exceeds. MAX_PIXELS stands in.
+# Pillow warns from its limit on and refuses twice as much, where our own limits stand in.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_JPEG_PIXELS)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
@@ -60,13 +64,19 @@ def open_image(source: Path | bytes, at_least: int | None = None) -> Image.Image
         return image if turn is None else image.transpose(turn)
 
 
-def check_image(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> None:
+def check_image(source: Path | bytes) -> None:
     """Raise as ``open_image`` would, but trust a JPEG or PNG whose start and end are sound."""
-    with _opened(source, max_pixels), open_source(source) as file:
+    with _opened(source), open_source(source) as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
         looks_whole = file.read().endswith(ENDINGS)
     if not looks_whole:
         open_image(source, at_least=1)
+
+
+def check_header(source: Path | bytes, max_pixels: int) -> None:
+    """Raise for a file that is no image or says that it is larger, and decode nothing."""
+    with _opened(source, max_pixels):
+        pass
 
 
 def too_large(max_pixels: int) -> UnreadableError:
@@ -79,15 +89,18 @@ def reduction(size: tuple[int, int], at_least: int | None) -> int:
 
 
 @contextmanager
-def _opened(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Image]:
+def _opened(source: Path | bytes, max_pixels: int | None = None) -> Iterator[Image.Image]:
+    limit = max_pixels or MAX_JPEG_PIXELS
     with open_source(source) as file:
         try:
             image = Image.open(file, formats=FORMATS)
-            if image.width * image.height > max_pixels:
+            if not (max_pixels or isinstance(image, JpegImageFile)):
+                limit = MAX_PIXELS
+            if image.width * image.height > limit:
                 raise Image.DecompressionBombError
             yield image
         except Image.DecompressionBombError as error:
-            raise too_large(max_pixels) from error
+            raise too_large(limit) from error
         except UnidentifiedImageError as error:
             raise UnreadableError("not an image, or in a format that is not supported") from error
         except MemoryError as error:

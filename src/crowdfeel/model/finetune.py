@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import EncoderSpec
@@ -15,6 +16,21 @@ from crowdfeel.media.picture import Picture
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.tuning import Tuning
 
+if TYPE_CHECKING:
+    from crowdfeel.training.checkpoint import Checkpoint
+
+
+class TunedEncoder(Encoder):
+    """An encoder whose weights are in a temporary folder for as long as it lives.
+
+    Its run's checkpoint outlasts it, so that a kill or a full disk before the save loses little.
+    """
+
+    def __init__(self, spec: EncoderSpec, faces: bool, checkpoint: "Checkpoint") -> None:
+        super().__init__(spec, faces)
+        self.checkpoint = checkpoint
+        weakref.finalize(self, shutil.rmtree, spec.name, ignore_errors=True)
+
 
 def finetune(
     estimator: NeuralEstimator,
@@ -22,14 +38,11 @@ def finetune(
     encoder: Encoder,
     pictures: Sequence[Picture],
     tuning: Tuning,
-) -> Encoder:
+) -> TunedEncoder:
     """Fit ``estimator`` end to end, and return the tuned encoder that it now goes with.
 
     Args:
         fit: Calls the estimator's ``fit`` on the vectors that ``encoder`` gives for ``pictures``.
-
-    Returns:
-        An encoder whose weights are in a temporary folder for as long as it lives.
     """
     from crowdfeel.encoders.backbone import load_backbone
     from crowdfeel.training.tuner import Tuner
@@ -40,11 +53,7 @@ def finetune(
         fit()
     # The system's temporary folder may be small, or held in memory.
     folder = Path(tempfile.mkdtemp(prefix="tuned-", dir=cache_folder()))
-    tuned = Encoder(tuner.save_backbone(folder), encoder.faces)
-    weakref.finalize(tuned, shutil.rmtree, folder, ignore_errors=True)
-    # Not now: the caller has pictures to embed before it can save, and may yet be killed.
-    weakref.finalize(tuned, tuner.checkpoint.remove)
-    return tuned
+    return TunedEncoder(tuner.save_backbone(folder), encoder.faces, tuner.checkpoint)
 
 
 def _with_shorter_side(spec: EncoderSpec, shorter_side: int | None) -> EncoderSpec:

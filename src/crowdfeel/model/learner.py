@@ -14,7 +14,7 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.runtime import discard_graph
 from crowdfeel.errors import InputError
 from crowdfeel.model.examples import Examples
-from crowdfeel.model.finetune import finetune
+from crowdfeel.model.finetune import TunedEncoder, finetune
 from crowdfeel.model.prior import prior_parameters
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
@@ -53,8 +53,10 @@ class Learner:
         crowd = replace(examples, dataset=replace(examples.dataset, raters=None))
         estimator, encoder = self.fit(replace(crowd, known_groups=examples.groups).take(training))
         vectors = examples.take(test).seen_by(encoder).vectors
-        if self.tuning and encoder and is_only_process():
-            discard_graph(encoder.spec)
+        if isinstance(encoder, TunedEncoder):
+            encoder.checkpoint.remove()
+            if is_only_process():
+                discard_graph(encoder.spec)
         return estimator.predict(vectors)
 
     def _text_parameters(self, examples: Examples) -> dict[str, Floats]:

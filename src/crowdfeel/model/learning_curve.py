@@ -8,6 +8,7 @@ import numpy as np
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.splits import Split, group_codes, hold_out
 from crowdfeel.errors import InputError
+from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.examples import Examples
 from crowdfeel.model.held_out import HeldOut, predict_splits
@@ -67,3 +68,15 @@ def learning_curve(
 
 def _half(examples: Examples, rows: Ints, rng: np.random.Generator) -> Ints:
     return rows[hold_out(group_codes(examples.groups[rows], len(rows)), 0.5, rng)[0]]
+
+
+def describe_curve(curve: LearningCurve) -> str:
+    """Give the figures and the verdict in one sentence."""
+    values = " / ".join(f"{value:.3f}" for value in curve.values)
+    items = " / ".join(f"{count:,}" for count in curve.items)
+    verdict = (
+        "more labelled items would help"
+        if curve.still_rising
+        else "the last doubling brought no clear gain"
+    )
+    return f"{METRIC_NAMES[curve.metric]} was {values} from {items} training items: {verdict}."

@@ -15,6 +15,7 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.examples import Examples, gather
 from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.finetune import TunedEncoder
 from crowdfeel.model.inputs import Inputs, vector_batches
 from crowdfeel.model.intervals import Intervals
 from crowdfeel.training.estimator import Estimator
@@ -56,7 +57,7 @@ class Model:
         return f"<Model {self.estimator.name}: {source} to {', '.join(self.outputs)}>"
 
     def _repr_html_(self) -> str:
-        from crowdfeel.report.notebook import model_html
+        from crowdfeel.model.card import model_html
 
         return model_html(self)
 
@@ -160,6 +161,8 @@ class Model:
         from crowdfeel.model.storage import save
 
         save(self, Path(folder))
+        if isinstance(self.encoder, TunedEncoder):
+            self.encoder.checkpoint.remove()
 
     def _check_knows_raters(self) -> None:
         names = getattr(self.estimator, "rater_names_", None)

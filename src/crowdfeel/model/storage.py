@@ -108,6 +108,7 @@ def _write(model: "Model", folder: Path) -> None:
         if not (folder / name).exists():
             with written_atomically(folder / name) as draft:
                 shutil.copytree(spec.name, draft)
+    manifest["checksum"] = _checksum(manifest)
     with written_atomically(folder / MANIFEST) as draft:
         draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), "utf-8")
     for path in folder.iterdir():
@@ -118,6 +119,8 @@ def _write(model: "Model", folder: Path) -> None:
 def _read(
     manifest: dict[str, Any], folder: Path, precision: str | None, first: str | None
 ) -> "Model":
+    if manifest.get("checksum") not in (None, _checksum(manifest)):
+        raise ValueError(f"{MANIFEST} has changed")
     weights = _own_file(folder, manifest["weights"]).read_bytes()
     if _weights_name(weights) != manifest["weights"]:
         raise ValueError(f"{manifest['weights']} has changed")
@@ -159,6 +162,13 @@ def _own_file(folder: Path, name: str) -> Path:
     if not OWN_FILE.fullmatch(name):
         raise ValueError(f"{name!r} is no file of a model")
     return folder / name
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    """Hash all but the encoder's name, which is a folder's path that its owner may have to mend."""
+    encoder = manifest["encoder"] and manifest["encoder"] | {"name": None}
+    text = json.dumps(manifest | {"encoder": encoder, "checksum": None}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _weights_name(weights: bytes) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.splits import Split, inner_splits, with_pairs_whole
-from crowdfeel.progress import track
 from crowdfeel.ranking.base import Order
+from crowdfeel.training.patience import until_no_gain
 
 VALUES_PER_SPLIT = 2_000_000
 
@@ -30,9 +30,5 @@ def best_step(paths: Sequence[Iterator[float]], patience: int, default: int) -> 
         patience: Stop after this many models in a row that are no better.
         default: The answer if the held-out rows cannot tell the models apart.
     """
-    errors: list[float] = []
-    for step, parts in enumerate(track(zip(*paths, strict=True), "Choosing settings")):
-        errors.append(sum(parts))
-        if step - np.argmin(errors) >= patience:
-            break
-    return int(np.argmin(errors)) if len(set(errors)) > 1 else default
+    errors = until_no_gain(map(sum, zip(*paths, strict=True)), patience)
+    return int(errors.argmin()) if len(set(errors)) > 1 else default

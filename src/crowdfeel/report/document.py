@@ -12,7 +12,7 @@ from typing import Any
 
 import jinja2
 
-from crowdfeel.report.palette import EMOTION_COLOURS
+from crowdfeel.palette import EMOTION_COLOURS
 from crowdfeel.report.thumbnails import data_uri
 
 ASSETS = Path(__file__).with_name("assets")
@@ -56,10 +56,10 @@ def render_document(
         ]
     )
     page = {"policy": policy, "style": style, "script": script, "data": _inert_json(data)}
-    return Document(render(template, {**context, **page}), policy)
+    return Document(_render(template, {**context, **page}), policy)
 
 
-def render(template: Path, context: Mapping[str, Any]) -> str:
+def _render(template: Path, context: Mapping[str, Any]) -> str:
     """Fill a template, in which every value is escaped."""
     return _environment(template.parent).get_template(template.name).render(context)
 

@@ -12,10 +12,9 @@ import pandas as pd
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.report.names import public_value
-from crowdfeel.report.palette import output_colours
+from crowdfeel.model.card import describe_model
+from crowdfeel.palette import output_colours
 from crowdfeel.report.thumbnails import thumbnails
-from crowdfeel.report.wording import describe_model
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
@@ -53,15 +52,14 @@ class Item:
 
 def model_facts(model: "Model") -> dict[str, Any]:
     """Return what a page must know to draw this model's predictions."""
-    summary = model.summary | {"encoder": public_value(model.summary["encoder"])}
     return {
         "kind": "votes" if model.labels else "score",
         "outputs": model.outputs,
         "colours": output_colours(model.labels),
-        "quality": summary["quality"],
+        "quality": model.summary["quality"],
         "range": model.prior.range_,
         "has_disagreement": bool(model.labels or (model.intervals and model.intervals.spread_)),
-        "description": describe_model(replace(model, summary=summary)).splitlines(),
+        "description": describe_model(model).splitlines(),
     }
 
 

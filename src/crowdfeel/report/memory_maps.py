@@ -17,7 +17,7 @@ from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.errors import InputError
 from crowdfeel.files import written_atomically
 from crowdfeel.media.picture import Status
-from crowdfeel.report.palette import colours
+from crowdfeel.palette import colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

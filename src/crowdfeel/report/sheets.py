@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, conventions
-from crowdfeel.report.wording import METRIC_NAMES, describe_curve
+from crowdfeel.model.learning_curve import describe_curve
 
 if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison, Standings

@@ -3,10 +3,8 @@
 import math
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
-from PIL import Image
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -14,9 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 
 from crowdfeel.media.container import open_video
 from crowdfeel.media.finding import is_video
-from crowdfeel.media.images import FORMATS, check_image
+from crowdfeel.media.images import check_header
 from crowdfeel.media.picture import Picture
-from crowdfeel.media.sources import UnreadableError, open_source
+from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import duration
 from crowdfeel.web.limits import Limits
 
@@ -65,7 +63,7 @@ def screen(pictures: Sequence[Picture], limits: Limits, fps: float) -> dict[int,
             if is_video(picture):
                 lengths.append(_checked_length(picture, limits))
             else:
-                _check_header(picture, limits)
+                check_header(picture.source, limits.image_pixels)
         except UnreadableError as error:
             problems[place] = str(error)
     if sum(lengths) > limits.video_seconds + 1:
@@ -78,14 +76,6 @@ def screen(pictures: Sequence[Picture], limits: Limits, fps: float) -> dict[int,
 def too_much_video(amount: str, limit: str) -> HTTPException:
     remedy = "Send a shorter clip, or run: crowdfeel predict VIDEO --report report.html"
     return HTTPException(413, f"This is {amount}, and the limit is {limit}. {remedy}")
-
-
-def _check_header(image: Picture, limits: Limits) -> None:
-    """Leave the decoding, which `check_image` does for most formats, to the few workers."""
-    with suppress(Exception), Image.open(open_source(image.source), formats=FORMATS) as header:
-        if header.width * header.height <= limits.image_pixels:
-            return
-    check_image(image.source, limits.image_pixels)  # It words the reason.
 
 
 def _checked_length(video: Picture, limits: Limits) -> float:

@@ -10,16 +10,16 @@ import numpy as np
 from crowdfeel.analysis.comparison import Comparison
 from crowdfeel.data.dataset import Judged
 from crowdfeel.data.results import print_csv
+from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import conventions
 from crowdfeel.model.learning_curve import SIGNIFICANCE
 from crowdfeel.report import plots
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.loss_surface import loss_surface_figure
 from crowdfeel.report.names import public_names, public_value
-from crowdfeel.report.pages.parts import MEANINGS, Chart, chart, command_line, data_facts, svg_uri
+from crowdfeel.report.pages.parts import Chart, chart, command_line, data_facts, svg_uri
 from crowdfeel.report.sheets import comparison_sheets
 from crowdfeel.report.thumbnails import data_uri
-from crowdfeel.report.wording import METRIC_NAMES
 
 MOST_FOLD_ROWS = 500_000
 

@@ -10,17 +10,16 @@ import pandas as pd
 
 from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.data.dataset import Votes
+from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, leading_metric
-from crowdfeel.model.examples import group_fingerprints
 from crowdfeel.report import plots
 from crowdfeel.report.diagnostics import comparable_predictions, item_errors
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.gallery import gather_items, model_facts
 from crowdfeel.report.names import public_names
-from crowdfeel.report.pages.parts import MEANINGS, Chart, chart, command_line, data_facts
+from crowdfeel.report.pages.parts import Chart, chart, command_line, data_facts
 from crowdfeel.report.sheets import evaluation_sheet
 from crowdfeel.report.thumbnails import thumbnails
-from crowdfeel.report.wording import METRIC_NAMES
 
 ITEMS_AT_EACH_END = 6
 
@@ -48,9 +47,6 @@ def evaluation_page(evaluation: Evaluation, command: Sequence[str] = ()) -> Docu
     context = {
         "model": facts,
         "evaluation": evaluation,
-        "shared_groups": np.isin(
-            group_fingerprints(evaluation.dataset), evaluation.model.groups
-        ).sum(),
         "verdict": _verdict(evaluation),
         "sheet": sheet,
         "metrics": metrics,

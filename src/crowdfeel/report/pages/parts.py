@@ -8,30 +8,13 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 from crowdfeel.data.dataset import Judged
+from crowdfeel.data.summary import describe_dataset
+from crowdfeel.palette import INK
 from crowdfeel.report.names import public_value
-from crowdfeel.report.palette import INK
 from crowdfeel.report.thumbnails import data_uri
-from crowdfeel.report.wording import describe_dataset
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MEANINGS = {
-    "kl": "How surprising the real votes are to someone who believed the prediction. 0 is a "
-    "perfect match.",
-    "chebyshev": "The largest miss on any one label. 0.2 means 20 percentage points.",
-    "clark": "The misses relative to the size of each share, so rare labels weigh heavily.",
-    "canberra": "Like Clark, but the relative misses are added up instead of squared.",
-    "cosine": "How alike the predicted and the real bars are in shape. 1 is the same shape.",
-    "intersection": "The share of the votes that the prediction puts on the right label.",
-    "accuracy": "How often the predicted favourite is the label that got the most votes.",
-    "pearson": "How closely the predicted scores follow the real ones along a straight line. "
-    "1 is perfectly, and 0 is not at all.",
-    "kendall": "The share of pairs of items in the right order, less the share in the wrong order.",
-    "spearman": "How well the predicted ranks follow the real ones. 1 is the very same order.",
-    "pair_accuracy": "How often the item that people put higher gets the higher score. Guessing "
-    "gives 0.5.",
-}
 
 # Text stays text, so the reader's own fonts draw any script that Matplotlib's font lacks.
 _LOOK = {

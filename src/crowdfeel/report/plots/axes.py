@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from crowdfeel.arrays import Ints
+from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER
-from crowdfeel.report.palette import GREY
-from crowdfeel.report.wording import METRIC_NAMES
+from crowdfeel.palette import GREY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crowdfeel.errors import InputError
 from crowdfeel.model.learning_curve import LearningCurve
-from crowdfeel.report.palette import GREY, INK, METHOD_COLOURS, SCORE_COLOUR
+from crowdfeel.palette import GREY, INK, METHOD_COLOURS, SCORE_COLOUR
 from crowdfeel.report.plots.axes import (
     in_percent,
     legend_above,

@@ -7,11 +7,11 @@ import pandas as pd
 
 from crowdfeel.data.dataset import Votes
 from crowdfeel.errors import InputError
+from crowdfeel.metrics.glossary import METRIC_NAMES
+from crowdfeel.palette import GREY, INK, SCORE_COLOUR, colours
 from crowdfeel.report.diagnostics import calibration, comparable_predictions, label_errors
-from crowdfeel.report.palette import GREY, INK, SCORE_COLOUR, colours
 from crowdfeel.report.plots.axes import in_percent, legend_above, named_rows, styled
 from crowdfeel.report.plots.predictions import plot_distribution
-from crowdfeel.report.wording import METRIC_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,8 +11,8 @@ from crowdfeel.arrays import Floats, Ints
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Status
 from crowdfeel.model.model import RESERVED_COLUMNS
+from crowdfeel.palette import INK, output_colours
 from crowdfeel.report.gallery import peak_places
-from crowdfeel.report.palette import INK, output_colours
 from crowdfeel.report.plots.axes import in_percent, legend_above, literal, named_rows, styled
 
 if TYPE_CHECKING:
