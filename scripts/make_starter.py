@@ -3,7 +3,7 @@
 Run from the repository's root: python -m scripts.make_starter DATA_FOLDER
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -81,7 +81,8 @@ def main():
     starter = Distilled(recipe.learner("samnet", dataset, STUDENT).estimator, teacher=teacher)
     learners = {"mean": recipe.learner("mean", dataset), "teacher": teacher, "starter": starter}
     print_quality(learners, examples, folds, origins)
-    build_model(starter, examples, recipe).save(STARTER)
+    # Sketches of the pictures would be a part of the data sets, which are not ours to pass on.
+    replace(build_model(starter, examples, recipe), sketches=None).save(STARTER)
 
 
 if __name__ == "__main__":

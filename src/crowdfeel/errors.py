@@ -20,3 +20,8 @@ def first_few(names: Sequence[object], limit: int = 5) -> str:
 def first_line(error: BaseException) -> str:
     """Return the gist of a library's long message."""
     return str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+
+
+def counted(number: int, noun: str) -> str:
+    """Write ``1 item`` or ``1,200 items``."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

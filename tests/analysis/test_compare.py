@@ -7,7 +7,9 @@ from scipy import stats
 
 import crowdfeel
 from crowdfeel import InputError
+from crowdfeel.distribution import MeanDistribution
 from crowdfeel.ranking import RidgeRanker
+from crowdfeel.report.sheets import comparison_sheets
 from tests.samples import LABELS, feature_scores, feature_votes
 
 
@@ -137,3 +139,37 @@ def test_pairs_that_share_no_item_are_all_scored():
     pairs = np.take_along_axis(couples, np.argsort(-scores.scores[couples]), axis=1)
     folds = crowdfeel.compare(replace(scores, scores=None, pairs=pairs), ["ridge"]).folds["fold"]
     assert folds[::2].tolist() == folds[1::2].tolist()
+
+
+def test_saved_hold_outs_and_repeats_repeat_the_comparison():
+    for how in ({"training_shares": 0.8}, {"training_shares": [0.5], "repeats": 3}, {"repeats": 2}):
+        first = crowdfeel.compare(feature_scores(), ["ridge"], curve=False, **how)
+        again = crowdfeel.compare(feature_scores(), ["ridge"], curve=False, folds=first.folds)
+        pd.testing.assert_frame_equal(again.standings[0].values, first.standings[0].values)
+
+
+def test_given_folds_that_part_copies_say_so_wherever_the_figures_go():
+    table = pd.concat([noise(30)] * 2)
+    dataset = crowdfeel.read_rankings(table, score="y", features=["x*"])
+    folds = pd.DataFrame({"item": dataset.items, "fold": np.arange(60) // 30})
+    comparison = crowdfeel.compare(dataset, ["ridge"], folds=folds, curve=False)
+    assert "part 60 items from copies" in comparison.to_dict()["caveat"]
+    assert "part 60 items from copies" in comparison_sheets(comparison)[0].latex()
+
+
+def test_a_row_has_its_own_estimator_or_settings_and_they_are_checked():
+    rows = {"mine": RidgeRanker(alpha=3.0), "named": ("ridge", {"alpha": 3.0})}
+    comparison = crowdfeel.compare(feature_scores(), rows, curve=False)
+    assert comparison.table.loc["mine", "pearson"] == comparison.table.loc["named", "pearson"]
+    assert comparison.setup["settings"]["named.alpha"] == 3
+    with pytest.raises(InputError, match="'alhpa' is no setting of ridge"):
+        crowdfeel.compare(feature_scores(), {"typo": ("ridge", {"alhpa": 3.0})})
+
+
+def test_predictions_that_are_no_shares_are_not_scored():
+    class Careless(MeanDistribution):
+        def predict(self, X):
+            return super().predict(X) - 0.5
+
+    with pytest.raises(InputError, match="shares below 0"):
+        crowdfeel.compare(feature_votes(), [Careless()])

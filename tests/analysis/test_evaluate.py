@@ -57,6 +57,17 @@ def test_a_model_remembers_its_groups(caplog):
     grouped = feature_scores(group="player", within_groups=True)
     model = crowdfeel.train(grouped, "ridge", calibrate=False)
     with pytest.raises(InputError, match="--group"):
-        crowdfeel.evaluate(model, feature_scores(seed=1))
+        crowdfeel.evaluate(model, replace(feature_scores(seed=1), groups=None))
     assert crowdfeel.evaluate(model, feature_scores(40, 1, group="player")).dataset.within_groups
     assert "trained on 10 of these groups" in caplog.text
+
+
+def test_an_idle_moment_of_another_player_is_no_training_item():
+    def telemetry(seed):
+        table = feature_table(seed=seed)
+        table.loc[::3, ["x0", "x1"]] = 0.0
+        return crowdfeel.read_rankings(table, score="arousal", features=["x0", "x1"])
+
+    model = crowdfeel.train(telemetry(0), "ridge", calibrate=False)
+    assert crowdfeel.evaluate(model, telemetry(1)).trained_on == 0
+    assert crowdfeel.evaluate(model, telemetry(0)).trained_on == 80

@@ -3,9 +3,11 @@ import io
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 import crowdfeel
 from crowdfeel.cli.showing import show_bars
@@ -131,3 +133,47 @@ def test_a_checkpoint_lasts_until_the_model_is_saved(tiny_encoder, tmp_path, run
     gc.collect()
     assert "Resuming" in run(line, tiny_encoder).err
     assert not list(cache_folder().glob("checkpoints/*"))
+
+
+def test_results_replace_results_but_not_what_someone_typed(run, tmp_path):
+    run("train table.csv --score arousal --features x* --method mean --out model")
+    for _ in range(2):
+        run("predict new.csv --model model --out results.csv")
+    pd.read_csv("results.csv").assign(awe=3).to_csv("results.csv", index=False)
+    for out, lost in (("results.csv", "'awe'"), ("table.csv", "'x0'")):
+        before = (tmp_path / out).read_bytes()
+        assert lost in run("predict new.csv --model model --out", out, code=2).err
+        assert (tmp_path / out).read_bytes() == before
+    assert "Put --model before it" in run("predict new.csv model", code=2).err
+
+
+def test_train_says_whether_the_model_learned_anything(run):
+    feature_table().assign(arousal=feature_table(seed=1)["arousal"]).to_csv("noise.csv")
+    for table, verdict in (
+        ("table.csv", "does better"),
+        ("noise.csv", "is not shown to do better"),
+    ):
+        line = f"train {table} --score arousal --features x0 --features x1 --method ridge --out m"
+        notes = run(line).err
+        assert verdict in notes and "2: 'x0', 'x1'" in notes
+
+
+def test_a_report_says_that_groups_were_trained_on(run, tmp_path):
+    run("train table.csv --score arousal --features x* --method ridge --out model")
+    run("evaluate new.csv --model model --report report.html")
+    assert "30 groups" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_list_of_files_and_a_pillow_image_stand_for_pictures(run, tmp_path, tiny_encoder):
+    votes = write_pictures(tmp_path, size=4)
+    model = crowdfeel.train(crowdfeel.read_votes(votes), "mean", encoder=tiny_encoder)
+    listed = model.predict(votes)
+    assert listed["item"].tolist() == pd.read_csv(votes)["image"].tolist()
+    assert (listed["status"] == "ok").all()
+    file = tmp_path / "images" / "0-0.png"
+    vectors = crowdfeel.embed([file, Image.open(file).copy()], tiny_encoder)["embedding"]
+    assert (vectors[0] == vectors[1]).all()
+
+
+def test_the_version_is_the_packages(run):
+    assert run("--version").out == f"crowdfeel {version('crowdfeel')}\n"

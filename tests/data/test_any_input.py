@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crowdfeel.data.folds import read_folds
-from crowdfeel.data.items.features import read_feature_rows
+from crowdfeel.data.items.rows import read_feature_rows
 from crowdfeel.data.items.stored import read_pictures
 from crowdfeel.data.rankings import read_rankings
 from crowdfeel.data.votes.reading import read_votes

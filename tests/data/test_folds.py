@@ -13,7 +13,7 @@ def folds_of(items, listed, folds):
 def test_folds_are_bound_by_name_and_numbered_in_order():
     listed = ["a.jpg", "b.jpg", "images\\c.jpg", "unused.jpg"]
     assert folds_of(["B", "c.jpg", "a.jpg"], listed, ["10", "2", "9", "1"]) == [0, 1, 2]
-    assert folds_of(["x/a.jpg", "y/a.jpg"], ["y/a.jpg", "x/a.jpg"], ["test", "train"]) == [1, 0]
+    assert folds_of(["x/a.jpg", "y/a.jpg"], ["y/a.jpg", "x/a.jpg"], ["a", "b"]) == [1, 0]
 
 
 def test_frames_of_one_video_can_have_folds_of_their_own():
@@ -31,3 +31,8 @@ def test_frames_of_one_video_can_have_folds_of_their_own():
 def test_bad_folds_are_refused(listed, folds, cause):
     with pytest.raises(InputError, match=cause):
         folds_of(["a", "b"], listed, folds)
+
+
+@pytest.mark.parametrize("folds", [["train", "val", "Test"], [-1, -1, 0]])
+def test_a_published_split_tests_its_test_items_alone(folds):
+    assert folds_of(["a", "b", "c"], ["a", "b", "c"], folds) == [-1, -1, 0]

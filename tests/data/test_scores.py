@@ -74,3 +74,41 @@ def test_single_ratings_average_to_the_published_means(real_data):
     means = read_rankings(real_data / "oasis/means.csv", score="valence")
     expected = pd.Series(means.scores, means.items)[single.items]
     np.testing.assert_allclose(single.scores, expected, atol=0.02)
+
+
+def players(**more):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"player": np.arange(30) // 5, "speed": rng.random(30)})
+    return table.assign(arousal=rng.random(30), **more)
+
+
+def test_rows_of_one_player_stay_together_without_being_told():
+    read = read_rankings(players(), score="arousal", features=["*"])
+    assert (list(read.features), len(set(read.groups))) == (["speed"], 6)
+    assert read_rankings(players(), score="arousal", features=["player", "speed"]).groups is None
+
+
+def test_people_who_all_rate_the_same_items_are_no_groups():
+    table = players(item=np.arange(30) % 5, speed=np.arange(30) % 5)
+    read = read_rankings(table, score="arousal", features=["*"])
+    assert (len(read), read.groups) == (5, None)
+
+
+def test_a_pattern_passes_over_other_judgements_and_unix_times():
+    table = players(arousal_z=0.5, valence=0.5, timestamp=1.7e12 + np.arange(30))
+    assert list(read_rankings(table, score="arousal", features=["*"]).features) == ["speed"]
+    assert "arousal_z" in read_rankings(table, score="arousal", features=["arousal_*"]).features
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("t", ["0:59", "1:00.5"]),
+        ("t_ms", [59_000, 60_500]),
+        ("t", [1_700_000_059_000, 1_700_000_060_500]),
+        ("t", ["2026-05-31 23:59:59", "2026-06-01T00:00:00.5Z"]),
+    ],
+)
+def test_times_are_seconds_however_they_are_written(column, cells):
+    table = pd.DataFrame({column: cells, "x": [1, 2], "y": [3, 4]})
+    assert np.diff(read_rankings(table, score="y", features=["x"], time=column).times) == 1.5

@@ -16,7 +16,9 @@ def test_the_ceiling_of_votes_is_what_the_true_shares_score(voters):
     truth = rng.dirichlet([0.5, 1, 2], 4000)
     votes = votes_of(rng.multinomial(voters, truth))
     np.testing.assert_allclose(fit_dirichlet(votes.counts), [0.5, 1, 2], rtol=0.12)
-    assert ceiling(votes) == pytest.approx(measure(votes, truth), rel=0.05)
+    expected = measure(votes, truth)
+    del expected["clark"], expected["canberra"]
+    assert ceiling(votes) == pytest.approx(expected, rel=0.05)
 
 
 def test_the_ceiling_of_ratings_is_what_the_true_scores_score():

@@ -20,7 +20,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
 from crowdfeel.model import cluster as module
 from crowdfeel.model.cluster import on_cluster
-from crowdfeel.model.inputs import embedding_tables
+from crowdfeel.model.embedding import embedding_tables
 from tests.media.fakes import write_video
 from tests.samples import write_pictures
 

@@ -89,7 +89,10 @@ def test_one_changed_letter_in_the_manifest_is_refused(folder):
         (lambda manifest: manifest.update(version=2), "model format 2.*Upgrade"),
         (lambda manifest: manifest.pop("prior"), "damaged"),
         (lambda manifest: manifest.update(weights="../elsewhere"), "no file of a model"),
-        (lambda manifest: manifest["estimator"].update(estimator="Popen"), "unknown estimator"),
+        (
+            lambda manifest: manifest["estimator"].update(estimator="Popen"),
+            "needs the estimator Popen",
+        ),
         (lambda manifest: manifest.clear(), "not a crowdfeel model"),
     ],
 )

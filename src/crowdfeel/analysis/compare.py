@@ -3,24 +3,24 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from crowdfeel.analysis.comparison import Comparison, Entry, Standings
 from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
-from crowdfeel.data.dataset import Judged, Rankings, Votes
+from crowdfeel.data.dataset import Judged, Rankings, Votes, check_judged
 from crowdfeel.errors import InputError, NotApplicableError
 from crowdfeel.metrics.ceiling import ceiling
-from crowdfeel.metrics.distribution import Convention
+from crowdfeel.metrics.distribution import Convention, check_convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import leading_metric
 from crowdfeel.model.examples import Examples
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.learning_curve import learning_curve
-from crowdfeel.model.methods import method_names
-from crowdfeel.model.presets import Contenders, find_preset
+from crowdfeel.model.methods import Method, method_names
+from crowdfeel.model.presets import Contenders, Settings, find_preset
 from crowdfeel.model.recipe import Recipe, TrainingOptions
 from crowdfeel.progress import log, track
 
@@ -29,10 +29,10 @@ TIME_ALONE = "time"
 
 def compare(
     dataset: Judged,
-    methods: Sequence[str] | Contenders | None = None,
+    methods: Sequence[Method] | Contenders | None = None,
     *,
     folds: Folds | None = None,
-    training_shares: Sequence[float] = (),
+    training_shares: float | Sequence[float] = (),
     repeats: int | None = None,
     against: str | None = None,
     convention: Convention = "paper",
@@ -44,7 +44,7 @@ def compare(
     ``mean`` always takes part and so, where a ranker's items have times, does time alone.
 
     Args:
-        methods: Names, or ``all``, or titles that map to a name and its own settings.
+        methods: Names or estimators, or ``all``, or titles that map to one and its settings.
         folds: How many, by default 5, or a table of ``item`` and ``fold``.
         training_shares: Instead of folds, train on these shares of the items and test the rest.
         repeats: Draw the splits this many times, and average the figures.
@@ -54,17 +54,21 @@ def compare(
         curve: Also measure the best method's learning curve, if it has frozen vectors and folds.
         options: See `crowdfeel.model.recipe.Recipe`.
     """
+    check_judged(dataset)
+    check_convention(convention)
     recipe = Recipe(**options)
     preset = find_preset(recipe.preset)
-    if folds is not None and training_shares:
+    wanted_shares = np.atleast_1d(training_shares).tolist()
+    if folds is not None and wanted_shares:
         raise InputError("Choose either --folds or --training-shares.")
     if repeats is not None and repeats < 1:
         raise InputError(f"There must be at least 1 repeat, not {repeats}.")
-    learners = _learners(recipe, dataset, methods or preset.contenders)
+    contenders = _contenders(methods or preset.contenders or (), dataset, recipe)
+    learners = _learners(recipe, dataset, contenders)
     if against is not None and against not in learners:
         raise InputError(f"{against!r} is not among the methods, which are {', '.join(learners)}.")
     examples = recipe.examples(dataset)
-    if folds is None and (shares := sorted(training_shares or preset.training_shares)):
+    if folds is None and (shares := sorted(wanted_shares or preset.training_shares)):
         protocols = hold_outs(examples, shares, repeats or preset.repeats, recipe.seed)
     else:
         count_or_file = 5 if folds is None else folds
@@ -86,32 +90,48 @@ def compare(
         "encoder": examples.encoder and examples.encoder.spec.to_json(),
         "seed": recipe.seed,
         "preset": recipe.preset,
-        "settings": dict(recipe.settings),
+        "settings": _settings(recipe, contenders),
     }
-    best_possible = ceiling(examples.dataset, convention)
+    best_possible = ceiling(examples.dataset)
     return Comparison(examples.dataset, standings, best_possible, best_curve, convention, setup)
 
 
+def _contenders(
+    methods: Sequence[Method] | Contenders, dataset: Judged, recipe: Recipe
+) -> dict[str, tuple[Method, Settings]]:
+    """Give each method a title and its own settings."""
+    if isinstance(methods, Mapping):
+        return {t: own if isinstance(own, tuple) else (own, {}) for t, own in methods.items()}
+    typed = methods.split(",") if isinstance(methods, str) else methods
+    chosen = [method.strip().lower() if isinstance(method, str) else method for method in typed]
+    if "all" in chosen:
+        chosen = [*method_names(dataset)]
+    elif not chosen:
+        chosen = ["linear", "samnet"] if isinstance(dataset, Votes) else ["ridge", "affranknet"]
+        chosen += [] if recipe.tunes else ["auto"]
+    return {str(method): (method, {}) for method in chosen}
+
+
 def _learners(
-    recipe: Recipe, dataset: Judged, methods: Sequence[str] | Contenders
+    recipe: Recipe, dataset: Judged, contenders: Mapping[str, tuple[Method, Settings]]
 ) -> dict[str, Learner]:
-    if not isinstance(methods, Mapping):
-        typed = methods.split(",") if isinstance(methods, str) else methods
-        names = [name.strip().lower() for name in typed]
-        methods = {
-            name: (name, {}) for name in (method_names(dataset) if "all" in names else names)
-        }
-    if not methods:
-        usual = ("linear", "samnet") if isinstance(dataset, Votes) else ("ridge", "affranknet")
-        methods = {name: (name, {}) for name in (*usual, *(() if recipe.tunes else ("auto",)))}
     learners = {"mean": recipe.learner("mean", dataset)}
     if isinstance(dataset, Rankings) and dataset.times is not None:
         learners[TIME_ALONE] = replace(Recipe().learner("auto", dataset), wants_text=False)
-    for title, (method, own) in methods.items():
+    for title, (method, own) in contenders.items():
         if title != TIME_ALONE or title not in learners:
             learners[title] = recipe.learner(method, dataset, own)
     recipe.check_settings(list(learners.values()))
     return learners
+
+
+def _settings(recipe: Recipe, contenders: Mapping[str, tuple[Method, Settings]]) -> dict[str, Any]:
+    """Return all that departs from the defaults. A row's own settings start with its title."""
+    settings = dict(recipe.settings)
+    for title, (method, own) in contenders.items():
+        named = {} if str(method) == title else {"method": str(method)}
+        settings |= {f"{title}.{key}": value for key, value in {**named, **own}.items()}
+    return settings
 
 
 def _seen_by(title: str, examples: Examples) -> Examples:

@@ -95,6 +95,7 @@ class Standings:
             "best": self.best,
             "test": {"metric": self.metric, "against": self.reference},
             "protocol": self.protocol.description,
+            "caveat": self.protocol.caveat,
         }
 
 
@@ -118,9 +119,8 @@ class Comparison:
     setup: dict[str, Any]
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            f"{part.protocol.description}\n{part.values.round(3)}" for part in self.standings
-        )
+        tables = (f"{part.protocol.description}\n{part.values.round(3)}" for part in self.standings)
+        return "\n\n".join([*tables, "; ".join(conventions(self.dataset, self.convention))])
 
     @property
     def table(self) -> pd.DataFrame:
@@ -154,8 +154,11 @@ class Comparison:
                 for repeat, splits in enumerate(part.protocol.repeats):
                     rows = np.concatenate([test for _, test in splits])
                     table = pd.DataFrame(np.concatenate(entry.predictions[repeat]), rows, outputs)
+                    table["fold"] = np.repeat(range(len(splits)), [len(test) for _, test in splits])
                     if self.dataset.times is not None:
                         table.insert(0, "time", self.dataset.times[rows])
+                    if self.dataset.groups is not None:
+                        table["group"] = self.dataset.groups[rows]
                     table.insert(0, "method", title)
                     table.insert(0, "item", self.dataset.items[rows])
                     tables.append(_with_share(table.sort_index(), part, repeat))

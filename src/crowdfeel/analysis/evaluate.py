@@ -14,7 +14,8 @@ from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, measure
 from crowdfeel.model.examples import group_fingerprints
 from crowdfeel.model.learning_curve import LearningCurve
-from crowdfeel.model.model import Model
+from crowdfeel.model.model import Model, check_model
+from crowdfeel.model.rereading import note_differences
 from crowdfeel.progress import log
 
 
@@ -98,12 +99,14 @@ def evaluate(
         include_trained: Also score the items that the model was trained on, which flatters it.
         skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
     """
+    check_model(model)
     if isinstance(dataset, Rankings) and model.summary["within_groups"]:
         if dataset.groups is None:
             raise InputError("This model orders items inside their groups. Name them with --group.")
         dataset = replace(dataset, within_groups=True)
     examples = model.examples(dataset, skip_unreadable)
-    seen = np.isin(examples.fingerprints, model.fingerprints)
+    note_differences(model, dataset)
+    seen = model.has_seen(examples.fingerprints, examples.vectors)
     if seen.all() and not include_trained:
         raise InputError(
             f"The model was trained on all {len(seen):,} of these items, so they cannot tell how "
@@ -133,7 +136,7 @@ def evaluate(
         predictions=predictions,
         estimates=estimate(scored, predictions, examples.groups, convention),
         baseline=measure(scored, model.prior.predict_mean(len(scored)), convention),
-        ceiling=ceiling(scored, convention),
+        ceiling=ceiling(scored),
         coverage=coverage,
         trained_on=int(seen.sum()),
         includes_trained=bool(include_trained and seen.any()),

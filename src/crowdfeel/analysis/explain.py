@@ -12,6 +12,7 @@ from crowdfeel.analysis.grad_cam import grad_cam, log_odds, slopes
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Votes
 from crowdfeel.data.labels import bind
+from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.finding import is_video
@@ -19,7 +20,7 @@ from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.model.inputs import Inputs, pictures_in
-from crowdfeel.model.model import Model
+from crowdfeel.model.model import Model, check_model
 from crowdfeel.progress import log, track
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def explanations(
     Args:
         backbone: The model's encoder, if the caller keeps it loaded.
     """
+    check_model(model)
     if model.encoder is None:
         raise InputError("This model reads feature rows, so there is no picture to draw a map on.")
     from crowdfeel.encoders.backbone import load_backbone
@@ -95,35 +97,42 @@ def explanations(
     known = {} if truth is None else _shares_by_picture(truth, model, pictures)
     backbone = (backbone or load_backbone(model.encoder.spec)).requires_grad_(False)
     for picture in track(pictures, "Explaining"):
-        explanation = _explained(picture, model, backbone, model.encoder.faces)
+        explanation = _explained(picture, model, backbone, model.encoder)
         yield replace(explanation, truth=known.get(_identity(picture)))
 
 
-def _explained(picture: Picture, model: Model, backbone: "Backbone", faces: bool) -> Explanation:
+def _explained(
+    picture: Picture, model: Model, backbone: "Backbone", encoder: Encoder
+) -> Explanation:
     time = (picture.time or 0.0) if is_video(picture) else None
     blank = Explanation(picture.name, Status.OK, tuple(model.outputs), time)
     preprocessing = backbone.spec.preprocessing
     try:
         # Decoded as for a prediction, so that the two see the same pixels.
-        image = read_picture(picture, faces, preprocessing.shorter_side)
+        image = read_picture(picture, encoder.faces, preprocessing.shorter_side)
     except NoFaceError:
         return replace(blank, status=Status.NO_FACE)
     except UnreadableError as error:
         log.warning(f"Cannot read {picture.name}: {error}")
         return replace(blank, status=Status.UNREADABLE)
-    overall, *branches = _appraisals(model, backbone, image)
+    # The backbone is exact, but the shares must be those that `predict` gives.
+    (embedded,) = encoder.embed([replace(picture, time=time)])
+    assert embedded.vector is not None
+    overall, *branches = _appraisals(model, backbone, image, embedded.vector[None])
     seen = image.crop(preprocessing.box(image))
     seen.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
     return replace(blank, image=seen, overall=overall, branches=tuple(branches))
 
 
-def _appraisals(model: Model, backbone: "Backbone", image: Image.Image) -> list[Appraisal]:
+def _appraisals(
+    model: Model, backbone: "Backbone", image: Image.Image, row: Floats
+) -> list[Appraisal]:
     """Return the model's appraisal and then its branches', from one pass of the backbone."""
     import torch
 
     pixels = torch.from_numpy(backbone.spec.preprocessing.pixels(image))
     feature_map, vector = backbone.map_and_vectors(pixels[None])
-    row, estimator = vector.detach().numpy(), model.estimator
+    estimator = model.estimator
     predicted = model.predict_vectors(row)[0]
     if model.labels is None:
         (heat,) = grad_cam(feature_map, vector, slopes(estimator.predict, row[0]))

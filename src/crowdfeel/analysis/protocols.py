@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.folds import read_folds
+from crowdfeel.data.folds import read_repeated_folds
 from crowdfeel.data.splits import Split, assign_folds, hold_out, splits_of, stretches
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.model.examples import Examples
 from crowdfeel.progress import log
 
@@ -25,29 +26,31 @@ class Protocol:
     Attributes:
         repeats: Independent repetitions, each a list of splits whose test rows do not overlap.
         training_share: The share of the items that a hold-out trains on. None for folds.
+        caveat: What a reader of the figures must know of given folds.
     """
 
     description: str
     repeats: list[list[Split]]
     training_share: float | None = None
+    caveat: str | None = None
 
 
 def cross_validation(examples: Examples, folds: Folds, repeats: int, seed: int) -> Protocol:
     """Test every item once in each repeat, on a number of folds or on those in a file."""
     groups, rng = examples.groups, np.random.default_rng(seed)
-    if not isinstance(folds, int):
+    if not isinstance(folds, int | np.integer):
+        if not isinstance(folds, str | PathLike | pd.DataFrame):
+            raise InputError(f"folds is a number, or a table of item and fold, not {folds!r:.40}.")
         if repeats > 1:
             raise InputError("Given folds are the same every time. Drop --repeats.")
-        given = read_folds(folds, examples.dataset.items)
-        _check_groups_are_whole(examples, given)
-        source = "the given table" if isinstance(folds, pd.DataFrame) else Path(folds).name
-        return Protocol(f"the {len(set(given))} folds of {source}", [splits_of(given)])
+        return _given(examples, folds)
+    folds = int(folds)
     if groups.max() == 0 and 2 <= folds <= len(groups):
         return Protocol(
             f"{folds} stretches of one recording", [splits_of(stretches(len(groups), folds))]
         )
     drawn = [splits_of(assign_folds(groups, folds, rng)) for _ in range(repeats)]
-    return Protocol(f"{folds} folds{f', {repeats} times' if repeats > 1 else ''}", drawn)
+    return Protocol(f"{folds} folds{_times(repeats)}", drawn)
 
 
 def hold_outs(
@@ -67,18 +70,41 @@ def hold_outs(
     return protocols
 
 
-def _check_groups_are_whole(examples: Examples, folds: Ints) -> None:
+def _given(examples: Examples, folds: str | Path | pd.DataFrame) -> Protocol:
+    repeats = read_repeated_folds(folds, examples.dataset.items)
+    source = "the given table" if isinstance(folds, pd.DataFrame) else Path(folds).name
+    caveat = next(filter(None, [_leak(examples, given) for given in repeats]), None)
+    if caveat:
+        log.warning(caveat)
+    splits, times = list(map(splits_of, repeats)), _times(len(repeats))
+    if len(splits[0]) > 1:
+        return Protocol(f"the {len(splits[0])} folds of {source}{times}", splits, caveat=caveat)
+    ((training, test),) = splits[0]
+    description = f"testing the {len(test):,} that {source} holds out{times}"
+    return Protocol(description, splits, round(len(training) / len(examples), 4), caveat)
+
+
+def _times(repeats: int) -> str:
+    return f", {repeats} times" if repeats > 1 else ""
+
+
+def _leak(examples: Examples, folds: Ints) -> str | None:
+    """Refuse folds that part the user's groups, and say what else they should not part."""
     dataset = examples.dataset
     if dataset.groups is not None:
         spans = pd.Series(folds).groupby(dataset.groups).nunique()
-        if parted := list(spans.index[spans > 1]):
+        parted = list(spans.index[spans > 1])
+        if parted and (column := dataset.columns.get("guessed_group")):
+            return f"The given folds part rows of one {column!r}, which may flatter the figures."
+        if parted:
             raise InputError(
                 f"The given folds part the groups {first_few(parted)}, so a model would be tested "
                 "on groups that it learned from. Mend the folds, or give --folds a number."
             )
-    if dataset.times is None:
-        spans = pd.Series(folds).groupby(examples.groups).transform("nunique")
-        if alike := list(dataset.items[spans > 1]):
-            log.info(
-                f"The given folds part {len(alike)} items from look-alikes: {first_few(alike, 3)}."
-            )
+    spans = pd.Series(folds).groupby(examples.groups).transform("nunique")
+    if dataset.times is None and (alike := list(dataset.items[spans > 1])):
+        return (
+            f"The given folds part {counted(len(alike), 'item')} from copies or look-alikes, "
+            "which may flatter the figures."
+        )
+    return None

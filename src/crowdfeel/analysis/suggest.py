@@ -1,21 +1,24 @@
 """Which unlabelled items to send for labelling next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.items.features import feature_columns
-from crowdfeel.data.tables.reading import read_table
+from crowdfeel.data.items.features import feature_columns, feature_frame
+from crowdfeel.data.tables.reading import tables_in
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status
+from crowdfeel.model.batches import Batch, feature_batches, picture_batches
+from crowdfeel.model.embedding import open_encoder
 from crowdfeel.model.examples import fingerprints_of, row_fingerprints
-from crowdfeel.model.inputs import Inputs, listed_inputs, open_encoder, vector_batches
-from crowdfeel.model.model import Model
+from crowdfeel.model.inputs import Inputs, feature_rows_in, listed_inputs
+from crowdfeel.model.model import Model, check_model
 from crowdfeel.progress import log, track
 
 AXES = 256
@@ -47,30 +50,36 @@ def suggest(
         raise InputError(f"The count must be at least 1, not {count}.")
     if model and (encoder or features):
         raise InputError("A model has its own encoder or features. Drop --encoder and --features.")
-    given = listed_inputs(inputs)
     if model:
-        seer, features = model.encoder, model.features
+        check_model(model)
+        batches = list(model.batches(inputs, fps))
     elif features:
-        seer, features = None, feature_columns(read_table(given[0]), features, [])
+        batches = list(_feature_batches(listed_inputs(inputs), features))
     else:
-        seer = open_encoder(encoder, precision)
-    batches = list(vector_batches(given, seer, features, fps))
+        batches = list(picture_batches(inputs, open_encoder(encoder, precision), fps))
     rows = pd.concat([batch.rows for batch in batches], ignore_index=True)
     usable = rows[rows["status"] == Status.OK]
     if len(usable) < len(rows):
         log.warning(f"{len(rows) - len(usable):,} of {len(rows):,} inputs cannot be used.")
     vectors = np.concatenate([batch.vectors for batch in batches])
-    digests = (digest.encode() for batch in batches for digest in batch.digests)
-    fingerprints = fingerprints_of(digests) if seer else row_fingerprints(vectors)
+    digests = [digest.encode() for batch in batches for digest in batch.digests]
+    fingerprints = fingerprints_of(digests) if digests else row_fingerprints(vectors)
     fresh = ~pd.Series(fingerprints).duplicated().to_numpy()
     if model:
-        fresh &= ~np.isin(fingerprints, model.fingerprints)
+        fresh &= ~model.has_seen(fingerprints, vectors)
     if not fresh.any():
         raise InputError("There is nothing to pick: no input is both readable and new.")
     if fresh.sum() < count:
         log.warning(f"There are only {fresh.sum():,} distinct new items to pick from.")
     picks = most_informative(vectors[fresh], count, model, seed)
     return usable[fresh].iloc[picks].assign(rank=range(1, len(picks) + 1)).reset_index(drop=True)
+
+
+def _feature_batches(tables: list[Any], patterns: Sequence[str]) -> Iterator[Batch]:
+    first = tables_in(tables[0])[0]
+    features = list(feature_frame(first, feature_columns(first, patterns)))
+    for rows in feature_rows_in(tables, features):
+        yield from feature_batches(rows)
 
 
 def most_informative(pool: Floats, count: int, model: Model | None = None, seed: int = 0) -> Ints:

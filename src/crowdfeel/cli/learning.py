@@ -40,15 +40,15 @@ def train(
     ] = True,
 ) -> None:
     """Learn from votes, scores, pairs or traces, and save the model."""
-    from crowdfeel.data.summary import describe_dataset
+    from crowdfeel.data.judged import read_judged
     from crowdfeel.model.card import describe_model
     from crowdfeel.model.storage import check_destination
     from crowdfeel.training.processes import is_main_process
 
     check_destination(out)
-    options, dataset = training.options(), data.read(source)
+    options, dataset = training.options(), read_judged(source, **data.options())
     if is_main_process():
-        log.info(describe_dataset(dataset))
+        log.info(repr(dataset))
     model = crowdfeel.train(dataset, method, calibrate=calibrate, **options)
     if is_main_process():
         model.save(out)
@@ -76,7 +76,7 @@ def evaluate(
     model = crowdfeel.load(model_folder, precision=precision)
     evaluation = crowdfeel.evaluate(
         model,
-        data.read_for(model, source),
+        model.read(source, **data.options()),
         convention=convention,
         include_trained=include_trained,
         skip_unreadable=skip_unreadable,
@@ -120,20 +120,20 @@ def compare(
 ) -> None:
     """Test methods on the same folds, with intervals and a paired test against the best."""
     from crowdfeel.cli.showing import check_outputs, show_report
+    from crowdfeel.data.judged import read_judged
     from crowdfeel.data.results import write_results
-    from crowdfeel.data.summary import describe_dataset
     from crowdfeel.training.processes import is_main_process
 
     check_outputs([save_folds, save_predictions], [source, data.pairs, folds], report)
-    options, dataset = training.options(), data.read(source)
-    log.info(describe_dataset(dataset))
+    options, dataset = training.options(), read_judged(source, **data.options())
+    log.info(repr(dataset))
     comparison = crowdfeel.compare(
         dataset,
         listed(methods),
         folds=int(folds) if folds and folds.isdecimal() else folds,
         training_shares=_shares(training_shares),
         repeats=repeats,
-        against=against,
+        against=against and against.strip().lower(),
         convention=convention,
         curve=curve,
         **options,
@@ -160,7 +160,7 @@ def adapt(
 ) -> None:
     """Teach a model one new person, from a handful of their judgements."""
     model = crowdfeel.load(model_folder)
-    model.adapt(data.read_for(model, source), name, skip_unreadable).save(out)
+    model.adapt(model.read(source, **data.options()), name, skip_unreadable).save(out)
     log.info(f"Saved in {out}. Predict for this person with --rater {name}")
 
 

@@ -25,11 +25,9 @@ def _training(metavar: str | None, help: str, *names: str) -> Any:
 
 
 Labels = Annotated[
-    Path, Argument(metavar="LABELS", help="A table of votes or scores, or a data set's folder.")
+    Path, Argument(metavar="LABELS", help="A table of judgements, or what --traces rate.")
 ]
-Paths = Annotated[
-    list[str], Argument(metavar="PATH...", help="Images, videos, folders of them, or tables.")
-]
+Paths = Annotated[list[str], Argument(metavar="PATH...", help="Images, videos, tables or folders.")]
 ModelFolder = Annotated[
     Path | None, Option("--model", metavar="DIR", help="A trained model. By default the starter.")
 ]

@@ -60,6 +60,8 @@ def predict(
     from crowdfeel.cli.showing import check_outputs, show_results
 
     check_outputs([out], paths, report)
+    if models := [path for path in paths if (Path(path) / "model.json").is_file()]:
+        raise InputError(f"{models[0]} is a model. Put --model before it.")
     if report and cluster:
         raise InputError("A report is made on one machine. Drop --report or --ray.")
     model = crowdfeel.load(model_folder, precision=precision, first=None if cluster else paths[0])
@@ -90,7 +92,7 @@ def embed(
     """Turn images and videos into vectors."""
     from crowdfeel.cli.showing import check_outputs, show_results
     from crowdfeel.model.cluster import on_cluster
-    from crowdfeel.model.inputs import embedding_tables, open_encoder
+    from crowdfeel.model.embedding import embedding_tables, open_encoder
 
     check_outputs([out], paths)
     opened = open_encoder(encoder, precision, faces)

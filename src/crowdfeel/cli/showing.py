@@ -44,6 +44,10 @@ def check_outputs(
     for source in (Path(path) for path in inputs if path) if existing else ():
         if source.exists() and any(out.samefile(source) for out in existing):
             raise InputError(f"{source} is an input, and would be lost. Write to another file.")
+    for out in existing:
+        from crowdfeel.data.overwriting import check_replaceable
+
+        check_replaceable(out)
 
 
 def show_results(
@@ -64,7 +68,11 @@ def close_tally(statuses: Counter[Status]) -> None:
     """Say how many rows are not ``ok``. It is an error if nothing could be read."""
     rows = statuses.total()
     if statuses[Status.UNREADABLE] == rows:
-        raise InputError(f"None of the {rows:,} inputs could be read.")
+        raise InputError(
+            "The input cannot be read."
+            if rows == 1
+            else f"None of the {rows:,} inputs could be read."
+        )
     for status in (Status.UNREADABLE, Status.NO_FACE):
         if statuses[status]:
             log.warning(f"{statuses[status]:,} of {rows:,} rows have the status {status}.")

@@ -1,12 +1,14 @@
 """What the readers return: items, and what people thought of them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
 
@@ -60,7 +62,11 @@ class Dataset:
         groups: Items that share a value never straddle a split.
         times: Each item's moment in its recording.
         raters: The single judgements, where it is known who gave them.
+        columns: Which of the file's columns gave the ``item``, ``group``, ``time`` and
+            ``recording``. A column is also the ``guessed_group`` if nobody named it, and
+            ``milliseconds`` if only the traces showed its unit.
         left_out: The file's columns that were not used.
+        options: Those of the reader's options that must be the same for a model's test data.
     """
 
     items: Names
@@ -70,13 +76,31 @@ class Dataset:
     groups: Names | None = None
     times: Floats | None = None
     raters: Judgements | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self):,} items>"
+        return "\n".join(f"{name + ':':<11} {fact}" for name, fact in self.facts.items())
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """What the reader understood, so that a misreading shows before the long work."""
+        named = f", named by {self.columns['item']!r}" if "item" in self.columns else ""
+        facts = {"Items": counted(len(self), "picture" if self.features is None else "row") + named}
+        if self.features is not None:
+            facts["Features"] = f"{self.features.shape[1]:,}: {first_few(list(self.features), 12)}"
+        facts |= self._judged_facts()
+        if self.groups is not None:
+            by = f", by {self.columns['group']!r}" if "group" in self.columns else ""
+            within = ", compared only inside each" if getattr(self, "within_groups", False) else ""
+            facts["Groups"] = f"{len(pd.unique(self.groups)):,}{by}{within}"
+        if self.raters:
+            facts["Raters"] = f"{len(pd.unique(self.raters.raters)):,}"
+        return facts | ({"Left out": first_few(self.left_out, 8)} if self.left_out else {})
 
     def take(self, rows: Ints) -> Self:
         """Return the data set of these distinct ``rows`` alone."""
@@ -88,6 +112,9 @@ class Dataset:
             return self
         timed = zip(self.pictures, self.times.tolist(), strict=True)
         return replace(self, pictures=[replace(p, time=t) if is_video(p) else p for p, t in timed])
+
+    def _judged_facts(self) -> dict[str, str]:
+        return {}
 
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return {
@@ -124,6 +151,12 @@ class Votes(Dataset):
         """How many votes each item got, or None where only shares are known."""
         return self.counts.sum(axis=1).astype(int) if are_counts(self.counts) else None
 
+    def _judged_facts(self) -> dict[str, str]:
+        return {
+            "Labels": first_few(self.labels, 12),
+            "Votes": "shares only" if self.voters is None else f"{_span(self.voters)} per item",
+        }
+
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return super()._fields_of(rows) | {"counts": self.counts[rows]}
 
@@ -148,6 +181,17 @@ class Rankings(Dataset):
     privileged: pd.DataFrame | None = None
     within_groups: bool = False
 
+    def _judged_facts(self) -> dict[str, str]:
+        facts = {}
+        if self.scores is not None:
+            facts["Scores"] = (f"{self.quality}, " if self.quality else "") + _span(self.scores)
+        if self.pairs is not None:
+            ties = "" if self.ties is None else f", and {counted(len(self.ties), 'tie')}"
+            facts["Pairs"] = f"{len(self.pairs):,}{ties}"
+        if self.privileged is not None:
+            facts["Privileged"] = first_few(list(self.privileged))
+        return facts
+
     def _fields_of(self, rows: Ints) -> dict[str, Any]:
         return super()._fields_of(rows) | {
             "scores": _take(self.scores, rows),
@@ -158,6 +202,15 @@ class Rankings(Dataset):
 
 
 Judged: TypeAlias = Votes | Rankings
+
+
+def check_judged(dataset: object) -> None:
+    """Refuse a path or a DataFrame where a reader's result belongs."""
+    if not isinstance(dataset, Votes | Rankings):
+        raise InputError(
+            "Expected what crowdfeel.read_votes or crowdfeel.read_rankings returns, "
+            f"but got a {type(dataset).__name__}. Pass it to one of them first."
+        )
 
 
 def are_counts(votes: Floats) -> bool:
@@ -173,3 +226,8 @@ def pairs_among(pairs: Ints, rows: Ints) -> Ints:
 
 def _take(values: Any, rows: Ints) -> Any:
     return None if values is None else values.take(rows, axis=0)
+
+
+def _span(values: Floats | Ints) -> str:
+    low, high = values.min(), values.max()
+    return f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"

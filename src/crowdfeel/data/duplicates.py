@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crowdfeel.arrays import Floats, Ints
+from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.dataset import Dataset, Rankings
 from crowdfeel.data.splits import group_codes, joined, joined_if_splittable, with_pairs_whole
 from crowdfeel.progress import log
@@ -12,6 +12,7 @@ from crowdfeel.progress import log
 NEAR = 0.9
 """The cosine, about the data set's mean vector, from which two images count as one."""
 
+CHANCE_TWINS = 0.1
 ROWS_PER_LEAF = 2048
 TREES = 8
 
@@ -27,7 +28,7 @@ def independent_groups(dataset: Dataset, vectors: Floats) -> Ints:
         groups = _with_look_alikes(groups, vectors, keep_groups=dataset.groups is not None)
     elif dataset.times is None and dataset.groups is None:
         copies = copies_of(vectors)
-        groups = copies if tells_items_apart(copies) else groups
+        groups = copies if _tells_items_apart(copies) else groups
     return with_pairs_whole(groups, dataset.pairs if isinstance(dataset, Rankings) else None)
 
 
@@ -45,7 +46,20 @@ def copies_of(vectors: Floats) -> Ints:
     return group_codes(np.array([hash(vector.tobytes()) for vector in vectors]), len(vectors))
 
 
-def tells_items_apart(copies: Ints) -> bool:
+def are_distinctive(rows: Floats) -> Flags:
+    """Tell which feature rows another item would hardly have by chance, unlike an idle moment."""
+    twins = np.full(len(rows), float(len(rows)))
+    for column in rows.T:
+        codes = group_codes(column, len(rows))
+        counts = np.bincount(codes)[codes]
+        # Where most values occur once, as measurements do, none is likely to occur again.
+        twins *= (counts - (counts == 1).mean()) / len(rows)
+        if twins.max() < CHANCE_TWINS:
+            break
+    return twins < CHANCE_TWINS
+
+
+def _tells_items_apart(copies: Ints) -> bool:
     """Say whether equal feature rows are the same item. A few categories have many items each."""
     return len(np.unique(copies)) >= min(max(len(copies) / 10, 10), len(copies))
 

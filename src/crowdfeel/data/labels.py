@@ -25,6 +25,7 @@ _ALIASES = {
     "sadness": ("sad",),
     "surprise": ("surprised", "surprising"),
 }
+BASIC_EMOTIONS = frozenset(_ALIASES)
 _CANONICAL = {alias: label for label, aliases in _ALIASES.items() for alias in aliases}
 
 # Further names that are surely labels when they head a column.
@@ -44,7 +45,7 @@ def canonical(label: str) -> str:
 
 def is_emotion(label: str) -> bool:
     """Tell whether a name is that of a common emotion, or of a usual way to name none."""
-    return canonical(label) in _ALIASES or canonical(label) in _FEELINGS
+    return canonical(label) in BASIC_EMOTIONS or canonical(label) in _FEELINGS
 
 
 def bind(votes: Votes, labels: Sequence[str]) -> Votes:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from crowdfeel.data.afew_va import find_clips, read_afew_va
@@ -10,12 +11,12 @@ from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.pairs.neighbours import with_neighbour_pairs
 from crowdfeel.data.pairs.reading import read_pairs
 from crowdfeel.data.scores import read_scores
-from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.data.tables.reading import Source, as_folder, is_video_file, read_table, table_files
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.annotators import Normalisation
 from crowdfeel.data.traces.joining import TraceOptions
 from crowdfeel.data.traces.pagan import is_pagan
-from crowdfeel.data.traces.reading import as_folder, is_video_file, read_traced
+from crowdfeel.data.traces.reading import read_traced
 from crowdfeel.errors import InputError, first_few
 
 
@@ -45,7 +46,8 @@ def read_rankings(
     Args:
         source: A table of items, a PAGAN export or a folder of AFEW-VA clips. With ``traces``,
             also a video, or a folder of videos or of feature tables.
-        score: The column of ratings. With traces it is looked for in them.
+        score: The column of ratings, or names or a pattern for one column a rater. With
+            traces it is looked for in them.
         pairs: A table of ``preferred,other`` rows, or of two items and an outcome.
         traces: PAGAN exports or plain time tables, or a folder of them.
         media: The folder of the files that ``source`` names, or the one video that it traces.
@@ -78,25 +80,31 @@ def read_rankings(
     files = list(traces) if isinstance(traces, list | tuple) else [] if traces is None else [traces]
     _check_pair_options(pairs is not None, bool(files), neighbours, margin)
 
-    if not files and not is_video_file(source) and not as_folder(source):
-        source = read_table(source)
-    if files or (pairs is None and _holds_traces(source, media)):
+    source = opened(source)
+    if files or (pairs is None and holds_traces(source, media)):
         rankings = read_traced(source, files, items, joining, score=score, rater=rater)
     elif joining != TraceOptions():
         raise InputError("--recording, --window, --lag and --normalise apply to --traces only.")
     else:
         rankings = _read_untraced(source, items, score=score, pairs=pairs, rater=rater)
+    repeated = {"score": score, "window": window, "lag": lag, "normalise": normalise}
+    rankings = replace(rankings, options=items.to_repeat() | repeated)
     return with_neighbour_pairs(rankings, neighbours, margin) if neighbours else rankings
+
+
+def opened(source: Source) -> Source:
+    """Read a table, so that this is done once. A folder or a video stays a path."""
+    return source if is_video_file(source) or as_folder(source) else read_table(source)
 
 
 def holds_rankings(source: Source, media: Path | str | None = None) -> bool:
     """Tell whether ``source`` is for `read_rankings` even without a score, pairs or traces."""
-    if is_video_file(source) or as_folder(source):
-        return True
-    return _holds_traces(read_table(source), media)
+    source = opened(source)
+    return not isinstance(source, Table) or holds_traces(source, media)
 
 
-def _holds_traces(source: Source, media: Path | str | None) -> bool:
+def holds_traces(source: Source, media: Path | str | None) -> bool:
+    """Tell whether an `opened` source is itself a table of traces."""
     return isinstance(source, Table) and (is_pagan(source) or is_video_file(media))
 
 
@@ -112,9 +120,10 @@ def _read_untraced(
     if folder and pairs is None and (clips := find_clips(folder)):
         return read_afew_va(folder, clips, score, items)
     if folder or is_video_file(source):
+        tables = first_few(table_files(folder)) if folder else ""
         raise InputError(
-            f"{source} is no table of items, and holds no AFEW-VA clips. Give a table as LABELS, "
-            "or the annotations of videos with --traces."
+            f"{source} is no table. Give one as LABELS{tables and f', such as {tables}'}, "
+            "or give annotations along time with --traces."
         )
     table = read_table(source)
     if items.within_groups and not items.group:

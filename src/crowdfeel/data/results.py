@@ -19,6 +19,9 @@ from crowdfeel.files import check_writable, written_atomically
 ATTRIBUTES = b"PANDAS_ATTRS"
 """Where a Parquet file keeps a frame's ``attrs``. pandas reads and writes them there too."""
 
+TRAILING_COLUMNS = ("group", "time")
+"""What follows the predictions for rows of telemetry."""
+
 _SHEET_ROWS = 1_048_576
 _ROWS_AT_ONCE = 4096
 

@@ -110,5 +110,6 @@ def stretches(size: int, count: int) -> Ints:
 
 
 def splits_of(folds: Ints) -> list[Split]:
-    """Return, for each fold, the rows outside it and the rows inside it."""
-    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+    """Return, for each fold, the rows outside it and the rows inside it. Fold -1 is no fold."""
+    tested = np.unique(folds[folds >= 0])
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in tested]

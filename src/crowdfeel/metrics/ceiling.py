@@ -9,14 +9,13 @@ from scipy.special import digamma, gammaln
 
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Judged, Rankings, Votes
-from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.scoring import measure
 
 SIMULATED_ITEMS = 20_000
 MOST_PANELS = 30
 
 
-def ceiling(dataset: Judged, convention: Convention = "paper") -> dict[str, float] | None:
+def ceiling(dataset: Judged) -> dict[str, float] | None:
     """Estimate the metrics of a model that knows what the whole population thinks.
 
     Returns None where the data cannot tell: for shares without counts, for single votes, and for
@@ -25,7 +24,7 @@ def ceiling(dataset: Judged, convention: Convention = "paper") -> dict[str, floa
     rng = np.random.default_rng(0)
     panels = int(np.clip(SIMULATED_ITEMS // len(dataset), 1, MOST_PANELS))
     if isinstance(dataset, Votes):
-        runs = _panels_of_voters(dataset, panels, rng, convention)
+        runs = _panels_of_voters(dataset, panels, rng)
     elif dataset.pairs is None:
         runs = _panels_of_raters(dataset, panels, rng)
     else:
@@ -51,7 +50,7 @@ def fit_dirichlet(counts: Floats) -> Floats:
 
 
 def _panels_of_voters(
-    votes: Votes, panels: int, rng: np.random.Generator, convention: Convention
+    votes: Votes, panels: int, rng: np.random.Generator
 ) -> list[dict[str, float]]:
     """Draw each item's true shares from their posterior, and a new panel's votes from those."""
     voters = votes.voters
@@ -63,7 +62,9 @@ def _panels_of_voters(
         truth = rng.gamma(posterior)
         truth /= truth.sum(axis=1, keepdims=True)
         panel = replace(votes, counts=rng.multinomial(voters, truth).astype(float))
-        runs.append(measure(panel, truth, convention))
+        figures = measure(panel, truth)
+        # These reward exact zeros, so a worse model can do better on them than the truth.
+        runs.append({name: figures[name] for name in figures if name not in ("clark", "canberra")})
     return runs
 
 

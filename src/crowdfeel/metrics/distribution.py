@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from crowdfeel.arrays import Floats
+from crowdfeel.errors import InputError
 
 Convention: TypeAlias = Literal["paper", "geng"]
 
@@ -63,12 +64,18 @@ def accuracy(d: Floats, p: Floats) -> Floats:
     return (picked & right).sum(axis=-1) / picked.sum(axis=-1)
 
 
+def check_convention(convention: str) -> None:
+    if convention not in CONVENTIONS:
+        raise InputError(f"The convention is {' or '.join(CONVENTIONS)}, not {convention!r}.")
+
+
 def distribution_metrics(
     d: Floats, p: Floats, convention: Convention = "paper"
 ) -> dict[str, Floats]:
     """Return all seven measures, item by item."""
     if d.shape != p.shape:
         raise ValueError(f"Expected predictions of shape {d.shape}, but got {p.shape}.")
+    check_convention(convention)
     divisor = {"paper": d.shape[-1], "geng": 1}[convention]
     return {
         "chebyshev": chebyshev(d, p),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from crowdfeel.errors import counted
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.model.learning_curve import LearningCurve, describe_curve
 from crowdfeel.palette import output_colours
@@ -34,6 +35,12 @@ def describe_model(model: "Model") -> str:
         ]
         if figures:
             lines.append(f"On {held_out['items']:,} held-out items: {', '.join(figures)}.")
+        for metric, value in held_out.get("baseline", {}).items():
+            verdict = "does better" if held_out["beats_baseline"] else "is not shown to do better"
+            lines.append(
+                f"One answer for every item gives {METRIC_NAMES[metric]} {value:z.3f}: "
+                f"the model {verdict}."
+            )
     if curve := summary.get("learning_curve"):
         lines.append(describe_curve(LearningCurve(**curve)))
     return "\n".join(lines)
@@ -51,6 +58,7 @@ def model_html(model: "Model") -> str:
     template = Path(__file__).with_suffix(".html").read_text("utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         model=model,
+        counted=counted,
         labels=list(zip(model.labels or (), output_colours(model.labels), usual, strict=False)),
         metrics=[(METRIC_NAMES[name], value, MEANINGS[name]) for name, value in held_out.items()],
         raters=len(getattr(model.estimator, "rater_names_", ())),

@@ -26,7 +26,8 @@ from crowdfeel.errors import InputError, first_few
 from crowdfeel.extras import require
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
-from crowdfeel.model.inputs import PROBLEMS_NAMED, Inputs, pictures_in
+from crowdfeel.model.batches import PROBLEMS_NAMED
+from crowdfeel.model.inputs import Inputs, pictures_in
 from crowdfeel.progress import log, track
 
 Work: TypeAlias = Callable[[list[Picture]], Iterable[pd.DataFrame]]

@@ -123,6 +123,7 @@ def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputE
     return InputError(
         f"{len(problems):,} of {len(pictures):,} items are missing or unreadable, such as:{named}\n"
         "Name their folder with --media, or leave them out with --skip-unreadable."
+        + (" To learn from a table's columns, give --features." * (len(problems) == len(pictures)))
     )
 
 

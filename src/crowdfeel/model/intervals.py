@@ -23,6 +23,7 @@ class Intervals(Estimator):
     """
 
     coverage: float = 0.9
+    ends_ = (-np.inf, np.inf)
 
     def fit(self, X: Floats, held_out: Judged, predictions: Floats, fallback: Floats) -> Self:
         """Learn from items that the model behind ``predictions`` did not see.
@@ -33,7 +34,7 @@ class Intervals(Estimator):
         truth = held_out.shares if isinstance(held_out, Votes) else held_out.scores
         assert truth is not None
         self.width_, self.fallback_width_ = (self._width(truth, p) for p in (predictions, fallback))
-        self.discord_, self.spread_ = None, None
+        self.discord_, self.spread_, self.ends_ = None, None, _ends(held_out)
         if isinstance(held_out, Votes):
             self.discord_ = _discord_ratio(held_out, predictions)
         else:
@@ -45,7 +46,9 @@ class Intervals(Estimator):
         width = self.width_ + doubt * max(self.fallback_width_ - self.width_, 0)
         reach = (width * _scale(predictions).T).T
         low, high = predictions - reach, predictions + reach
-        return (low.clip(0, 1), high.clip(0, 1)) if predictions.ndim == 2 else (low, high)
+        ends = (0, 1) if predictions.ndim == 2 else self.ends_
+        least, most = np.minimum(ends[0], predictions), np.maximum(ends[1], predictions)
+        return low.clip(least, most), high.clip(least, most)
 
     def disagreement(self, X: Floats, predictions: Floats) -> Floats | None:
         """Return the chance that two voters differ, or the standard deviation of the ratings.
@@ -62,6 +65,13 @@ class Intervals(Estimator):
         errors = np.abs(truth - predictions) / _scale(predictions)
         level = min(self.coverage * (1 + 1 / errors.size), 1)
         return float(np.quantile(errors, level, method="inverted_cdf"))
+
+
+def _ends(held_out: Judged) -> tuple[float, float]:
+    """Return the ends of a rating scale of a few whole steps, which no panel's mean can pass."""
+    steps = np.unique(held_out.raters.values) if held_out.raters else np.empty(0)
+    is_scale = 1 < len(steps) <= 11 and (np.diff(steps) == 1).all()
+    return (float(steps[0]), float(steps[-1])) if is_scale else (-np.inf, np.inf)
 
 
 def _scale(predictions: Floats) -> Floats:

@@ -57,7 +57,10 @@ class Learner:
             encoder.checkpoint.remove()
             if is_only_process():
                 discard_graph(encoder.spec)
-        return estimator.predict(vectors)
+        predictions = estimator.predict(vectors)
+        if predictions.ndim == 2 and not _are_shares(predictions):
+            raise InputError(f"{estimator.name} predicts shares below 0, or that do not sum to 1.")
+        return predictions
 
     def _text_parameters(self, examples: Examples) -> dict[str, Floats]:
         names = self.estimator.get_params(deep=False)
@@ -65,6 +68,10 @@ class Learner:
             return {}
         found = prior_parameters(examples.encoder, examples.dataset, self.descriptions)
         return {name: value for name, value in found.items() if name in names}
+
+
+def _are_shares(values: Floats) -> bool:
+    return bool((values >= 0).all()) and np.allclose(values.sum(axis=1), 1, atol=1e-3)
 
 
 def _judgements(examples: Examples) -> dict[str, Any]:

@@ -1,11 +1,28 @@
 """From a method's name to its estimator."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
+
+from sklearn.base import clone
 
 from crowdfeel import distribution, ranking
 from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.distribution.base import DistributionEstimator
 from crowdfeel.errors import InputError
+from crowdfeel.ranking.base import Ranker
 from crowdfeel.training.estimator import Estimator
+
+Method: TypeAlias = str | Estimator
+
+
+def estimator_of(method: Method, dataset: Judged) -> Estimator:
+    """Return a new estimator of this name, or a copy of the user's own."""
+    if isinstance(method, str):
+        return find_method(method, dataset)()
+    kind = DistributionEstimator if isinstance(dataset, Votes) else Ranker
+    if not isinstance(method, kind):
+        raise InputError(f"Expected a method's name or a {kind.__name__}, but got {method!r}.")
+    return clone(method)
 
 
 def find_method(name: str, dataset: Judged) -> type[Estimator]:

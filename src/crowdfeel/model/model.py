@@ -8,19 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.arrays import Flags, Floats, Ints
+from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.data.labels import bind
+from crowdfeel.data.tables.reading import Source
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.model.batches import Batch, feature_batches, picture_batches
 from crowdfeel.model.examples import Examples, gather
 from crowdfeel.model.fallback import Familiarity, Prior
 from crowdfeel.model.finetune import TunedEncoder
-from crowdfeel.model.inputs import Inputs, vector_batches
+from crowdfeel.model.inputs import Inputs, feature_rows_in
 from crowdfeel.model.intervals import Intervals
+from crowdfeel.model.sketches import Sketches
 from crowdfeel.training.estimator import Estimator
 
-RESERVED_COLUMNS = ("item", "status", "time", "unfamiliar", "disagreement", "method", "repeat")
+RESERVED_COLUMNS = (
+    *("item", "status", "time", "group", "unfamiliar", "disagreement"),
+    *("method", "repeat", "fold"),
+)
 """Tables of results have these beside the labels."""
 
 
@@ -37,6 +43,7 @@ class Model:
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
         fingerprints: Hashes of the training items.
+        sketches: What tells a resized or re-saved copy of a training picture.
         groups: Hashes of the names of their groups.
         summary: How the model was trained, and how it did on held-out items.
     """
@@ -49,6 +56,7 @@ class Model:
     familiarity: Familiarity
     intervals: Intervals | None = None
     fingerprints: Ints
+    sketches: Sketches | None = None
     groups: Ints
     summary: dict[str, Any]
 
@@ -106,8 +114,23 @@ class Model:
             )
         if raters:
             self._check_knows_raters()
-        for batch in vector_batches(inputs, self.encoder, self.features, fps, item):
+        for batch in self.batches(inputs, fps, item):
             yield batch.table(self._columns(batch.vectors, uncertainty, raters))
+
+    def batches(self, inputs: Inputs, fps: float = 1.0, item: str | None = None) -> Iterator[Batch]:
+        """Yield the inputs as this model sees them."""
+        if self.encoder:
+            yield from picture_batches(inputs, self.encoder, fps)
+            return
+        columns, window = self.summary.get("columns"), self.summary.get("options", {}).get("window")
+        for rows in feature_rows_in(inputs, self.features or (), item, columns, window):
+            yield from feature_batches(rows)
+
+    def read(self, source: Source, **options: Any) -> Judged:
+        """Read judgements as the training data was read. The options are those of the readers."""
+        from crowdfeel.model.rereading import read_as_trained
+
+        return read_as_trained(self, source, options)
 
     def predict_vectors(
         self, vectors: Floats, raters: Sequence[str] | None = None
@@ -122,6 +145,7 @@ class Model:
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""
+        check_judged(dataset)
         if isinstance(dataset, Votes) != (self.labels is not None):
             raise InputError(
                 "This model predicts votes, so drop --score, --pairs and --traces."
@@ -138,6 +162,11 @@ class Model:
                 raise InputError(f"This model needs the features {first_few(missing)}.")
             dataset = replace(dataset, features=given[list(self.features)])
         return gather(dataset, self.encoder, skip_unreadable)
+
+    def has_seen(self, fingerprints: Ints, vectors: Floats) -> Flags:
+        """Tell which items it was trained on, be it as another copy of the picture."""
+        is_same = np.isin(fingerprints, self.fingerprints)
+        return is_same | self.sketches.are_copies(vectors) if self.sketches else is_same
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> "Model":
         """Return a model that also knows the rater ``name``, from a few of their judgements."""
@@ -187,6 +216,14 @@ class Model:
             if (disagreement := self.intervals.disagreement(vectors, predictions)) is not None:
                 columns["disagreement"] = disagreement
         return columns | {"unfamiliar": pd.array(doubt > 0, dtype="boolean")}
+
+
+def check_model(model: object) -> None:
+    """Refuse a model's folder where the model belongs."""
+    if not isinstance(model, Model):
+        raise InputError(
+            f"Expected a model, but got a {type(model).__name__}. crowdfeel.load(folder) opens one."
+        )
 
 
 def _cast(votes: Votes) -> Ints:

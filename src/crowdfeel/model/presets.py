@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from crowdfeel.errors import InputError
+from crowdfeel.model.methods import Method
 
 Settings: TypeAlias = Mapping[str, Any]
-Contenders: TypeAlias = Mapping[str, tuple[str, Settings]]
-"""The rows of a comparison by their titles, each a method and its own settings."""
+Contenders: TypeAlias = Mapping[str, Method | tuple[Method, Settings]]
+"""The rows of a comparison by their titles, each a method, perhaps with its own settings."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any, TypedDict
 from crowdfeel.data.dataset import Judged, Votes
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.model.embedding import open_encoder
 from crowdfeel.model.examples import Examples, gather, stored_encoder
-from crowdfeel.model.inputs import open_encoder
 from crowdfeel.model.learner import Learner
-from crowdfeel.model.methods import find_method
+from crowdfeel.model.methods import Method, estimator_of
 from crowdfeel.model.model import RESERVED_COLUMNS
 from crowdfeel.model.presets import Settings, find_preset
 from crowdfeel.training.neural import NeuralEstimator
@@ -81,47 +81,48 @@ class Recipe:
             raise InputError(
                 "These items have features instead of pictures, so there is no encoder to "
                 "choose. Drop --encoder, --finetune, --faces, --describe and the setting size."
+                + (" With this preset, add --no-finetune." if self.preset else "")
             )
         return gather(dataset, None)
 
-    def learner(self, method: str, dataset: Judged, own: Settings | None = None) -> Learner:
+    def learner(self, method: Method, dataset: Judged, own: Settings | None = None) -> Learner:
         """Set a method up for this data set. Its ``own`` settings override the recipe's."""
-        estimator_class = find_method(method, dataset)
-        if self.tunes and estimator_class.name == "auto":
-            estimator_class = find_method(_tunable_default(dataset), dataset)
+        estimator = estimator_of(method, dataset)
+        if self.tunes and estimator.name == "auto":
+            estimator = estimator_of(_tunable_default(dataset), dataset)
         if taken := [name for name in getattr(dataset, "labels", ()) if name in RESERVED_COLUMNS]:
             raise InputError(f"Results have a column {first_few(taken)} already. Rename the label.")
-        estimator = estimator_class()
         neural = isinstance(estimator, NeuralEstimator)
+        own = {_parameter(key): value for key, value in (own or {}).items()}
         settings = {
-            "random_state": self.seed,
+            **({"random_state": self.seed} if isinstance(method, str) else {}),
             "labels": getattr(dataset, "labels", None),
             "within_groups": getattr(dataset, "within_groups", False),
             **(find_preset(self.preset).settings if neural else {}),
             **{key: value for _, key, value in self._settings_of(estimator.name)},
-            **(own or {}),
+            **own,
         }
         estimator.set_params(**_picked(settings, estimator.get_params(deep=False)))
         estimator.check_settings()
         tuning = Tuning(**_picked(settings, _tuning_names())) if self.tunes and neural else None
-        wants_text = "label_vectors" not in settings and settings.get("text_prior", True)
-        return Learner(estimator, tuning, self.descriptions, wants_text)
+        has_own_text = getattr(estimator, "label_vectors", None) is not None
+        wants_text = not (has_own_text or "label_vectors" in settings)
+        wants_text &= settings.get("text_prior", True)
+        learner = Learner(estimator, tuning, self.descriptions, wants_text)
+        _check_known(own, _parameters(learner), [learner])
+        return learner
 
     def check_settings(self, learners: Sequence[Learner]) -> None:
         """Refuse a setting that none of the methods has, as it is surely mistyped."""
-        offered, used = {"size"}, {"size"}
-        for learner in learners:
-            names = {*learner.estimator.get_params(), *(_tuning_names() if learner.tuning else ())}
-            names -= FILLED_IN
-            offered |= names
-            given = self._settings_of(learner.estimator.name)
-            used |= {typed for typed, key, _ in given if key in names}
-        if unknown := [key for key in self.settings if key not in used]:
-            methods = " or ".join(dict.fromkeys(learner.estimator.name for learner in learners))
-            raise InputError(
-                f"{first_few(unknown)} is no setting of {methods}. "
-                f"The settings are: {', '.join(sorted(offered))}."
-            )
+        used = {
+            typed
+            for learner in learners
+            for typed, key, _ in self._settings_of(learner.estimator.name)
+            if key in _parameters(learner) - FILLED_IN
+        }
+        _check_known(self.settings, {"size", *used}, learners)
+        if self.descriptions and not any("label_vectors" in _parameters(x) for x in learners):
+            raise InputError("--describe is for methods with a text prior, such as auto or samnet.")
 
     def _settings_of(self, method: str) -> list[tuple[str, str, Any]]:
         """List the key as typed, the parameter and the value, with a method's own keys last."""
@@ -129,9 +130,7 @@ class Recipe:
         for typed in sorted(self.settings, key=lambda key: "." in key):
             scope, _, key = typed.rpartition(".")
             if scope in ("", method):
-                given.append(
-                    (typed, SPELLINGS.get(key, key).replace("-", "_"), self.settings[typed])
-                )
+                given.append((typed, _parameter(key), self.settings[typed]))
         return given
 
     def _encoder(self, dataset: Judged) -> Encoder:
@@ -148,6 +147,24 @@ class Recipe:
             raise InputError(f"The setting size must be a whole number of pixels, not {size!r}.")
         precision = "float32" if self.tunes else self.precision
         return open_encoder(self.encoder or preset.encoder, precision, self.faces, size)
+
+
+def _parameter(key: str) -> str:
+    return SPELLINGS.get(key, key).replace("-", "_")
+
+
+def _parameters(learner: Learner) -> set[str]:
+    return {*learner.estimator.get_params(), *(_tuning_names() if learner.tuning else ())}
+
+
+def _check_known(keys: Iterable[str], known: set[str], learners: Sequence[Learner]) -> None:
+    if unknown := [key for key in keys if key not in known]:
+        methods = " or ".join(dict.fromkeys(learner.estimator.name for learner in learners))
+        offered = {"size"}.union(*map(_parameters, learners)) - FILLED_IN
+        raise InputError(
+            f"{first_few(unknown)} is no setting of {methods}. "
+            f"The settings are: {', '.join(sorted(offered))}."
+        )
 
 
 def _tunable_default(dataset: Judged) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from crowdfeel.errors import InputError
 from crowdfeel.training.estimator import Estimator
 
 Tensors = dict[str, np.ndarray]
@@ -14,11 +15,16 @@ PARTS = {
     "Intervals": "model.intervals",
     "Scaler": "training.scaler",
     "Prior": "model.fallback",
+    "Sketches": "model.sketches",
 }
 """Estimators that serve inside others, and their modules."""
 
 PACKAGES = ("distribution", "ranking", "kernels")
 """Each lists its own estimators. A saved model can name no class but these and the parts."""
+
+
+class UnknownEstimatorError(LookupError):
+    """A saved model names a class that no package lists."""
 
 
 def pack(value: Any, tensors: Tensors, path: str) -> Any:
@@ -50,7 +56,10 @@ def pack(value: Any, tensors: Tensors, path: str) -> Any:
             return {"float": str(value)}
         case None | bool() | int() | float() | str():
             return value
-    raise TypeError(f"Cannot save {path}, which is a {type(value).__name__}.")
+    raise InputError(
+        f"Cannot save {path}, which is a {type(value).__name__}. A method may keep numbers, "
+        "text, NumPy arrays, crowdfeel's estimators, and lists and dicts of these."
+    )
 
 
 def unpack(data: Any, tensors: Tensors) -> Any:
@@ -89,4 +98,4 @@ def _estimator_class(name: str) -> type[Estimator]:
     for package in (import_module(f"crowdfeel.{package}") for package in PACKAGES):
         if name in package.__all__:
             return getattr(package, name)
-    raise ValueError(f"unknown estimator {name!r}")
+    raise UnknownEstimatorError(name)

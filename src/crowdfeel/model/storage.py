@@ -30,7 +30,10 @@ VERSION = 1
 MANIFEST = "model.json"
 STARTER = Path(__file__).with_name("starter")
 
-PACKED = ("summary", "estimator", "prior", "familiarity", "intervals", "fingerprints", "groups")
+PACKED = (
+    *("summary", "estimator", "prior", "familiarity", "intervals"),
+    *("fingerprints", "sketches", "groups"),
+)
 OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}")
 
 
@@ -64,6 +67,7 @@ def load(
         first: An image to embed meanwhile, as importing the estimators takes a second.
     """
     folder = STARTER if folder is None else Path(folder)
+    folder = folder.parent if folder.name == MANIFEST and folder.is_file() else folder
     manifest = _manifest(folder)
     if manifest is None:
         raise InputError(
@@ -137,12 +141,19 @@ def _read(
         encoder = Encoder(spec.at_precision(precision or exact), manifest["faces"])
     with encoder.head_start(Picture(first, Path(first))) if encoder and first else nullcontext():
         from crowdfeel.model.model import Model
-        from crowdfeel.model.state import unpack
+        from crowdfeel.model.state import UnknownEstimatorError, unpack
+    try:
+        parts = {name: unpack(manifest[name], tensors) for name in PACKED if name in manifest}
+    except UnknownEstimatorError as error:
+        raise InputError(
+            f"{folder} needs the estimator {error}, which this crowdfeel does not have. "
+            "Use the version that trained it."
+        ) from None
     return Model(
         encoder=encoder,
         labels=manifest["labels"] and tuple(manifest["labels"]),
         features=manifest["features"] and tuple(manifest["features"]),
-        **{name: unpack(manifest[name], tensors) for name in PACKED},
+        **parts,
     )
 
 

@@ -1,24 +1,27 @@
 """From a data set to a model that knows how good it is."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any, Unpack
 
 import numpy as np
 
-from crowdfeel.data.dataset import Judged, Votes
-from crowdfeel.data.duplicates import tells_items_apart
+from crowdfeel.data.dataset import Judged, Votes, check_judged
+from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.splits import hold_out, validation_splits
 from crowdfeel.errors import InputError
+from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.examples import Examples, group_fingerprints
 from crowdfeel.model.fallback import KINDS, Familiarity, Prior
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.intervals import Intervals
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.learning_curve import LearningCurve, learning_curve
+from crowdfeel.model.methods import Method
 from crowdfeel.model.model import Model
 from crowdfeel.model.presets import find_preset
 from crowdfeel.model.recipe import Recipe, TrainingOptions
+from crowdfeel.model.sketches import Sketches
 from crowdfeel.progress import log
 
 LEAST_CHECKED_ITEMS = 15
@@ -28,7 +31,7 @@ ENOUGH_GROUPS = 20
 
 def train(
     dataset: Judged,
-    method: str | None = None,
+    method: Method | None = None,
     *,
     calibrate: bool = True,
     **options: Unpack[TrainingOptions],
@@ -36,16 +39,20 @@ def train(
     """Learn from what `read_votes` or `read_rankings` returned.
 
     Args:
-        method: A method's name. By default ``auto``, or the preset's.
+        method: A method's name, or an estimator. By default ``auto``, or the preset's.
         calibrate: Also test the method on held-out items, which gives the model its intervals and
             its learning curve. That takes a few more fits or, when fine-tuning, some of the items.
         options: See `crowdfeel.model.recipe.Recipe`.
     """
+    check_judged(dataset)
     recipe = Recipe(**options)
     learner = recipe.learner(method or find_preset(recipe.preset).method, dataset)
     recipe.check_settings([learner])
     if recipe.tunes and learner.tuning is None:
-        raise InputError(f"{method} is no neural method, so it cannot be fine-tuned.")
+        raise InputError(
+            f"{learner.estimator.name} is no neural method, so it cannot be fine-tuned."
+        )
+    _note_unused(learner, dataset)
     return build_model(learner, recipe.examples(dataset), recipe, calibrate)
 
 
@@ -58,8 +65,16 @@ def build_model(
         return _tuned_and_checked(learner, examples, recipe)
     model = _fitted(learner, examples, recipe)
     if calibrate:
-        _cross_check(model, learner, examples, recipe.seed)
+        _cross_check(model, learner, examples, recipe)
     return model
+
+
+def _note_unused(learner: Learner, dataset: Judged) -> None:
+    estimator = learner.estimator
+    if dataset.raters and not hasattr(estimator, "adapt"):
+        log.info(f"{estimator.name} learns the crowd alone. auto also learns each rater.")
+    if getattr(dataset, "privileged", None) is not None and not estimator.takes_privileged:
+        log.warning(f"{estimator.name} makes no use of --privileged. affranknet and auto do.")
 
 
 def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
@@ -74,7 +89,7 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
     # A tuned encoder's vectors have drifted away from the text's.
     label_vectors = None if learner.tuning else getattr(estimator, "label_vectors", None)
     kind_vectors = None if learner.tuning or not encoder else encoder.embed_text(KINDS)
-    identifiable = encoder is not None or tells_items_apart(examples.fingerprints)
+    fingerprints = examples.fingerprints[slice(None) if encoder else are_distinctive(vectors)]
     return Model(
         estimator=estimator,
         encoder=encoder,
@@ -82,9 +97,8 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
         features=None if dataset.features is None else tuple(dataset.features.columns),
         prior=Prior(label_vectors=label_vectors).fit(vectors, targets),
         familiarity=Familiarity(kind_vectors=kind_vectors).fit(vectors, examples.groups),
-        fingerprints=np.unique(
-            examples.fingerprints if identifiable else examples.fingerprints[:0]
-        ),
+        fingerprints=np.unique(fingerprints),
+        sketches=Sketches().fit(vectors) if encoder else None,
         groups=group_fingerprints(dataset),
         summary=summary,
     )
@@ -99,29 +113,44 @@ def _tuned_and_checked(learner: Learner, examples: Examples, recipe: Recipe) -> 
     log.info(f"Keeping {len(test):,} items out of training, to test the model on.")
     model = _fitted(learner, examples.take(training), recipe)
     tested = examples.take(test).seen_by(model.encoder)
-    _record(model, HeldOut(tested, model.estimator.predict(tested.vectors)), None)
+    baseline = HeldOut(tested, model.prior.predict_mean(len(tested)))
+    _record(model, HeldOut(tested, model.estimator.predict(tested.vectors)), baseline, None)
     return model
 
 
-def _cross_check(model: Model, learner: Learner, examples: Examples, seed: int) -> None:
+def _cross_check(model: Model, learner: Learner, examples: Examples, recipe: Recipe) -> None:
     rows_per_group = len(examples) / (examples.groups.max() + 1)
     enough = max(ENOUGH_HELD_OUT, round(ENOUGH_GROUPS * rows_per_group))
-    splits = validation_splits(examples.groups, seed, enough)
+    splits = validation_splits(examples.groups, recipe.seed, enough)
     try:
         predictions = predict_splits(learner, examples, splits)
     except InputError as error:
         log.warning(f"The model has no intervals, as it could not be tested. {error}")
         return
-    curve = learning_curve(learner, examples, splits, predictions, seed)
-    _record(model, HeldOut.pooled(examples, splits, predictions), curve)
+    curve = learning_curve(learner, examples, splits, predictions, recipe.seed)
+    means = predict_splits(Recipe().learner("mean", examples.dataset), examples, splits)
+    held_out, baseline = (HeldOut.pooled(examples, splits, each) for each in (predictions, means))
+    _record(model, held_out, baseline, curve)
 
 
-def _record(model: Model, held_out: HeldOut, curve: LearningCurve | None) -> None:
+def _record(
+    model: Model, held_out: HeldOut, baseline: HeldOut, curve: LearningCurve | None
+) -> None:
     dataset, vectors = held_out.examples.dataset, held_out.examples.vectors
     if isinstance(dataset, Votes) or dataset.scores is not None:
         fallback = model.prior.predict(vectors)
         model.intervals = Intervals().fit(vectors, dataset, held_out.predictions, fallback)
-    model.summary["held_out"] = {"items": len(dataset), "metrics": held_out.metrics()}
+    metric, estimates = leading_metric(dataset), held_out.estimates()
+    # A correlation with one answer for all is undefined, and stands for none.
+    knowing_nothing = float(np.nan_to_num(baseline.metrics()[metric]))
+    gain = as_loss(metric, knowing_nothing - estimates.values[metric])
+    gaps = estimates.replicates - baseline.estimates().replicates.fillna(0)
+    model.summary["held_out"] = {
+        "items": len(dataset),
+        "metrics": estimates.values,
+        "baseline": {metric: knowing_nothing},
+        "beats_baseline": bool(gain > replace(estimates, replicates=gaps).margin(metric)),
+    }
     model.summary["learning_curve"] = curve and asdict(curve)
 
 
@@ -135,6 +164,8 @@ def _summary(learner: Learner, examples: Examples, recipe: Recipe) -> dict[str, 
         "quality": getattr(dataset, "quality", None),
         "pairs": len(pairs) if (pairs := getattr(dataset, "pairs", None)) is not None else None,
         "within_groups": getattr(dataset, "within_groups", False),
+        "columns": dict(dataset.columns),
+        "options": dict(dataset.options),
         "seed": recipe.seed,
         "preset": recipe.preset,
         "tuning": learner.tuning and asdict(learner.tuning),

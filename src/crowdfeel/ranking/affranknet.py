@@ -26,6 +26,7 @@ class AffRankNetPlus(RankNet):
     """
 
     name = "affranknet"
+    takes_privileged = True
     _rules: ClassVar = {
         "lam": FRACTION,
         "tau": POSITIVE,

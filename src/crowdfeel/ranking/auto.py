@@ -45,6 +45,7 @@ class AutoRanker(KnowsRaters, Ranker):
     """
 
     name = "auto"
+    takes_privileged = True
     _rules: ClassVar = {"landmarks": COUNT | NONE}
 
     label_vectors: Floats | None = None

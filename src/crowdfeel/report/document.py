@@ -12,6 +12,7 @@ from typing import Any
 
 import jinja2
 
+from crowdfeel.errors import counted
 from crowdfeel.palette import EMOTION_COLOURS
 from crowdfeel.report.thumbnails import data_uri
 
@@ -78,7 +79,7 @@ def _environment(folder: Path) -> jinja2.Environment:
         "version": version("crowdfeel"),
         "logo": data_uri("image/svg+xml", logo.encode()),
     }
-    environment.filters["count"] = lambda n, noun: f"{n:,} {noun}{'s' * (n != 1)}"
+    environment.filters["count"] = counted
     return environment
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowdfeel.analysis.comparison import Comparison
 from crowdfeel.analysis.evaluate import Evaluation
+from crowdfeel.data.results import TRAILING_COLUMNS
 from crowdfeel.errors import InputError
 from crowdfeel.files import check_writable, written_atomically
 from crowdfeel.media.picture import Status
@@ -79,13 +80,13 @@ def stream_with_report(
     check_destination(path)
     pictures = list(pictures_in(inputs)) if model.encoder else None
     with_intervals = uncertainty or (model.intervals is not None and not raters)
-    plain = ["item", "status", "time", *model.outputs, "unfamiliar"]
+    plain = {"item", "status", *model.outputs, "unfamiliar", *TRAILING_COLUMNS}
     parts = []
     for part in model.stream(
         pictures or inputs, fps=fps, item=item, uncertainty=with_intervals, raters=raters
     ):
         parts.append(part)
-        yield part.copy() if uncertainty else part.filter(plain)
+        yield part.copy() if uncertainty else part.loc[:, part.columns.isin(plain)]
     table = pd.concat(parts, ignore_index=True)
     if (table["status"] == Status.UNREADABLE).all():
         raise InputError(f"None of the {len(table):,} inputs could be read, so there is no report.")

@@ -11,12 +11,14 @@ from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, conventions
 from crowdfeel.model.learning_curve import describe_curve
+from crowdfeel.report.names import public_value
 
 if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison, Standings
     from crowdfeel.analysis.evaluate import Evaluation
 
 CEILING = "The ceiling is the best that any model could do against judgements this noisy."
+CLOCK = "The row time sees nothing but the clock."
 MARGINS = "± gives the 95% confidence interval."
 
 _LATEX = {
@@ -99,7 +101,10 @@ def evaluation_sheet(evaluation: "Evaluation") -> Sheet:
             f"The model's 90% intervals hold {evaluation.coverage:.0%} of the true values."
         )
     if evaluation.unfamiliar:
-        notes.append(f"{evaluation.unfamiliar:,} of the items are unlike the training items.")
+        notes.append(
+            f"{evaluation.unfamiliar:,} of the items are unlike the training items, so the model "
+            "hedged on them, which the bare method in compare does not."
+        )
     if evaluation.learning_curve:
         notes.append(f"In training, {describe_curve(evaluation.learning_curve)}")
     header = ["Metric", "mean", method, *(["ceiling"] if ceiling else [])]
@@ -112,6 +117,9 @@ def comparison_sheets(comparison: "Comparison") -> list[Sheet]:
     notes = sheets[-1].notes
     notes += [CEILING] if comparison.ceiling else []
     notes += _sentences(conventions(comparison.dataset, comparison.convention))
+    if settings := comparison.setup["settings"]:
+        given = (public_value(f"{key}={value}") for key, value in settings.items())
+        notes.append(f"Settings: {', '.join(given)}.")
     if comparison.learning_curve:
         best = comparison.standings[-1].best
         notes.append(f"For {best}, {describe_curve(comparison.learning_curve)}")
@@ -139,6 +147,8 @@ def _standings_sheet(comparison: "Comparison", standings: "Standings") -> Sheet:
         rows,
         [
             f"{MARGINS} Rank is the average rank. p is from a paired t-test of {test}.",
+            *filter(None, [standings.protocol.caveat]),
+            *([CLOCK] if "time" in standings.entries else []),
             *(f"{title} does not apply. {why}" for title, why in standings.skipped.items()),
         ],
     )

@@ -31,6 +31,9 @@ class Estimator(BaseEstimator):
     name: ClassVar[str]
     """What ``--method`` calls it."""
 
+    takes_privileged: ClassVar[bool] = False
+    """Whether it learns from columns that are known at training time only."""
+
     _rules: ClassVar[dict[str, Rule]] = {"random_state": WHOLE | NONE}
     """What the parameters that a class adds may be."""
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel.data.items.features import read_feature_rows
+from crowdfeel.data.items.rows import read_feature_rows
 from crowdfeel.data.items.stored import read_pictures
 from crowdfeel.data.rankings import read_rankings
 from crowdfeel.errors import InputError

@@ -34,6 +34,7 @@ def read(tmp_path):
         "preferred,other\nbang,hum\nyell,hiss\n",
         "Which is louder?\n\npreferred,other\nbang,hum\nyell,hiss\n",
         "loser,rater,winner\nhum,ann,bang\nhiss,bob,yell\n",
+        "less_loud,more_loud\nhum,bang\nhiss,yell\n",
         "louder,softer\nbang,hum\nyell,hiss\n",
         ",0,1\n0,bang,hum\n1,yell,hiss\n",
         '"preferred","other"\n"1","bang","hum"\n"2","yell","hiss"\n',
@@ -143,3 +144,14 @@ def test_sonancia(real_data):
     lines = (folder / "arousal_pairs.csv").read_text().split()
     assert [",".join(pair).replace(".wav", "") for pair in read.items[read.pairs]] == lines
     assert not {"id", "name"} & set(read.features)
+
+
+def test_two_sides_without_a_winner_are_refused(read):
+    with pytest.raises(InputError, match="whether 'sound_a' or 'sound_b'"):
+        read("sound_a,sound_b\nbang,hum\n")
+
+
+def test_pairs_may_name_the_items_by_a_first_column_of_numbers(read):
+    levels = pd.DataFrame({"level": [3, 1, 2], "gaps": [0.5, 0.1, 0.2], "foes": [1, 1, 2]})
+    rankings = read("preferred,other\n3,1\n", levels)
+    assert (rankings.pairs.tolist(), list(rankings.features)) == ([[0, 1]], ["gaps", "foes"])

@@ -143,7 +143,7 @@ def test_groups_may_be_stretches_of_one_recording():
         (telemetry([0, 1, 0, 1]), {}, "row 3.*comes back to an earlier time"),
         (telemetry([0, 1, 0.1, 1.1], clip=list("aabb")), {}, "match no recording among 'a', 'b'"),
         (telemetry([10, 11]), {}, "run from 0 to 3.9 s, and cover no moment.*from 10 to 11 s"),
-        (telemetry([1.7e9, 1.7e9 + 3]), {}, "count from the start of the recording"),
+        (telemetry([1.7e9, 1.7e9 + 3]), {}, "count.* from the start of the recording"),
         (telemetry([0, 3]), {"lag": 500}, "Check --lag"),
         (telemetry([0, 3]), {"window": 0}, "--window must be"),
         (telemetry([0, 3]), {"normalise": "z"}, "--normalise must be"),

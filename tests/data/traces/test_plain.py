@@ -29,6 +29,8 @@ def read(tmp_path):
         ",frame,Seconds,ann,bob\n0,1,0,1,\n1,26,1,4,6\n2,51,2,,3\n",
         "Value,Frame,Seconds\n0,1,0\n2,2,0\n5,3,1\n3,4,2\n",
         "annotator,time,value\nann,0,0\nann,1,4\nann,2,3\nbob,0,2\nbob,1,6\nbob,2,3\n",
+        "time,arousal,heart_rate,end\n0,1,60,1\n1,5,90,2\n2,3,70,3\n",
+        "Multimedia File,a.mp4\nLower Label,low\nSecond,Rating\n%%%%%%,%%%%%%\n0,1\n1,5\n2,3\n",
         "time,ann,bob,total,sd\n0,0,2,2,1\n1,4,6,10,1\n2,3,3,6,0\n",
     ],
 )
@@ -68,8 +70,8 @@ def test_time_and_rater_name_the_columns():
         ("time,ann\n0,1\n1,2\n", {"time": "clock"}, "no column 'clock'"),
         ("time,ann\n0,1\n1,2\n0,3\n1,4\n", {}, "row 4.*comes back to an earlier time"),
         ("time,ann\n0,1\n1,high\n2,3\n", {}, "row 3.*a number is needed"),
-        ("time,ann\nstart,1\nend,2\n", {}, "row 2.*seconds or h:mm:ss"),
-        ("time,ann\n0,1\n1,2\n", {"score": "bob"}, "matches 'bob'"),
+        ("time,ann\nstart,1\nend,2\n", {}, "row 2.*seconds, h:mm:ss"),
+        ("time,ann\n0,1\n1,2\n", {"score": "bob"}, "no column 'bob'"),
         ("time,rater,x,y\n0,a,1,2\n1,a,2,1\n", {}, "Choose one with --score"),
         ("time,note\n0,dull\n1,loud\n", {}, "no column of ratings"),
     ],
@@ -77,3 +79,22 @@ def test_time_and_rater_name_the_columns():
 def test_a_bad_trace_names_the_cause(read, text, options, cause):
     with pytest.raises(InputError, match=cause):
         read(text, **options)
+
+
+def test_the_two_axes_of_darma_are_not_averaged(read):
+    text = (
+        "Magnitude,1000,,\nSecond,X,Y,B\n%%%%%%,%%%%%%,%%%%%%,%%%%%%\n0,1,9,0\n1,5,8,0\n2,3,7,1\n"
+    )
+    with pytest.raises(InputError, match="two axes"):
+        read(text)
+    assert list(read(text, score="Y").scores) == [9, 8, 7]
+
+
+def test_a_file_for_each_player_is_on_that_players_own_scale(tmp_path):
+    for player, scale in (("ann", 1), ("bob", 100)):
+        trace = pd.DataFrame({"time": [0, 1, 2], "arousal": [scale, 3 * scale, 2 * scale]})
+        trace.to_csv(tmp_path / f"{player}_arousal.csv", index=False)
+    rows = telemetry([0, 1, 2] * 2, player=["ann"] * 3 + ["bob"] * 3)
+    rankings = read_rankings(rows, traces=tmp_path, features=["speed"])
+    assert rankings.within_groups
+    assert list(rankings.scores[:3]) == pytest.approx(rankings.scores[3:])

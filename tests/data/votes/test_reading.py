@@ -208,3 +208,102 @@ def test_the_flickr_layout_is_read_as_released(tmp_path):
 def test_public_data_sets_need_no_options(real_data, file, shape):
     votes = read_votes(real_data / file)
     assert (votes.counts.shape, votes.left_out) == (shape, ())
+
+
+def crowd(size=120, labels=("bus", "car", "van", "tram", "bike")):
+    """Own labels, whose items differ as real ones do and have 6 to 25 votes."""
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(rng.integers(6, 26, size), rng.dirichlet([1] * len(labels), size))
+    return pd.DataFrame(counts, columns=labels).assign(image=[f"{k}.jpg" for k in range(size)])
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.integers(1, 4, size),
+        lambda rng, size: rng.integers(1, 6, size),
+        lambda rng, size: rng.integers(0, 2, size),
+        lambda rng, size: rng.integers(18, 70, size),
+        lambda rng, size: np.arange(size) % 5,
+        lambda rng, size: np.arange(size) // 30,
+    ],
+    ids=["code", "rating", "flag", "age", "cycle", "blocks"],
+)
+def test_small_whole_numbers_that_behave_unlike_votes_are_asked_about(draw):
+    table = crowd().assign(zeta=draw(np.random.default_rng(1), 120))
+    with pytest.raises(InputError, match="'zeta' may or may not be votes, beside 'bus'"):
+        read_votes(table)
+
+
+def test_labels_that_nothing_vouches_for_are_never_taken_in_silence(caplog):
+    assert len(read_votes(crowd()).labels) == 5
+    assert "Took 'bus', 'car', 'van', 'tram', 'bike' for the votes" in caplog.text
+
+
+def test_a_name_that_could_be_a_label_is_not_dropped():
+    with pytest.raises(InputError, match="'average' may or may not"):
+        read_votes(crowd(labels=("poor", "average", "good")))
+
+
+def test_percentages_beside_their_counts_are_no_further_labels():
+    twins = {f"{label} %": 100 * UNEVEN[:, k] // UNEVEN.sum(1) for k, label in enumerate(THINGS)}
+    assert_votes(read_votes(wide(labels=THINGS).assign(**twins)), labels=THINGS)
+
+
+def test_a_dash_is_no_votes():
+    assert_votes(read_votes(wide().astype(str).replace("0", "-")))
+
+
+def test_ratings_in_a_column_for_each_person_are_no_votes():
+    rng = np.random.default_rng(0)
+    ratings = (rng.uniform(2, 6, (40, 1)) + rng.normal(size=(40, 4))).round().clip(1, 7)
+    table = pd.DataFrame(ratings, columns=["Ann", "Bob", "Cy", "Dee"])
+    with pytest.raises(InputError, match=r"look like ratings.*--score"):
+        read_votes(table.assign(image=[f"{k}.jpg" for k in range(40)]))
+
+
+@pytest.mark.parametrize("heading", ["respondents", "Count of label", "n_votes"])
+def test_a_pivot_tables_counts_are_votes(heading):
+    assert_votes(read_votes(wide().melt("image", var_name="label", value_name=heading)))
+
+
+def test_the_counts_of_several_segments_add_up():
+    halves = pd.concat([wide(STEADY), wide(UNEVEN - STEADY)])
+    assert_votes(read_votes(halves.melt("image", var_name="label", value_name="count")))
+
+
+def test_an_items_total_beside_its_single_votes_is_no_count():
+    table = long().drop(columns="worker")
+    assert_votes(read_votes(table.assign(n=table.groupby("task")["task"].transform("size"))))
+
+
+def test_a_list_of_every_label_for_every_item_is_no_votes():
+    with pytest.raises(InputError, match=r"equally often.*'strength'"):
+        read_votes(wide().melt("image", var_name="label", value_name="strength"))
+
+
+def test_commas_part_choices_only_if_they_join_whole_answers():
+    answers = ["awe", "fear", "awe, fear", "Fear.", "-"]
+    votes = read_votes(pd.DataFrame({"image": "a.jpg", "label": answers}))
+    assert votes.counts.tolist() == [[2, 3]]
+    answers = ["calm, at ease", "tense", "tense"]
+    assert read_votes(pd.DataFrame({"image": "a.jpg", "label": answers})).labels[0] == answers[0]
+
+
+def test_a_slip_of_the_pen_is_no_label(caplog):
+    table = pd.DataFrame({"image": "a.jpg", "label": ["trust", "premium"] * 30 + ["turst"]})
+    with pytest.raises(InputError, match=r"row 61: 'turst'.*slip for 'trust'"):
+        read_votes(table)
+    assert read_votes(table, labels="trust,premium").counts.tolist() == [[30, 30]]
+    assert "Left out the votes for 'turst'" in caplog.text
+
+
+def test_a_pattern_does_not_take_the_votes_that_labels_leaves_out():
+    votes = read_votes(wide().assign(f1=1.0), labels=["awe", "joy"], features=["*"])
+    assert list(votes.features) == ["f1"]
+
+
+def test_a_reader_shows_what_it_understood():
+    shown = repr(read_votes(wide().assign(fold=0)))
+    for fact in ("7 pictures, named by 'image'", "'awe', 'fear', 'joy'", "6 to 27", "'fold'"):
+        assert fact in shown

@@ -6,27 +6,33 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Dataset
-from crowdfeel.data.items.naming import item_column, row_names
-from crowdfeel.data.tables.headings import is_identifier, listed
-from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.labels import canonical
+from crowdfeel.data.tables.clocks import WALL_CLOCK
+from crowdfeel.data.tables.headings import is_identifier, listed, words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
 
 
-def feature_columns(table: Table, globs: Sequence[str], taken: Collection[str] = ()) -> list[str]:
+def feature_columns(
+    table: Table, globs: Sequence[str], taken: Collection[str] = (), answers: Collection[str] = ()
+) -> list[str]:
     """Return the columns that ``globs`` stand for.
 
-    A pattern passes over the ``taken`` columns, text, row numbers, ids, folds and raters. A column
-    that is named exactly is always used.
+    A pattern passes over the ``taken`` columns, text, row numbers, ids, folds, raters and Unix
+    times. A column that is named exactly is always used.
+
+    Args:
+        answers: Words that mark a column as a judgement, which only a pattern that has them takes.
     """
     globs = listed(globs)
     exact = {table.find(glob) for glob in globs}
+    unasked = set(answers).difference(canonical(word) for glob in globs for word in words(glob))
     unfit = {
         column
         for column in table.matching(globs, without=taken)
-        if column not in exact and not _could_be_feature(table, column)
+        if column not in exact
+        and (unasked.intersection(map(canonical, words(column))) or not _is_measure(table, column))
     }
     return table.matching(globs, without={*taken, *unfit})
 
@@ -42,43 +48,42 @@ def feature_frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:
             blocks.append(_vectors(table, column).T)
             names += [f"{column}[{k}]" for k in range(len(blocks[-1]))]
         else:
+            if not table.is_numeric(column):
+                remedy = "a feature is a number. Give each kind a column of 0s and 1s"
+                table.refuse(np.isnan(table.loose_numbers(column)), column, remedy)
             blocks.append(table.numbers(column, missing_ok=True)[np.newaxis])
             names.append(column)
     return pd.DataFrame(np.concatenate(blocks).T, columns=names, copy=False)
 
 
-def read_feature_rows(source: Source, columns: Sequence[str], item: str | None = None) -> Dataset:
-    """Read exactly these feature columns, in this order, with each row as an item of its own.
-
-    Items are named by the ``item`` column, by one that evidently names them, or by their row's
-    number, counting from 1.
-    """
-    table = read_table(source)
-    sources = (table.find(name, name.rpartition("[")[0] or name) for name in columns)
-    found = [column for column in dict.fromkeys(sources) if column is not None]
-    features = Table(feature_frame(table, found) if found else pd.DataFrame(), table.name)
-    if missing := [name for name in columns if features.find(name) is None]:
+def columns_for(table: Table, features: Sequence[str]) -> list[str]:
+    """Return the columns that hold a model's features, and refuse a table that is not theirs."""
+    sources = {name: table.find(name, name.rpartition("[")[0] or name) for name in features}
+    if missing := [name for name, column in sources.items() if column is None]:
         raise InputError(f"{table.name} lacks features that the model needs: {first_few(missing)}.")
-    _check_widths(table, columns, features)
-    item = table.column(item) if item else item_column(table, found, needs_files=False)
-    chosen = features.frame[[features.column(name) for name in columns]]
-    return Dataset(
-        items=row_names(table, item), features=chosen.set_axis(list(columns), axis="columns")
-    )
-
-
-def _check_widths(table: Table, needed: Sequence[str], features: Table) -> None:
-    """Refuse vectors that are longer than the model's, whose start would mean something else."""
-    given = len(table.matching(["feature_*"])) if table.is_mat else len(features.columns)
-    if given > len(needed):
+    columns = list(dict.fromkeys(filter(None, sources.values())))
+    # The start of a longer vector would mean something else.
+    given = table.matching(["feature_*"]) if table.is_mat else columns
+    width = feature_frame(table.take(_first_full_rows(table, given)), given).shape[1]
+    if width != len(features):
         raise InputError(
-            f"{table.name} has {given} features, but the model was trained on {len(needed)}. "
+            f"{table.name} has {width} features, but the model was trained on {len(features)}. "
             "Make them in the same way as for training."
         )
+    return columns
 
 
-def _could_be_feature(table: Table, column: str) -> bool:
-    return not is_identifier(column) and (table.holds(column) is list or table.is_numeric(column))
+def _first_full_rows(table: Table, columns: Sequence[str]) -> Ints:
+    """Return enough rows to show the length of every column's vectors."""
+    vectors = [column for column in columns if table.holds(column) is list]
+    return np.unique([0, *(table.is_blank(column).argmin() for column in vectors)])
+
+
+def _is_measure(table: Table, column: str) -> bool:
+    if is_identifier(column) or not (table.holds(column) is list or table.is_numeric(column)):
+        return False
+    is_time = {"time", "timestamp"}.intersection(words(column))
+    return not (is_time and (table.loose_numbers(column) > WALL_CLOCK).any())
 
 
 def _vectors(table: Table, column: str) -> Floats:

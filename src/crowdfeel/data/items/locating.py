@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
 from crowdfeel.data.items.matching import NameIndex, are_spellings
+from crowdfeel.data.items.naming import without_query
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import find_media
 
@@ -57,7 +57,7 @@ def _index(paths: Iterable[Path], folder: Path) -> NameIndex[Path]:
 
 
 def _find(name: str, index: NameIndex[Path]) -> Path | None:
-    paths = index.find(_without_query(name))
+    paths = index.find(without_query(name))
     if len(paths) > 1:
         raise InputError(
             f"{name!r} could be any of {first_few(paths)}. "
@@ -69,15 +69,10 @@ def _find(name: str, index: NameIndex[Path]) -> Path | None:
 def _check_distinct(names: Sequence[str], paths: Sequence[Path | None]) -> None:
     """Refuse to let ``cats/1.jpg`` and ``dogs/1.jpg`` both stand for one ``1.jpg``."""
     first_name: dict[Path, str] = {}
-    for name, path in zip(map(_without_query, names), paths, strict=True):
+    for name, path in zip(map(without_query, names), paths, strict=True):
         earlier = first_name.setdefault(path, name) if path else name
         if earlier != name and not are_spellings(earlier, name):
             raise InputError(
                 f"Both {earlier!r} and {name!r} would be the file {path}. Give --media the folder "
                 "that these names start from, or name the file in one way."
             )
-
-
-def _without_query(name: str) -> str:
-    is_address = name.startswith(("http://", "https://", "s3://", "gs://", "file://"))
-    return unquote(name.partition("?")[0]) if is_address else name

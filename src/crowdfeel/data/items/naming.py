@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -75,9 +76,19 @@ def stored_path(cell: Any) -> str:
     return str(cell.get("path") or "") if isinstance(cell, dict) else ""
 
 
+def is_file_name(name: str) -> bool:
+    """Tell whether a name or an address is that of an image or a video."""
+    return PurePosixPath(without_query(name.strip())).suffix.lower() in MEDIA_SUFFIXES
+
+
+def without_query(name: str) -> str:
+    """Return the path that a web address stands for. Any other name stays as it is."""
+    is_address = name.startswith(("http://", "https://", "s3://", "gs://", "file://"))
+    return unquote(name.partition("?")[0]) if is_address else name
+
+
 def _names_files(table: Table, column: str) -> bool:
     values = table.frame[column]
     if values.dtype.kind != "O" or table.holds(column) is not str:
         return False
-    suffixes = [PurePosixPath(str(name).strip()).suffix.lower() for name in values.iloc[:20]]
-    return any(suffix in MEDIA_SUFFIXES for suffix in suffixes)
+    return any(is_file_name(str(name)) for name in values.iloc[:20])

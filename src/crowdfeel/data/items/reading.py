@@ -12,13 +12,18 @@ from crowdfeel.arrays import Ints, Names
 from crowdfeel.data.dataset import Dataset
 from crowdfeel.data.items.embeddings import EmbeddingFile, is_embedding_file
 from crowdfeel.data.items.features import feature_columns, feature_frame
+from crowdfeel.data.items.grouping import evident_group
 from crowdfeel.data.items.locating import locate, locate_among, media_folders
 from crowdfeel.data.items.naming import image_column, item_column, row_names
 from crowdfeel.data.items.stored import stored_pictures
+from crowdfeel.data.tables.clocks import read_seconds
 from crowdfeel.data.tables.headings import listed
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
+from crowdfeel.progress import log
+
+_RATED_ALONGSIDE = ("arousal", "valence", "dominance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +37,17 @@ class ItemOptions:
     time: str | None = None
     group: str | None = None
     within_groups: bool = False
+    guesses_group: bool = True
+    answers: Collection[str] = ()
+    """Words that mark further columns as judgements, such as the name of what was rated."""
 
     def features_in(self, table: Table) -> list[str]:
         """Return the features' names and patterns. A MATLAB file has its own."""
         return listed(self.features) or (["feature_*"] if table.is_mat else [])
+
+    def to_repeat(self) -> dict[str, Any]:
+        """Return the options that say the same of any table of this kind."""
+        return {"item": self.item, "group": self.group, "time": self.time}
 
 
 def read_items(
@@ -53,23 +65,20 @@ def read_items(
     taken = [table.column(name) for name in taken]
     features, media = options.features_in(table), options.media
     images = None if features else image_column(table)
+    exact = [column for name in features if (column := table.find(name))]
     if not item:
-        exact = [column for name in features if (column := table.find(name))]
         others = {*taken, *exact, *([time] if time else [])}
         item = item_column(table, others, needs_files=not features)
 
     names = row_names(table, item)
     groups = table.names(group) if group else None
-    times = table.numbers(time) if time else None
-    columns, frame, pictures, stored = [], None, None, None
+    times = read_seconds(table, time)[0] if time else None
+    columns, frame, pictures, stored, likely_group = [], None, None, None, None
     keys: list[Names | list[Any] | None]
     if features:
-        columns = feature_columns(table, features, {*taken, *filter(None, (item, group))})
-        if answers := [column for column in columns if column in taken]:
-            raise InputError(
-                f"{answers[0]!r} cannot be a feature: it holds judgements or is known at training "
-                "time only. Take it out of --features."
-            )
+        if options.guesses_group and not group:
+            likely_group = evident_group(table, {*taken, *exact})
+        columns = _features(table, options, taken, aside=[item, group, likely_group])
         frame = feature_frame(table, columns)
         keys = [names if item else None, groups]
     elif images:
@@ -86,20 +95,28 @@ def read_items(
     else:
         of_row = np.arange(len(table))
     first_rows = np.unique(of_row, return_index=True)[1]
-    if group and groups is not None:
+    if likely_group:
+        likely = table.names(likely_group)
+        if (likely == likely[first_rows][of_row]).all():  # Or else these people are the raters.
+            group, groups = likely_group, likely
+            log.info(f"Rows of one {group!r} stay together in every split. --group names another.")
+    elif group and groups is not None:
         table.refuse(
             groups != groups[first_rows][of_row],
             group,
             "an earlier row puts the same item in another group. Each item needs one --group",
         )
 
-    used = {*taken, *columns, item, images, group, time}
+    roles = {"item": item, "group": group, "time": time}
+    roles["guessed_group"] = likely_group if group == likely_group else None
+    used = {*taken, *columns, images, *roles.values()}
     dataset = Dataset(
         items=names,
         pictures=pictures,
         features=frame,
         groups=groups,
         times=times,
+        columns={role: column for role, column in roles.items() if column},
         left_out=tuple(column for column in table.columns if column not in used),
     )
     if len(first_rows) < len(table):
@@ -108,6 +125,21 @@ def read_items(
     if stored and dataset.pictures:
         dataset = replace(dataset, embeddings=stored.embeddings(dataset.pictures))
     return dataset, of_row
+
+
+def _features(
+    table: Table, options: ItemOptions, taken: list[str], aside: list[str | None]
+) -> list[str]:
+    answers = {*_RATED_ALONGSIDE, *options.answers}
+    columns = feature_columns(
+        table, options.features_in(table), {*taken, *filter(None, aside)}, answers
+    )
+    if judgements := [column for column in columns if column in taken]:
+        raise InputError(
+            f"{judgements[0]!r} cannot be a feature: it holds judgements or is known at training "
+            "time only. Take it out of --features."
+        )
+    return columns
 
 
 def _pictures_in_files(

@@ -17,8 +17,8 @@ from crowdfeel.progress import log
 FIRST, TIE, SECOND = 1, 0, -1
 
 _NOUN = r"( (id|name|item|object|image|file))*"
-_PREFERRED = re.compile(r"(preferred|winner|chosen|better|higher)" + _NOUN)
-_OTHER = re.compile(r"(other|(non|not) ?preferred|loser|rejected|worse|lower)" + _NOUN)
+_PREFERRED = re.compile(r"(preferred|winner|chosen|better|higher|more \w+)" + _NOUN)
+_OTHER = re.compile(r"(other|(non|not) ?preferred|loser|rejected|worse|lower|less \w+)" + _NOUN)
 _BOOKKEEPING = re.compile(r"pair|rank|trial|session|time|timestamp|date|rt|comment")
 _ID_LIKE = re.compile(r"^\d|\d\d|\.\w{3,4}$")
 _OUTCOMES = (
@@ -27,6 +27,7 @@ _OUTCOMES = (
 )
 _SIDE_ID = re.compile(r".*(\b(a|b|first|second|left|right)|[12]) id")
 _SECOND_SIDE = re.compile(r".*(\b(b|second|right)|2)\b.*")
+_MERE_SIDES = re.compile(r"(.+) a,\1 b|.*\bleft\b.*,.*\bright\b.*")
 _WORDS = {
     **dict.fromkeys(("a", "first", "left", ">"), FIRST),
     **dict.fromkeys(("b", "second", "right", "<"), SECOND),
@@ -133,6 +134,11 @@ def _named_columns(
         return (preferred[0], other[0]), None
     if len(free) == 2:
         first, second = free
+        if _MERE_SIDES.fullmatch(f"{' '.join(words(first))},{' '.join(words(second))}"):
+            raise InputError(
+                f"{table.name} does not say whether {first!r} or {second!r} was preferred. Add a "
+                "column winner, or call the two columns preferred and other."
+            )
         is_reversed = second in preferred or first in other
         return ((second, first) if is_reversed else (first, second)), None
 
@@ -156,8 +162,8 @@ def _names_items(table: Table, column: str, is_item: Callable[[str], bool]) -> b
 
 def _unclear(table: Table) -> InputError:
     return InputError(
-        f"Cannot tell which columns of {table.name} name the two items: it has "
-        f"{first_few(table.columns, 10)}. Give it the header preferred,other or a,b,winner."
+        f"Cannot tell which columns of {table.name} name the two items and which says who won: it "
+        f"has {first_few(table.columns, 10)}. Give it the header preferred,other or a,b,winner."
     )
 
 
@@ -182,7 +188,7 @@ def _outcomes(table: Table, column: str, sides: tuple[str, str]) -> Ints:
     table.refuse(
         np.isnan(outcomes),
         column,
-        "that does not say which item was preferred. Write its name, first, second or tie",
+        "the column does not say which item was preferred. Write its name, first, second or tie",
     )
     return outcomes.astype(int)
 

@@ -68,8 +68,16 @@ def _naming_columns(table: Table, options: ItemOptions) -> list[str]:
     # A saved index comes last, since it may run one behind the ids.
     ids = sorted(filter(is_identifier, plain), key=lambda column: words(column)[-1:] != ["id"])
     texts = [column for column in plain if not table.is_numeric(column)]
-    others = [column for column in (*ids, *texts) if table.frame[column].is_unique]
+    first = [column for column in plain[:1] if _could_be_ids(table, column, options)]
+    others = [column for column in (*ids, *texts, *first) if table.frame[column].is_unique]
     return list(dict.fromkeys([table.column(evident), *others] if evident else others))
+
+
+def _could_be_ids(table: Table, column: str, options: ItemOptions) -> bool:
+    """Tell whole numbers in a first column, such as ``level``, that a pattern would take along."""
+    is_named = column in map(table.find, options.features_in(table))
+    is_whole = (table.loose_numbers(column) % 1 == 0).all()
+    return bool(is_whole and len(table.columns) > 2 and not is_named)
 
 
 def _is_item(name: str, table: Table, indexes: dict[str, NameIndex[int]]) -> bool:

@@ -15,6 +15,9 @@ from crowdfeel.errors import InputError
 SAMPLE_ROWS = 50
 """How many rows are looked at to learn a file's layout."""
 
+RULE = "%%%%%%"
+"""CARMA and DARMA write their settings, then a header, and then a row of this."""
+
 
 def count_filled(row: Sequence[str]) -> int:
     """Count the cells of a row that are not empty."""
@@ -30,6 +33,8 @@ def first_row(sample: list[list[str]], name: str) -> int:
     }
     if not filled:
         raise InputError(f"{name} is empty.")
+    if ruled := [place for place in filled if sample[place][0] == RULE]:
+        return max(ruled[0] - 1, 0)
     typical = statistics.median_high(filled.values())
     # A header is one cell short where it does not name a saved index.
     places = [place for place, size in filled.items() if size >= max(typical - 1, min(typical, 2))]

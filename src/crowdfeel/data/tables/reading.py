@@ -11,10 +11,12 @@ import pyarrow.parquet
 from crowdfeel.data.tables.delimited import read_delimited
 from crowdfeel.data.tables.label_studio import flatten_tasks, tidy_export
 from crowdfeel.data.tables.limits import check_limit, check_shape
+from crowdfeel.data.tables.surveys import tidy_survey
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.tables.text import read_text
 from crowdfeel.data.tables.tidying import tidied
 from crowdfeel.errors import InputError, first_line
+from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
 
 Source: TypeAlias = Path | str | pd.DataFrame | Table
 
@@ -22,6 +24,7 @@ _COMPRESSED = (".gz", ".bz2", ".zst")
 _JSON = (".json", ".jsonl", ".ndjson")
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")
+_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".mat", *_WORKBOOKS, *_PARQUET, *_JSON, *_COMPRESSED)
 
 
@@ -29,7 +32,7 @@ def read_table(source: Source, header: bool = True) -> Table:
     """Read a table from a text, Excel, Parquet, JSON or MATLAB file, or take a DataFrame.
 
     Empty rows and columns are dropped. A column without a name is called ``column N``,
-    counting from 1.
+    counting from 1. ``book.xlsx#Votes`` is one sheet of a workbook.
 
     Args:
         header: Whether the first row of a text file or a sheet names the columns.
@@ -41,10 +44,38 @@ def read_table(source: Source, header: bool = True) -> Table:
     else:
         table = _read_file(Path(source).expanduser(), header)
     check_shape(table.name, *table.frame.shape)
-    return tidy_export(tidied(table, header))
+    return tidy_export(tidy_survey(tidied(table, header)))
+
+
+def tables_in(source: Source) -> list[Table]:
+    """Read one table, or each of those in a folder."""
+    if (folder := as_folder(source)) is None:
+        return [read_table(source)]
+    if not (paths := table_files(folder)):
+        raise InputError(f"The folder {folder} holds no tables.")
+    return [read_table(path) for path in paths]
+
+
+def table_files(folder: Path) -> list[Path]:
+    files = (path for path in folder.iterdir() if not is_junk(path.name))
+    return sorted(path for path in files if path.suffix.lower() in TABLE_SUFFIXES)
+
+
+def as_folder(source: Source) -> Path | None:
+    """Return ``source`` as a path if it is a folder."""
+    is_folder = isinstance(source, Path | str) and Path(source).expanduser().is_dir()
+    return Path(str(source)).expanduser() if is_folder else None
+
+
+def is_video_file(source: Source | None) -> bool:
+    """Tell a path to a video from a table or a folder."""
+    return isinstance(source, Path | str) and Path(source).suffix.lower() in VIDEO_SUFFIXES
 
 
 def _read_file(path: Path, header: bool) -> Table:
+    sheet = None
+    if (chosen := _SHEET.fullmatch(str(path))) and not path.exists():
+        path, sheet = Path(chosen[1]), chosen[2]
     if not path.is_file():
         problem = "is a folder, but a table is needed" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}.")
@@ -56,7 +87,7 @@ def _read_file(path: Path, header: bool) -> Table:
         if suffix in _WORKBOOKS:
             from crowdfeel.data.tables.workbooks import read_workbook
 
-            frame = read_workbook(path, header)
+            frame = read_workbook(path, header, sheet)
         elif suffix == ".mat":
             from crowdfeel.data.tables.matlab import read_mat
 

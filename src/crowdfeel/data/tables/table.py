@@ -12,17 +12,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowdfeel.arrays import Flags, Floats, Ints, Names
 from crowdfeel.data.tables.cells import as_text, is_empty, parse_numbers
 from crowdfeel.errors import InputError, first_few
 
+_ANCHORED = r"^(-?\d+) *[-\x{2013}=:(] *\pL.*$"
 _VECTOR = re.compile(r"\[[-+.\deE ]+,[-+.\deE, ]+\]")
 
 
 def folded(name: str) -> str:
     """Return what is left of a name without its case, its Unicode form and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_pattern(name: str) -> bool:
+    return any(sign in name for sign in "*?[")
 
 
 @dataclass(frozen=True)
@@ -96,8 +102,9 @@ class Table:
             elif matches := [name for name in self._matches(glob) if name not in without]:
                 found += matches
             else:
+                kind = "left that matches " if is_pattern(glob) else ""
                 raise InputError(
-                    f"No column of {self.name} that is free to use matches {glob!r}. "
+                    f"{self.name} has no column {kind}{glob!r}. "
                     f"Its columns are {first_few(self.columns, 20)}."
                 )
         return list(dict.fromkeys(found))
@@ -131,6 +138,15 @@ class Table:
         if not missing_ok:
             self.refuse(~is_finite, column, "a number is needed")
         return np.where(is_finite, numbers, np.nan)
+
+    def without_anchors(self, column: str) -> "Table":
+        """Return the table with ``7`` for ``7 - Extremely``, as surveys word a scale's ends."""
+        if self._dtype(column).kind != "O" or self.holds(column) is not str:
+            return self
+        cells = pc.replace_substring_regex(self._cells(column), _ANCHORED, r"\1")
+        frame = self.frame.copy(deep=False)
+        frame[self.column(column)] = cells.to_numpy(zero_copy_only=False)
+        return replace(self, frame=frame)
 
     def loose_numbers(self, column: str) -> Floats:
         """Return a column as numbers, with NaN for whatever else it holds."""

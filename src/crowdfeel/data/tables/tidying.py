@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from crowdfeel.data.tables.grids import RULE
 from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import MEDIA_SUFFIXES
@@ -17,7 +18,11 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?")
 def tidied(table: Table, has_header: bool) -> Table:
     """Drop empty rows and columns and, below a header, its repeats and a summary at the foot."""
     table = _without_empty_rows(_named(table))
-    return _without_summary(_without_repeated_header(table)) if has_header else table
+    if not has_header:
+        return table
+    if len(table) > 1 and str(table.frame.iloc[0, 0]) == RULE:
+        table = table.take(np.arange(1, len(table)))
+    return _without_summary(_without_repeated_header(table))
 
 
 def _named(table: Table) -> Table:

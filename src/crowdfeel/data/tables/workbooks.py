@@ -14,19 +14,18 @@ import pyarrow as pa
 
 from crowdfeel.data.tables.grids import SAMPLE_ROWS, count_filled, first_row, text_frame
 from crowdfeel.data.tables.limits import check_limit
+from crowdfeel.data.tables.table import folded
+from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 
 
-def read_workbook(path: Path, header: bool) -> pd.DataFrame:
-    """Read the first visible sheet that holds a table."""
+def read_workbook(path: Path, header: bool, title: str | None) -> pd.DataFrame:
+    """Read the sheet with this title, or else the one that evidently holds the table."""
     with zipfile.ZipFile(path) as archive:
         check_limit(str(path), "bytes", sum(part.file_size for part in archive.infolist()))
     with path.open("rb") as file:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        sheet = next(filter(_holds_table, sheets), book.worksheets[0])
-        if len(sheets) > 1:
-            log.warning("%s has %d sheets. Read %r alone.", path, len(sheets), sheet.title)
+        sheet = _evident(book, path) if title is None else _titled(book, title, path)
         rows, width = [], 0
         for row in _rows(sheet):
             rows.append(row)
@@ -42,8 +41,31 @@ def read_workbook(path: Path, header: bool) -> pd.DataFrame:
     )
 
 
-def _holds_table(sheet: Any) -> bool:
-    return sum(count_filled(row) > 1 for row in itertools.islice(_rows(sheet), SAMPLE_ROWS)) > 1
+def _titled(book: Any, title: str, path: Path) -> Any:
+    for sheet in book.worksheets:
+        if folded(sheet.title) == folded(title):
+            return sheet
+    raise InputError(f"{path} has no sheet {title!r}. It has {first_few(book.sheetnames, 20)}.")
+
+
+def _evident(book: Any, path: Path) -> Any:
+    """Return the first of the longest visible tables, unless another sheet goes on with it."""
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    if len(visible) < 2:
+        return (visible or book.worksheets)[0]
+    tables = {
+        sheet: [row for row in itertools.islice(_rows(sheet), SAMPLE_ROWS) if count_filled(row) > 1]
+        for sheet in visible
+    }
+    longest = max(tables, key=lambda sheet: len(tables[sheet]))
+    alike = [s.title for s, rows in tables.items() if rows[1:] and rows[0] == tables[longest][0]]
+    if len(alike) > 1:
+        raise InputError(
+            f"The sheets {first_few(alike)} of {path} have the same columns. Copy their rows into "
+            f"one sheet, or choose one as '{path}#{alike[0]}'."
+        )
+    log.warning(f"Read the sheet {longest.title!r} of {path}. Choose another as '{path}#NAME'.")
+    return longest
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

@@ -16,6 +16,13 @@ from crowdfeel.progress import log
 Normalisation: TypeAlias = Literal["trace", "annotator", "none"]
 
 
+def usual_normalisation(traces: Sequence[Trace]) -> Normalisation:
+    """Return the default. Traces that are all level say nothing but by their levels."""
+    if any(trace.is_relative for trace in traces):
+        return "trace"
+    return "none" if all(trace.is_flat for trace in traces) else "annotator"
+
+
 def normalised(traces: Sequence[Trace], how: Normalisation) -> list[Trace]:
     """Put the annotators on one scale, and leave out the flat traces, saying how many.
 

@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.data.dataset import Judgements, Rankings
-from crowdfeel.data.traces.annotators import Normalisation, normalised, ratings_at, share_a_scale
+from crowdfeel.data.traces.annotators import (
+    Normalisation,
+    normalised,
+    ratings_at,
+    share_a_scale,
+    usual_normalisation,
+)
 from crowdfeel.data.traces.matching import match
 from crowdfeel.data.traces.recordings import Recording, Video
 from crowdfeel.data.traces.timing import on_one_clock
 from crowdfeel.data.traces.trace import Trace
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.progress import log
 
 VIDEO_WINDOW = 1.0
@@ -53,7 +59,7 @@ def join(
     """
     mapping = {name: str(file) for name, file in options.recordings.items()}
     matched = match(traces, recordings, mapping, needs_all)
-    how = options.normalise or ("trace" if any(t.is_relative for t in traces) else "annotator")
+    how = options.normalise or usual_normalisation(traces)
     usable = normalised([trace for own in matched.values() for trace in own], how)
     by_name: dict[str, list[Trace]] = {}
     for trace in usable:
@@ -68,14 +74,16 @@ def join(
     rankings = _concatenated(parts, [recording.name for recording in timed])
     annotators = list(dict.fromkeys(trace.annotator for trace in usable))
     log.info(
-        "Used %d traces of %s by %s, with --normalise %s.",
-        *(len(usable), first_few(list(by_name), 3), first_few(annotators, 3), how),
+        f"Used {counted(len(usable), 'trace')} of {first_few(list(by_name), 3)} "
+        f"by {first_few(annotators, 3)}, with --normalise {how}."
     )
     if len(rankings) < moments:
         log.warning(
             "Left out %d of %d moments that no trace covers.", moments - len(rankings), moments
         )
     is_relative = how == "trace" or (len(parts) > 1 and not share_a_scale(usable, how))
+    if is_relative and how == "annotator":
+        log.info("Nothing links these traces' scales. If they share one, add --normalise none.")
     return replace(rankings, within_groups=is_relative)
 
 
@@ -127,9 +135,10 @@ def _concatenated(parts: Sequence[Rankings], names: Sequence[str]) -> Rankings:
     starts = np.cumsum([0, *map(len, parts[:-1])])
     rows = np.concatenate([own.rows + start for own, start in zip(judged, starts, strict=True)])
     raters = Judgements(rows, joined("raters", judged), joined("values", judged))
-    columns = ("items", "pictures", "features", "groups", "times", "scores", "privileged")
+    fields = ("items", "pictures", "features", "groups", "times", "scores", "privileged")
     return Rankings(
-        **{name: joined(name) for name in columns},
+        **{name: joined(name) for name in fields},
         raters=raters if len(set(raters.raters)) > 1 else None,
+        columns=parts[0].columns,
         left_out=parts[0].left_out,
     )

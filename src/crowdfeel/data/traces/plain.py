@@ -1,15 +1,17 @@
 """Traces in a plain table: a time column, and a column or rows for each annotator."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats
 from crowdfeel.data.items.matching import stem
 from crowdfeel.data.items.reading import ItemOptions
-from crowdfeel.data.tables.headings import find_by_words, is_identifier, words
-from crowdfeel.data.tables.table import Table
-from crowdfeel.data.traces.clocks import read_seconds, starts_over, time_column
-from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
+from crowdfeel.data.tables.clocks import TIME_DECIMALS, read_seconds, starts_over, time_column
+from crowdfeel.data.tables.headings import find_by_words, is_identifier, quality_in, words
+from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
 
 RECORDING_NAMES = (
@@ -21,12 +23,15 @@ _RATER_NAMES = (
     *("rater", "rater id", "annotator", "annotator id", "coder", "observer"),
     *("participant", "participant id", "subject", "subject id"),
 )
-_NOT_RATINGS = {"frame", "frames", "time", "timestamp", "seconds", "ms", "id", "fold", "std", "sd"}
-_SUMMARIES = {"mean", "average", "avg", "median", "sum", "total", "gold", "consensus"}
-_QUALITIES = {
-    *("arousal", "valence", "dominance", "liking", "engagement", "tension", "intensity"),
-    *("interest", "stress", "fun", "frustration", "challenge", "fear", "power", "expectation"),
+_NOT_RATINGS = {
+    *("frame", "frames", "time", "timestamp", "seconds", "ms", "start", "end", "onset", "offset"),
+    *("duration", "button", "id", "fold", "std", "sd"),
 }
+_VALUES = ("value", "rating", "score")
+_WHAT_IT_HOLDS = re.compile(
+    r"[-_ .](arousal|valence|traces?|ratings?|annotations?)$", re.IGNORECASE
+)
+_SUMMARIES = {"mean", "average", "avg", "median", "sum", "total", "gold", "consensus"}
 
 
 def read_plain(
@@ -61,21 +66,23 @@ def read_plain(
         },
         index=range(len(table)),
     )
+    is_anonymous = len(columns) == 1 and _names_no_one(columns[0])
     traces = []
     for (name, who), rows in owners.groupby(["recording", "rater"]).indices.items():
         if (row := starts_over(seconds[rows])) is not None:
             raise InputError(
                 f"{table.place(rows[row], time)} comes back to an earlier time. If the file holds "
-                "several recordings or annotators, name their columns with --item and --rater."
+                "several recordings or annotators, name their columns with --item and --rater: "
+                f"it has {first_few(table.columns, 10)}."
             )
         for column, values in ratings.items():
             edges, held = _steps(seconds[rows], values[rows])
             traces.append(
                 Trace(
                     file=table.name,
-                    names=(name,),
-                    annotator=who or column,
-                    quality=_quality(column),
+                    names=tuple(dict.fromkeys([name, _WHAT_IT_HOLDS.sub("", name)])),
+                    annotator=who or (stem(table.name) if is_anonymous else column),
+                    quality=quality_in(column),
                     edges=edges,
                     values=held,
                     is_named=bool(recording),
@@ -91,8 +98,9 @@ def recording_column(table: Table, options: ItemOptions) -> str | None:
     return item or find_by_words(table.columns, RECORDING_NAMES) or group or None
 
 
-def _quality(column: str) -> str | None:
-    return next((word for word in words(column.rstrip("0123456789")) if word in _QUALITIES), None)
+def _names_no_one(column: str) -> bool:
+    """Under a heading such as ``arousal``, each file may be on another person's scale."""
+    return folded(column) in (quality_in(column), *_VALUES)
 
 
 def _rating_columns(table: Table, free: list[str], score: str | None) -> list[str]:
@@ -104,16 +112,23 @@ def _rating_columns(table: Table, free: list[str], score: str | None) -> list[st
         and not _NOT_RATINGS & {*words(column)}
     ]
     if score:
-        if table.find(score) is None and (quality := _quality(score)) and words(score) == [quality]:
+        quality = quality_in(score)
+        if table.find(score) is None and words(score) == [quality]:
             # Columns that are called after annotators do not say what was rated.
-            fitting = [column for column in columns if _quality(column) == quality]
-            if fitting or not any(map(_quality, columns)):
+            fitting = [column for column in columns if quality_in(column) == quality]
+            if fitting or not any(map(quality_in, columns)):
                 return fitting or columns
         return table.matching([score], without=set(table.columns) - set(columns))
     if not columns:
         raise InputError(f"{table.name} has no column of ratings beside its times.")
-    if value := find_by_words(columns, ("value", "rating", "score")):
+    if table.columns[0] == "Second" and table.columns[3:] in (["B"], ["Button"]):
+        raise InputError(
+            f"{table.name} holds DARMA's two axes, {first_few(table.columns[1:3])}. "
+            "Choose one with --score."
+        )
+    if value := find_by_words(columns, _VALUES):
         return [value]
+    columns = list(filter(quality_in, columns)) or columns
     return [column for column in columns if not _SUMMARIES & {*words(column)}] or columns
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.items.reading import ItemOptions
-from crowdfeel.data.tables.reading import TABLE_SUFFIXES, Source, read_table
+from crowdfeel.data.tables.reading import Source, as_folder, is_video_file, tables_in
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.joining import TraceOptions, join
 from crowdfeel.data.traces.pagan import is_pagan, read_pagan
@@ -14,18 +14,6 @@ from crowdfeel.data.traces.plain import read_plain, recording_column
 from crowdfeel.data.traces.recordings import Recording, Video, find_videos, recordings_in
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
-from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
-
-
-def is_video_file(source: Source | None) -> bool:
-    """Tell a path to a video from a table or a folder."""
-    return isinstance(source, Path | str) and Path(source).suffix.lower() in VIDEO_SUFFIXES
-
-
-def as_folder(source: Source) -> Path | None:
-    """Return ``source`` as a path if it is a folder."""
-    is_folder = isinstance(source, Path | str) and Path(source).expanduser().is_dir()
-    return Path(str(source)).expanduser() if is_folder else None
 
 
 def read_traced(
@@ -41,7 +29,7 @@ def read_traced(
 
     Without ``files``, ``source`` holds the traces and the videos are in ``items.media``.
     """
-    tables = [table for file in files or [source] for table in _tables_in(file)]
+    tables = [table for file in files or [source] for table in tables_in(file)]
     traces = [trace for table in tables for trace in _traces_in(table, items, score, rater)]
     qualities = sorted({trace.quality for trace in traces if trace.quality})
     if len(qualities) > 1:
@@ -59,10 +47,11 @@ def read_traced(
         traced = {name for trace in traces for name in trace.names}
         traced |= set(map(str, options.recordings.values()))
         trace_files = {table.name for table in tables} if as_folder(source) else set()
-        logs = [table for table in _tables_in(source) if table.name not in trace_files]
+        logs = [table for table in tables_in(source) if table.name not in trace_files]
         if items.time and not any(table.find(items.time) for table in [*logs, *tables]):
             logs[0].column(items.time)
-        recordings = [found for table in logs for found in recordings_in(table, items, traced)]
+        aware = replace(items, answers=qualities, guesses_group=False)
+        recordings = [found for table in logs for found in recordings_in(table, aware, traced)]
         _check_distinct(recordings)
 
     rankings = join(traces, recordings, options, needs_all=not files)
@@ -71,17 +60,6 @@ def read_traced(
         quality=qualities[0] if qualities else score,
         within_groups=rankings.within_groups or items.within_groups,
     )
-
-
-def _tables_in(source: Source) -> list[Table]:
-    if (folder := as_folder(source)) is None:
-        return [read_table(source)]
-    paths = [
-        p for p in folder.iterdir() if p.suffix.lower() in TABLE_SUFFIXES and not is_junk(p.name)
-    ]
-    if not paths:
-        raise InputError(f"The folder {folder} holds no tables.")
-    return [read_table(path) for path in sorted(paths)]
 
 
 def _traces_in(

@@ -15,11 +15,17 @@ from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.items.matching import NameIndex, stem
 from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.items.unranked import read_unranked
+from crowdfeel.data.tables.clocks import (
+    TIME_DECIMALS,
+    find_time,
+    read_seconds,
+    starts_over,
+    time_column,
+    window_numbers,
+)
 from crowdfeel.data.tables.headings import find_by_words
 from crowdfeel.data.tables.table import Table
-from crowdfeel.data.traces.clocks import find_time, read_seconds, starts_over, time_column
 from crowdfeel.data.traces.plain import RECORDING_NAMES
-from crowdfeel.data.traces.trace import TIME_DECIMALS
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import find_media, is_video
 from crowdfeel.media.picture import Picture
@@ -88,7 +94,7 @@ class Log:
         rows = self.rows.at_their_times()
         if window is None:
             return rows
-        of_row = np.floor((self.times / window).round(TIME_DECIMALS))
+        of_row = window_numbers(self.times, window)
         windows, firsts, sizes = np.unique(of_row, return_index=True, return_counts=True)
         features, privileged = (
             None if frame is None else frame.groupby(of_row).mean()
@@ -135,10 +141,13 @@ def recordings_in(table: Table, options: ItemOptions, traced: Collection[str]) -
     is_spare = column and options.features and not options.item
     options = replace(options, time=None, item=column if is_spare else options.item)
     rows, _ = read_unranked(table, options, merge=False)
+    group = table.column(options.group) if options.group else column
+    roles = {"item": rows.columns.get("item"), "group": group, "time": time, "recording": column}
     rows = replace(
         rows,
         groups=names if rows.groups is None else rows.groups,
         times=seconds,
+        columns={role: name for role, name in roles.items() if name},
         left_out=tuple(name for name in rows.left_out if name not in (time, column)),
     )
     logs: list[Recording] = []

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from crowdfeel.data.tables.clocks import TIME_DECIMALS
 from crowdfeel.data.traces.matching import Matched
 from crowdfeel.data.traces.recordings import Log, Video
-from crowdfeel.data.traces.trace import TIME_DECIMALS, Trace
+from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.progress import log
 
@@ -63,7 +64,9 @@ def _in_seconds(trace: Trace) -> Trace:
 
 def _rows_in_seconds(recording: Log) -> Log:
     times = np.round(recording.times / 1000, TIME_DECIMALS)
-    return replace(recording, rows=replace(recording.rows, times=times), has_unit=True)
+    columns = {**recording.rows.columns, "milliseconds": recording.rows.columns["time"]}
+    rows = replace(recording.rows, times=times, columns=columns)
+    return replace(recording, rows=rows, has_unit=True)
 
 
 def _check_inside(traces: Sequence[Trace], video: Video) -> None:

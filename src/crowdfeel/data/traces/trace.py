@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdfeel.arrays import Floats
-
-# Times are compared to the microsecond, so that 0.1 + 0.2 is not later than 0.3.
-TIME_DECIMALS = 6
+from crowdfeel.data.tables.clocks import TIME_DECIMALS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

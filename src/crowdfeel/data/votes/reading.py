@@ -10,16 +10,18 @@ import numpy as np
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements, Votes
 from crowdfeel.data.items.reading import ItemOptions, read_items
-from crowdfeel.data.tables.headings import find_by_words, listed
+from crowdfeel.data.items.stacking import ANSWER, by_picture, pictures_in_headings
+from crowdfeel.data.labels import BASIC_EMOTIONS, is_emotion
+from crowdfeel.data.tables.headings import listed
 from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.data.tables.reading import Source, read_table
-from crowdfeel.data.tables.table import Table
-from crowdfeel.data.votes.ballots import Ballots, long_ballots, tallied, wide_ballots
+from crowdfeel.data.tables.table import Table, is_pattern
+from crowdfeel.data.votes.ballots import Ballots, wide_ballots
+from crowdfeel.data.votes.choices import long_ballots
 from crowdfeel.data.votes.columns import label_columns
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.data.votes.tallies import check_rows_are_votes, count_column, tallied
+from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.progress import log
-
-_COUNT_NAMES = ("count", "votes", "n", "n votes", "vote count", "frequency", "share", "percent")
 
 
 def read_votes(
@@ -40,8 +42,8 @@ def read_votes(
         media: The folder of the files that the table names. By default they are beside the
             table, or in ``images`` beside it. A Parquet file from `embed` can stand in for them.
         item: The column that names the item.
-        labels: The vote columns of a wide table, or the label column of a long one. For a
-            ``.mat`` file, names for the columns of its labels.
+        labels: The vote columns of a wide table, or the label column of a long one, or the
+            answers in it that count. For a ``.mat`` file, names for the columns of its labels.
         features: Names or patterns of the columns to learn from, instead of files.
         group: The column whose values never straddle a split.
         rater: The column that says who gave each vote.
@@ -53,26 +55,44 @@ def read_votes(
     if table.is_mat:
         table, labels = _name_mat_labels(table, labels)
     others = [table.column(name) for name in (item, group, rater, time) if name]
-    if labels:
-        columns = table.matching(labels, without=others)
-    else:
-        columns = label_columns(table, item, features, others)
+    table, columns, wanted = _layout(table, labels, item, features, others)
 
     is_long = len(columns) == 1 or not any(map(table.is_numeric, columns))
-    tally = _count_column(table, columns, [*others, *features]) if is_long else None
+    free = [column for column in table.columns if column not in (*columns, *others, *features)]
+    tally = count_column(table, free) if len(columns) == 1 else None
+    # The votes for an emotion that --labels leaves out would give the others' away.
+    answers = BASIC_EMOTIONS if any(map(is_emotion, columns)) else ()
     items, of_row = read_items(
         table,
-        options,
+        replace(options, answers=answers),
         taken=[*columns, *filter(None, (rater, tally))],
         merge=is_long or not features or rater is not None,
     )
-    ballots = long_ballots(table, columns) if is_long else wide_ballots(table, columns)
+    ballots = long_ballots(table, columns, wanted) if is_long else wide_ballots(table, columns)
     if tally:
         ballots = tallied(ballots, table, tally, of_row)
+    elif is_long:
+        check_rows_are_votes(ballots, table, of_row, items.left_out)
     counts = _count(ballots, of_row, table.name)
     raters = _judgements(table, rater, ballots, of_row) if rater else None
-    votes = Votes(**vars(replace(items, raters=raters)), labels=ballots.labels, counts=counts)
+    items = replace(items, raters=raters, options=options.to_repeat() | {"labels": labels})
+    votes = Votes(**vars(items), labels=ballots.labels, counts=counts)
     return _without_unvoted(votes, table.name)
+
+
+def _layout(
+    table: Table, labels: list[str], item: str | None, features: list[str], others: list[str]
+) -> tuple[Table, list[str], list[str]]:
+    """Return the table to read, its columns of votes, and the answers to keep if not all."""
+    # A name that is neither a column nor a pattern is one of a long table's answers.
+    are_answers = len(labels) > 1 and not any(table.find(n) or is_pattern(n) for n in labels)
+    wanted, columns = (labels, []) if are_answers else ([], table.matching(labels, without=others))
+    if not features and (pictures := pictures_in_headings(columns or table.columns)):
+        return by_picture(table, pictures), [ANSWER], wanted
+    columns = columns or label_columns(table, item, features, others)
+    if wanted and len(columns) > 1:
+        table.matching(wanted)  # It says which columns there are.
+    return table, columns, wanted
 
 
 def _name_mat_labels(table: Table, names: Sequence[str]) -> tuple[Table, list[str]]:
@@ -88,13 +108,6 @@ def _name_mat_labels(table: Table, names: Sequence[str]) -> tuple[Table, list[st
         )
     frame = table.frame.rename(columns=dict(zip(columns, names, strict=True)))
     return replace(table, frame=frame), list(names)
-
-
-def _count_column(table: Table, columns: Sequence[str], others: Sequence[str]) -> str | None:
-    """Return the column of a long table that says how many votes each row stands for."""
-    free = [column for column in table.columns if column not in (*columns, *others)]
-    column = find_by_words(free, _COUNT_NAMES)
-    return column if column and len(columns) == 1 and table.is_numeric(column) else None
 
 
 def _count(ballots: Ballots, of_row: Ints, name: str) -> Floats:
@@ -126,5 +139,5 @@ def _without_unvoted(votes: Votes, name: str) -> Votes:
     if has_votes.all():
         return votes
     unvoted = list(votes.items[~has_votes])
-    log.warning("Left out %d items with no votes: %s.", len(unvoted), first_few(unvoted))
+    log.warning(f"Left out {counted(len(unvoted), 'item')} with no votes: {first_few(unvoted)}.")
     return votes.take(np.flatnonzero(has_votes))

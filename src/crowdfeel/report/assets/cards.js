@@ -20,7 +20,7 @@ function summarised(item) {
 function badges(item) {
   const badge = (kind, text, count, title) =>
     count > 0 &&
-    h(`span.badge.${kind}`, { title }, isVideo(item) ? `${text}: ${counted(count, "frame")}` : text);
+    h(`span.badge.${kind}`, { title }, isVideo(item) ? `${text}: ${counted(count, "moment")}` : text);
   return [
     badge("unfamiliar", "unfamiliar", item.unfamiliar, "Unlike the items that the model learned from"),
     ...Object.entries(FAILURES).map(([status, text]) =>
@@ -51,7 +51,7 @@ function card(item, { rank, actions, ...options } = {}) {
         badges(item),
       ),
       item.problem && h("p.problem", {}, item.problem[0].toUpperCase(), item.problem.slice(1)),
-      isVideo(item) && options.full && h("p.hint", {}, "The average over the video"),
+      isVideo(item) && options.full && h("p.hint", {}, "The average over time"),
       drawsCurves ? curves(item) : item.mean && prediction(item.mean, { ...options, truth: item.truth }),
       item.note && h("p.hint", {}, item.note),
       actions && h("div.actions", {}, actions),

@@ -33,10 +33,11 @@ function prediction(row, { truth, marked, full, title } = {}) {
   const weight = (output) => (output === marked ? Infinity : Math.max(row[output], truthOf(output) ?? 0));
   const largest = [...MODEL.outputs].sort((a, b) => weight(b) - weight(a));
   const shown = new Set(full ? largest : largest.slice(0, MOST_BARS_ON_A_CARD));
+  const stressed = marked ?? MODEL.outputs.reduce((a, b) => (row[b] > row[a] ? b : a));
   const aside = (output) => (truth ? figure(truthOf(output)) : full && interval(row, output));
   const bars = MODEL.outputs.filter((output) => shown.has(output)).map((output) =>
     h(
-      output === largest[0] ? "div.bar.marked" : "div.bar",
+      output === stressed ? "div.bar.marked" : "div.bar",
       { role: "row" },
       h("span.label", { role: "rowheader", title: titleOf(output) }, title ?? titleOf(output)),
       track(row, output, truthOf(output)),

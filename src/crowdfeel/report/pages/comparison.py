@@ -12,12 +12,12 @@ from crowdfeel.data.dataset import Judged
 from crowdfeel.data.results import print_csv
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import conventions
-from crowdfeel.model.learning_curve import SIGNIFICANCE
+from crowdfeel.model.learning_curve import SIGNIFICANCE, describe_curve
 from crowdfeel.report import plots
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.loss_surface import loss_surface_figure
 from crowdfeel.report.names import public_names, public_value
-from crowdfeel.report.pages.parts import Chart, chart, command_line, data_facts, svg_uri
+from crowdfeel.report.pages.parts import Chart, chart, command_line, svg_uri
 from crowdfeel.report.sheets import comparison_sheets
 from crowdfeel.report.thumbnails import data_uri
 
@@ -29,11 +29,11 @@ def comparison_page(comparison: Comparison, command: Sequence[str] = ()) -> Docu
     context = {
         "methods": len(last.entries),
         "items": len(comparison.dataset),
-        "verdict": _verdict(comparison),
+        "verdict": " ".join(filter(None, [_verdict(comparison), last.protocol.caveat])),
         "charts": _charts(comparison),
         "sheets": comparison_sheets(comparison),
         "meanings": {METRIC_NAMES[metric]: MEANINGS[metric] for metric in last.values},
-        "facts": data_facts(comparison.dataset) | _setup_facts(comparison),
+        "facts": comparison.dataset.facts | _setup_facts(comparison),
         "folds": _folds_file(comparison),
         "command": command_line(command),
     }
@@ -69,7 +69,7 @@ def _charts(comparison: Comparison) -> list[Chart]:
         reading = "Each method, trained on more and more of the items and tested on the rest."
         charts.append(chart("With more data", reading, plots.plot_training_shares, comparison))
     if curve := comparison.learning_curve:
-        reading = f"For {last.best}. While it still improves, more labelled items would help."
+        reading = f"For {last.best}, {describe_curve(curve)}"
         charts.append(chart("Learning curve", reading, plots.plot_learning_curve, curve))
     if comparison.setup["preset"] == "affranknet-paper":
         reading = "The paper's Fig. 1: the loss of one pair, as RankNet and AffRankNet+ see it."

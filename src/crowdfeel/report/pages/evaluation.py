@@ -12,12 +12,13 @@ from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.data.dataset import Votes
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, leading_metric
+from crowdfeel.model.learning_curve import describe_curve
 from crowdfeel.report import plots
 from crowdfeel.report.diagnostics import comparable_predictions, item_errors
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.gallery import gather_items, model_facts
 from crowdfeel.report.names import public_names
-from crowdfeel.report.pages.parts import Chart, chart, command_line, data_facts
+from crowdfeel.report.pages.parts import Chart, chart, command_line
 from crowdfeel.report.sheets import evaluation_sheet
 from crowdfeel.report.thumbnails import thumbnails
 
@@ -53,7 +54,7 @@ def evaluation_page(evaluation: Evaluation, command: Sequence[str] = ()) -> Docu
         "charts": _charts(evaluation) if len(errors) else [],
         "has_truth": "pairs" not in errors,
         "levelled": comparable_predictions(evaluation) is not evaluation.predictions,
-        "facts": data_facts(evaluation.dataset),
+        "facts": evaluation.dataset.facts,
         "command": command_line(command),
     }
     data = {"model": facts, "best": _items(evaluation, best), "worst": _items(evaluation, worst)}
@@ -117,7 +118,7 @@ def _charts(evaluation: Evaluation) -> list[Chart]:
             chart("Bias by label", biases, plots.plot_label_shares, evaluation, rows),
         ]
     if curve := evaluation.learning_curve:
-        reading = "Measured in training. While it still improves, more labelled items would help."
+        reading = f"In training, {describe_curve(curve)}"
         charts.append(chart("Learning curve", reading, plots.plot_learning_curve, curve))
     return charts
 
@@ -127,7 +128,9 @@ def _items(evaluation: Evaluation, errors: pd.DataFrame) -> list[dict[str, Any]]
     rows, outputs = errors.index.to_numpy(), evaluation.model.outputs
     dataset = evaluation.dataset.take(rows)
     table = pd.DataFrame(comparable_predictions(evaluation)[rows], columns=outputs)
-    table = table.assign(item=public_names(dataset.items), status="ok", time=dataset.times)
+    is_telemetry = dataset.features is not None and dataset.times is not None
+    names = dataset.groups if is_telemetry and dataset.groups is not None else dataset.items
+    table = table.assign(item=public_names(names), status="ok", time=dataset.times)
     items = list(gather_items(table, np.arange(len(rows)), outputs).values())
     for item, copy in zip(items, thumbnails(dataset.pictures or []), strict=False):
         item.thumbnail = copy.uri

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
-from crowdfeel.data.dataset import Judged
-from crowdfeel.data.summary import describe_dataset
 from crowdfeel.palette import INK
 from crowdfeel.report.names import public_value
 from crowdfeel.report.thumbnails import data_uri
@@ -52,11 +50,6 @@ def svg_uri(draw: Callable[["Figure"], object], inches: tuple[float, float]) -> 
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(file, format="svg", metadata=no_metadata)
     return data_uri("image/svg+xml", file.getvalue())
-
-
-def data_facts(dataset: Judged) -> dict[str, str]:
-    lines = (line.partition(":") for line in describe_dataset(dataset).splitlines())
-    return {name: fact.strip() for name, _, fact in lines}
 
 
 def command_line(command: Sequence[str]) -> str | None:

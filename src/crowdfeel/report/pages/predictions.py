@@ -35,7 +35,12 @@ def predictions_page(
     raters: Sequence[str] | None = None,
 ) -> Document:
     """Show the ``table`` that the model gave for these pictures, or for rows of features."""
-    sources = sources_of_rows(table, pictures or ())
+    if pictures:
+        sources = sources_of_rows(table, pictures)
+    elif "time" in table and table["time"].notna().all():
+        table, sources = table.assign(item=table["group"]), pd.factorize(table["group"])[0]
+    else:
+        sources = np.arange(len(table))
     sortable = [*model.outputs, *(["disagreement"] if "disagreement" in table else [])]
     means = table[sortable].groupby(sources).mean()
     failed = means[model.outputs[0]].isna()
@@ -53,10 +58,13 @@ def predictions_page(
     for limit in limits:
         log.warning(limit)
     facts = model_facts(model)
-    overview = means[~failed].agg(["max", "mean", "min"]).dropna(how="all")
+    overview = table[sortable].agg(["max", "mean", "min"]).dropna(how="all")
+    if len(overview):
+        overview.loc["mean"] = means.mean()  # A long video counts no more than a picture.
     context = {
         "model": facts,
         "items": len(means),
+        "recording": "video" if pictures else "recording",
         "videos": int((np.bincount(sources) > 1).sum()),
         "unfamiliar": int(table["unfamiliar"].groupby(sources).any().sum()),
         "failed": int(failed.sum()),

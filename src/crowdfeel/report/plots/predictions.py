@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def plot_distribution(
     row: pd.Series | pd.DataFrame, truth: Floats | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw one row's shares as bars, and the ``truth``, in the same order, as diamonds."""
+    """Draw one row's shares as bars, and the ``truth``, as votes or shares, as diamonds."""
     table = row.to_frame().T if isinstance(row, pd.Series) else row
     if len(table) != 1:
         raise InputError(f"Expected one row, such as predictions.iloc[0], but got {len(table):,}.")
@@ -34,6 +34,8 @@ def plot_distribution(
     ax.barh(places, _values(table, list(colours))[0], 0.7, color=list(colours.values()))
     _draw_intervals(ax, places, table, list(colours))
     if truth is not None:
+        truth = np.asarray(truth[list(colours)] if isinstance(truth, pd.Series) else truth, float)
+        truth = truth / truth.sum() if len(truth) > 1 else truth
         ax.plot(truth, places, "D", color=INK, markerfacecolor="white", label="true", clip_on=False)
         legend_above(ax)
     if len(colours) > 1:
@@ -62,7 +64,7 @@ def plot_timeline(
     """Draw one video's curves, or those of some ``labels``, with a dot at the peak of each."""
     if "time" not in predictions:
         raise InputError("These predictions have no column time, so they are not of a video.")
-    if len(items := predictions["item"].unique()) > 1:
+    if len(items := predictions.get("group", predictions["item"]).unique()) > 1:
         raise InputError(f"Expected the rows of one video, but got those of {first_few(items)}.")
     colours = _colours(predictions, labels)
     table = predictions.sort_values("time")

@@ -1,0 +1,86 @@
+"""Inputs in batches of vectors, and on to rows of results."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdfeel.arrays import Floats
+from crowdfeel.data.dataset import Dataset
+from crowdfeel.encoders.encoder import Embedded, Encoder
+from crowdfeel.media.finding import is_video
+from crowdfeel.media.picture import Status
+from crowdfeel.model.inputs import Inputs, listed_inputs, pictures_in
+from crowdfeel.progress import log
+
+PICTURES_AT_ONCE = 256
+FEATURE_ROWS_AT_ONCE = 16_384
+PROBLEMS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some inputs.
+
+    Attributes:
+        rows: The columns ``item`` and ``status``, and ``time`` where there is video.
+        vectors: One for each row whose status is ``ok``.
+        digests: What identifies the content of each of those, if they are pictures.
+        places: The ``group`` and ``time`` of each row, if they are telemetry.
+    """
+
+    rows: pd.DataFrame
+    vectors: Floats
+    digests: Sequence[str] = ()
+    places: pd.DataFrame | None = None
+
+    def table(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        """Add a value for each vector to the rows, leaving the other rows empty."""
+        good = self.rows.index[self.rows["status"] == Status.OK]
+        table = self.rows.join(pd.DataFrame(columns, index=good))
+        return table if self.places is None else table.join(self.places)
+
+
+def picture_batches(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Iterator[Batch]:
+    """Yield the pictures among the inputs, in order, as the encoder sees them."""
+    given = listed_inputs(inputs)
+    timed = any(map(is_video, pictures_in(given)))
+    rows = _noting_problems(encoder.embed(pictures_in(given), fps))
+    while batch := list(islice(rows, PICTURES_AT_ONCE)):
+        table = pd.DataFrame(
+            [(row.name, row.status.value) for row in batch], None, ["item", "status"]
+        )
+        if timed:
+            table["time"] = np.array([row.time for row in batch], dtype=float)
+        good = [row for row in batch if row.status is Status.OK]
+        vectors = np.array([row.vector for row in good], np.float32)
+        yield Batch(
+            table, vectors.reshape(-1, encoder.spec.width), [str(row.digest) for row in good]
+        )
+
+
+def feature_batches(rows: Dataset) -> Iterator[Batch]:
+    """Yield rows of features in order. One with no value at all is unreadable."""
+    assert rows.features is not None
+    for start in range(0, len(rows), FEATURE_ROWS_AT_ONCE):
+        part, places = slice(start, start + FEATURE_ROWS_AT_ONCE), None
+        vectors = rows.features.iloc[part].to_numpy(np.float32)
+        known = np.isfinite(vectors).any(axis=1)
+        status = np.where(known, Status.OK.value, Status.UNREADABLE.value)
+        if rows.groups is not None and rows.times is not None:
+            places = pd.DataFrame({"group": rows.groups[part], "time": rows.times[part]})
+        table = pd.DataFrame({"item": rows.items[part], "status": status})
+        yield Batch(table, vectors[known], places=places)
+
+
+def _noting_problems(rows: Iterable[Embedded]) -> Iterator[Embedded]:
+    """Say why the first few unreadable rows are so, which their status alone does not."""
+    named = 0
+    for row in rows:
+        if row.status is Status.UNREADABLE and named < PROBLEMS_NAMED:
+            named += 1
+            log.warning(f"Cannot read {row.name}: {row.problem}")
+        yield row
