@@ -56,6 +56,13 @@ def test_the_games_researcher(run, monkeypatch, tiny_encoder):
     ordered = table.sort_values("arousal")["item"].to_numpy()
     choices = [(ordered[high], ordered[low]) for high in range(60) for low in range(0, high, 3)]
     pd.DataFrame(choices, columns=["preferred", "other"]).to_csv("choices.csv", index=False)
+    for seed, prefix in enumerate(("", "new-")):
+        for folder, columns in (("logs", ["x0", "x1"]), ("traces", ["arousal"])):
+            Path(prefix + folder).mkdir()
+            for player in (seed, seed + 2):
+                rows = feature_table(20, seed=player)[columns].rename_axis("time")
+                rows.to_csv(f"{prefix}{folder}/p{player}.csv")
     follow("games.md", run, monkeypatch, tiny_encoder)
     assert pd.read_csv("curve.csv")["time"].tolist() == [0, 1, 2, 3, 4]
+    assert pd.read_csv("curves.csv")["group"].value_counts().to_dict() == {"p1": 20, "p3": 20}
     assert pd.read_csv("scores.csv")["score"].notna().sum() == 7

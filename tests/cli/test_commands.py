@@ -1,6 +1,7 @@
 import gc
 import io
 import json
+import os
 import subprocess
 import sys
 from importlib.metadata import version
@@ -177,3 +178,11 @@ def test_a_list_of_files_and_a_pillow_image_stand_for_pictures(run, tmp_path, ti
 
 def test_the_version_is_the_packages(run):
     assert run("--version").out == f"crowdfeel {version('crowdfeel')}\n"
+
+
+def test_results_in_a_pipe_are_utf_8_whatever_the_locale(run):
+    run("train table.csv --score arousal --features x* --method mean --out model")
+    feature_table(1).assign(item="люди").to_csv("new.csv", index=False)
+    command = [sys.executable, "-m", "crowdfeel", "predict", "new.csv", "--model", "model"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "люди".encode() in printed

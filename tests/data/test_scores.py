@@ -106,9 +106,19 @@ def test_a_pattern_passes_over_other_judgements_and_unix_times():
         ("t", ["0:59", "1:00.5"]),
         ("t_ms", [59_000, 60_500]),
         ("t", [1_700_000_059_000, 1_700_000_060_500]),
+        ("t", ["31/05/2026 23:59:59.0", "01/06/2026 00:00:00.5"]),
+        ("t", ["1/2/2026 10:00:00.0", "1/2/2026 10:00:01.5"]),
+        ("t", ["31 May 2026 10:00:00,0", "31 May 2026 10:00:01,5"]),
+        ("t", [46_095.5, 46_095.5 + 1.5 / 86_400]),
         ("t", ["2026-05-31 23:59:59", "2026-06-01T00:00:00.5Z"]),
     ],
 )
 def test_times_are_seconds_however_they_are_written(column, cells):
     table = pd.DataFrame({column: cells, "x": [1, 2], "y": [3, 4]})
     assert np.diff(read_rankings(table, score="y", features=["x"], time=column).times) == 1.5
+
+
+def test_dates_that_could_be_read_in_two_ways_are_refused():
+    table = pd.DataFrame({"t": ["01/02/2026 10:00", "01/03/2026 10:00"], "x": [1, 2], "y": [3, 4]})
+    with pytest.raises(InputError, match="the day or the month"):
+        read_rankings(table, score="y", features=["x"], time="t")

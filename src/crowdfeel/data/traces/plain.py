@@ -17,7 +17,7 @@ from crowdfeel.errors import InputError, first_few
 RECORDING_NAMES = (
     *("recording", "recording id", "video", "video id", "video name", "clip", "clip id"),
     *("file", "filename", "file name", "input", "media", "stimulus", "item"),
-    *("session", "session id"),
+    *("session", "session id", "player", "player id"),
 )
 _RATER_NAMES = (
     *("rater", "rater id", "annotator", "annotator id", "coder", "observer"),

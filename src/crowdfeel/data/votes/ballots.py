@@ -9,6 +9,7 @@ from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.data.tables.table import Table, folded
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.progress import log
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ def wide_ballots(table: Table, columns: Sequence[str]) -> Ballots:
     """Read a count or a share from each cell."""
     check_labels(columns, table.name)
     numbers = np.column_stack([vote_numbers(table, column) for column in columns])
+    # Formulas that no spreadsheet program has worked out yet are empty cells too.
+    if empty := [column for column in columns if table.is_blank(column).all()]:
+        log.warning(f"{table.name} has no values under {first_few(empty)}. Took that as no votes.")
     rows, choices = np.nonzero(numbers)
     return Ballots(tuple(columns), rows, choices, numbers[rows, choices])
 
