@@ -53,9 +53,10 @@ def number_on(image):
 def write_video(path, times, frames=None, codec="libx264", turn=None, sound=None, options=None):
     """Write a frame at each of ``times``, and silence over the span ``sound``, in seconds."""
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec, rate=10, options={"g": "10", "sc_threshold": "0"})
+        steady = {"sc_threshold": "0"} if codec != "libvpx" else {}
+        stream = container.add_stream(codec, rate=10, options={"g": "10", **steady})
         frames = frames or [numbered(number) for number in range(len(times))]
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         tick = Fraction(1, 10 if path.suffix == ".avi" else 1000)
         stream.codec_context.time_base = tick
         if turn:

@@ -139,6 +139,12 @@ def test_a_truncated_video_gives_true_frames_and_then_says_so(suffix, codec, sha
     assert numbers == list(range(len(numbers)))
 
 
+def test_a_title_in_an_old_code_page_is_no_damage(tmp_path):
+    file = write_video(tmp_path / "clip.mkv", TENTHS[:3])
+    assert b"Lavf" in (data := file.read_bytes())
+    assert played(data.replace(b"Lavf", "Café".encode("cp1252"))) == ([0, 1, 2], None)
+
+
 def test_what_is_no_video_says_so(tmp_path):
     clip = write_video(tmp_path / "clip.mp4", TENTHS)
     playlist = f"ffconcat version 1.0\nfile {clip.name}\n".encode()

@@ -29,15 +29,14 @@ def open_video(source: Path | bytes) -> Iterator[tuple["InputContainer", "VideoS
 
     with open_source(source) as file:
         try:
-            options = {"format_whitelist": CONTAINERS}
-            container = av.open(file, "r", container_options=options, metadata_errors="replace")
+            container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS})
         except (av.FFmpegError, OSError) as error:
             raise UnreadableError("not a video, or cut off before its index") from error
         with container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise UnreadableError("it has no video track in a format that is supported")
-            if stream.width * stream.height > MAX_PIXELS:
+            if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
                 raise too_large(MAX_PIXELS)
             try:
                 yield container, stream

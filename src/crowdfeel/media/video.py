@@ -149,7 +149,7 @@ def _frames(source: Path | bytes, first_wanted: float) -> Generator[Frame]:
 
 def _decoded(source: Path | bytes, seek: float | None) -> Generator[Frame]:
     with open_video(source) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         origin = origin_of(container, stream)
         tick = float(stream.time_base or 0)
         usual = 1 / float(stream.guessed_rate or 25)

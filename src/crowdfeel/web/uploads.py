@@ -80,7 +80,7 @@ def too_much_video(amount: str, limit: str) -> HTTPException:
 
 def _checked_length(video: Picture, limits: Limits) -> float:
     with open_video(video.source) as (_, stream):
-        if stream.width * stream.height > limits.video_pixels:
+        if stream.codec_context.width * stream.codec_context.height > limits.video_pixels:
             size = f"{limits.video_pixels / 1e6:g} megapixels"
             raise UnreadableError(f"its frames have more than {size}; save a smaller copy")
     return duration(video.source)
