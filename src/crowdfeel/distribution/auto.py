@@ -1,7 +1,6 @@
 """The default method for votes."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +13,9 @@ from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shar
 from crowdfeel.distribution.multinomial import Multinomial, vote_worth
 from crowdfeel.distribution.text_prior import fit_prior
 from crowdfeel.errors import InputError
-from crowdfeel.kernels.blend import Blend
+from crowdfeel.kernels.auto import Auto
 from crowdfeel.kernels.likeness import fit_likeness
-from crowdfeel.kernels.raters import KnowsRaters, VotingTastes
-from crowdfeel.training.checks import COUNT, NONE
+from crowdfeel.kernels.raters import VotingTastes
 from crowdfeel.training.estimator import parameters
 
 HELD_OUT_ROWS = 2000
@@ -27,28 +25,11 @@ UNEVEN_WORTH = 0.25
 
 
 @parameters
-class AutoDistribution(KnowsRaters, DistributionEstimator):
+class AutoDistribution(Auto, DistributionEstimator):
     """A softmax of a text prior plus a blend of kernel, linear and additive models.
 
-    It needs no tuning. docs/auto.md describes the method.
-
-    Parameters:
-        label_vectors: The text vector of each label.
-        phrase_vectors: For each label, the vectors of its single phrases, which are then preferred.
-        concept_vectors: Text vectors of things that stir feelings, to compare images by.
-        landmarks: The most training rows that the kernel keeps. By default all, up to 1,024 or
-            12 times the root of their number.
-        random_state: The seed of the inner folds and the landmarks.
+    `Auto` describes the parameters.
     """
-
-    name = "auto"
-    _rules: ClassVar = {"landmarks": COUNT | NONE}
-
-    label_vectors: Floats | None = None
-    phrase_vectors: Sequence[Floats] | None = None
-    concept_vectors: Floats | None = None
-    landmarks: int | None = None
-    random_state: int | None = 0
 
     def predict(self, X: ArrayLike, raters: str | Sequence[str] | None = None) -> Floats:
         """Return shape (items, labels): the shares in the crowd, or among some known raters."""
@@ -60,7 +41,6 @@ class AutoDistribution(KnowsRaters, DistributionEstimator):
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
         self._fit_prior(X, shares_of(counts))
         held, held_logits = self._fit_blend(X, counts, groups)
-        self.tastes_ = None
         if raters is not None and len(raters.rows):
             self._check_values(raters.values)
             # The crowd's fit to a training item has seen the rater's own vote, and would make
@@ -81,11 +61,7 @@ class AutoDistribution(KnowsRaters, DistributionEstimator):
         prior = self._prior(X)
         splits = validation_splits(groups, self.random_state, HELD_OUT_ROWS)
         task = Multinomial(counts, prior, np.ones(len(X)), splits)
-        self.blend_ = Blend(
-            concept_vectors=self.concept_vectors,
-            landmarks=self.landmarks,
-            random_state=self.random_state,
-        )
+        self._start_blend()
         logits = prior[task.held] + self.blend_.fit_held_out(X, task)
         if are_counts(counts):
             worth = vote_worth(counts, task.held, softmax(logits, axis=1))

@@ -1,15 +1,11 @@
 """CSR: circular-structured representation (Yang et al., 2021). Its weighting is reconstructed."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 
-from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judgements
 from crowdfeel.distribution.neural import cross_entropy
-from crowdfeel.distribution.perceptron import Perceptron
-from crowdfeel.distribution.wheel import Positions, label_angles
+from crowdfeel.distribution.wheel import OnTheWheel
 from crowdfeel.training.checks import FRACTION
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.operations import Array, like
@@ -22,7 +18,7 @@ GUARD = 1e-2
 
 
 @parameters
-class CSR(Perceptron):
+class CSR(OnTheWheel):
     """A softmax head whose loss also compares the distributions as vectors on the wheel.
 
     The loss is (1 - m) KL + m r (polarity gap^2 + angle gap^2), where r is the length of the
@@ -30,20 +26,12 @@ class CSR(Perceptron):
 
     Parameters:
         circle_weight: m.
-        positions: Each label's angle in degrees, in a list or by name. Mikels' eight are known.
-        labels: The names of the labels.
     """
 
     name = "csr"
     _rules: ClassVar = {"circle_weight": FRACTION}
 
     circle_weight: float = 0.7
-    positions: Positions | None = None
-    labels: Sequence[str] | None = None
-
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
-        self.angles_ = label_angles(self.name, self.positions, self.labels, self.n_labels_)
-        super()._fit(X, counts, groups, raters)
 
     def _item_losses(self, outputs: Array, shares: Array) -> Array:
         spokes = like(outputs, np.stack([np.cos(self.angles_), np.sin(self.angles_)]))

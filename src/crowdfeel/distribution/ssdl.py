@@ -1,30 +1,25 @@
 """SSDL: structured and sparse annotations (Xiong et al., 2019). A reconstruction."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 
-from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judgements
+from crowdfeel.arrays import Floats
 from crowdfeel.distribution.neural import cross_entropy
-from crowdfeel.distribution.perceptron import Perceptron
-from crowdfeel.distribution.wheel import Positions, label_angles
+from crowdfeel.distribution.wheel import OnTheWheel
 from crowdfeel.training.checks import NOT_NEGATIVE
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.operations import Array, like
 
 
 @parameters
-class SSDL(Perceptron):
+class SSDL(OnTheWheel):
     """A softmax head trained on KL, earth mover's distances and sparsity.
 
     Parameters:
         structure_weight: The weight of two earth mover's distances: around the wheel, in half
             turns, and between its negative and positive halves.
         sparsity_weight: The weight of the prediction's entropy. An L1 norm would always be 1.
-        positions: Each label's angle in degrees, in a list or by name. Mikels' eight are known.
-        labels: The names of the labels.
     """
 
     name = "ssdl"
@@ -32,12 +27,6 @@ class SSDL(Perceptron):
 
     structure_weight: float = 0.5
     sparsity_weight: float = 0.02
-    positions: Positions | None = None
-    labels: Sequence[str] | None = None
-
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
-        self.angles_ = label_angles(self.name, self.positions, self.labels, self.n_labels_)
-        super()._fit(X, counts, groups, raters)
 
     def _item_losses(self, outputs: Array, shares: Array) -> Array:
         predicted = outputs.exp()

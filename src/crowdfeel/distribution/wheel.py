@@ -5,15 +5,35 @@ from typing import TypeAlias
 
 import numpy as np
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judgements
 from crowdfeel.data.labels import canonical
+from crowdfeel.distribution.perceptron import Perceptron
 from crowdfeel.errors import InputError, NotApplicableError, first_few
+from crowdfeel.training.estimator import parameters
 
 Positions: TypeAlias = Mapping[str, float] | Sequence[float]
 """Angles in degrees, by label or in the order of the labels. Within 90 of 0 is negative."""
 
 EMOTIONS = ("sadness", "fear", "excitement", "awe", "contentment", "amusement", "anger", "disgust")
 WHEEL = {emotion: 45 * place + 22.5 for place, emotion in enumerate(EMOTIONS)}
+
+
+@parameters
+class OnTheWheel(Perceptron):
+    """A head whose loss knows the labels' angles, ``angles_``.
+
+    Parameters:
+        positions: Each label's angle in degrees, in a list or by name. Mikels' eight are known.
+        labels: The names of the labels.
+    """
+
+    positions: Positions | None = None
+    labels: Sequence[str] | None = None
+
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+        self.angles_ = label_angles(self.name, self.positions, self.labels, self.n_labels_)
+        super()._fit(X, counts, groups, raters)
 
 
 def label_angles(

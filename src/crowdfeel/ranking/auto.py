@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +9,9 @@ from numpy.typing import ArrayLike
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
 from crowdfeel.data.splits import validation_splits
-from crowdfeel.kernels.blend import Blend
+from crowdfeel.kernels.auto import Auto
 from crowdfeel.kernels.likeness import fit_likeness
-from crowdfeel.kernels.raters import KnowsRaters, RatingTastes
+from crowdfeel.kernels.raters import RatingTastes
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.least_squares import LeastSquares
 from crowdfeel.ranking.link import STRAIGHT, fit_link, shapes
@@ -20,7 +19,6 @@ from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of
 from crowdfeel.ranking.ridge import ridge_weights
 from crowdfeel.ranking.selection import linked_groups
 from crowdfeel.ranking.teacher import teacher_scores
-from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import parameters
 
 HELD_OUT_ROWS = 10_000
@@ -30,29 +28,13 @@ TEXT_PENALTY = 3.0
 
 
 @parameters
-class AutoRanker(KnowsRaters, Ranker):
+class AutoRanker(Auto, Ranker):
     """A text prior plus a blend of kernel, linear and additive models, bent to fit the scale.
 
-    It needs no tuning. docs/auto.md describes the method.
-
-    Parameters:
-        label_vectors: The text vectors of the low end of the scale and of the high end.
-        phrase_vectors: For each end, the vectors of its single phrases, which are then preferred.
-        concept_vectors: Text vectors of things that stir feelings, to compare images by.
-        landmarks: The most training rows that the kernel keeps. By default all, up to 1,024 or
-            12 times the root of their number.
-        random_state: The seed of the inner folds and the landmarks.
+    `Auto` describes the parameters.
     """
 
-    name = "auto"
     takes_privileged = True
-    _rules: ClassVar = {"landmarks": COUNT | NONE}
-
-    label_vectors: Floats | None = None
-    phrase_vectors: Sequence[Floats] | None = None
-    concept_vectors: Floats | None = None
-    landmarks: int | None = None
-    random_state: int | None = 0
 
     def predict(self, X: ArrayLike, raters: str | Sequence[str] | None = None) -> Floats:
         """Return one score per row: the crowd's, or the mean of those of some known raters."""
@@ -72,7 +54,6 @@ class AutoRanker(KnowsRaters, Ranker):
         else:
             slope, self.intercept_ = calibration(outputs, order.scores, pools)
             self.link_ = slope * STRAIGHT
-        self.tastes_ = None
         if judgements is not None and order.scores is not None and len(judgements.rows):
             self._fit_tastes(X, order.scores, judgements, pools)
 
@@ -91,11 +72,7 @@ class AutoRanker(KnowsRaters, Ranker):
         helpers = []
         if order.privileged is not None:
             helpers.append(LeastSquares(order, self.within_groups, prior, splits, self._taught))
-        self.blend_ = Blend(
-            concept_vectors=self.concept_vectors,
-            landmarks=self.landmarks,
-            random_state=self.random_state,
-        )
+        self._start_blend()
         return task, prior[task.held] + self.blend_.fit_held_out(X, task, helpers)[:, 0]
 
     def _fit_tastes(self, X: Floats, scores: Floats, judgements: Judgements, pools: Ints) -> None:
