@@ -14,7 +14,7 @@ from benchmarks.datasets import arguments
 from crowdfeel.data.votes.reading import read_votes
 from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.metrics.distribution import TIE_RULE, accuracy, kl
 from crowdfeel.model.finetune import finetune
 from crowdfeel.training.tuning import Tuning

@@ -18,7 +18,7 @@ from PIL import Image
 from benchmarks.datasets import arguments, print_table
 from benchmarks.processes import apart, peak_megabytes
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.media.faces import crop_face
 from crowdfeel.media.finding import find_media
 from crowdfeel.media.picture import Picture

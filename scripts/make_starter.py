@@ -16,8 +16,8 @@ from crowdfeel.data.splits import splits_of
 from crowdfeel.metrics.scoring import measure
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.learner import Learner
+from crowdfeel.model.loading import STARTER
 from crowdfeel.model.recipe import Recipe
-from crowdfeel.model.storage import STARTER
 from crowdfeel.model.train import build_model
 
 LABELS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")

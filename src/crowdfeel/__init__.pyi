@@ -6,6 +6,6 @@ from .data.rankings import read_rankings as read_rankings
 from .data.votes.reading import read_votes as read_votes
 from .errors import InputError as InputError
 from .model.embedding import embed as embed
+from .model.loading import load as load
 from .model.model import Model as Model
-from .model.storage import load as load
 from .model.train import train as train

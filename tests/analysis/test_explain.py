@@ -11,7 +11,7 @@ from crowdfeel.data.dataset import Votes
 from crowdfeel.distribution import AutoDistribution, LinearProbe, MeanDistribution, SAMNet
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.model.fallback import Familiarity, Prior

@@ -122,3 +122,16 @@ def test_dates_that_could_be_read_in_two_ways_are_refused():
     table = pd.DataFrame({"t": ["01/02/2026 10:00", "01/03/2026 10:00"], "x": [1, 2], "y": [3, 4]})
     with pytest.raises(InputError, match="the day or the month"):
         read_rankings(table, score="y", features=["x"], time="t")
+
+
+def test_people_who_rate_the_same_unnamed_rows_are_no_groups():
+    table = pd.DataFrame({"participant": np.arange(160) // 20, "x": np.arange(160) % 20, "y": 1})
+    assert read_rankings(table, score="y", features="x").groups is None
+    assert (
+        len(set(read_rankings(table.assign(x=table["x"] % 2), score="y", features="x").groups)) == 8
+    )
+
+
+def test_a_pattern_passes_over_the_score_in_another_form_and_over_a_players_number():
+    table = pd.DataFrame({"y": [1, 2], "y_z": 0, "Mean Y": 0, "speed_y": 0, "player": [1, 2]})
+    assert list(read_rankings(table, score="y", features="*").features) == ["speed_y"]

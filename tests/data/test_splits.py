@@ -61,3 +61,15 @@ def test_a_title_card_in_every_clip_does_not_dissolve_the_clips():
     vectors[::5] = vectors[0]
     groups = duplicates.independent_groups(pictures(30, groups=clips), vectors)
     assert groups.tolist() == clips.tolist()
+
+
+def timed(files):
+    return Dataset(
+        items=files, pictures=[Picture("", bytes([k])) for k in files], times=np.arange(len(files))
+    )
+
+
+def test_images_that_come_back_stay_together_while_frames_are_one_recording():
+    vectors, files = np.random.default_rng(0).normal(size=(30, 64)), np.arange(30) % 10
+    assert duplicates.independent_groups(timed(files), vectors[files]).tolist() == files.tolist()
+    assert not duplicates.independent_groups(timed(np.arange(30)), vectors).any()

@@ -88,3 +88,9 @@ def test_of_a_workbook_the_sheet_of_votes_is_read_unless_it_has_a_twin(tmp_path)
     with pytest.raises(InputError, match=r"'Wave 1', 'Wave 2'.*same columns"):
         read_votes(path)
     assert read_votes(f"{path}#wave 2").items[0] == "b.jpg"
+
+
+def test_any_column_of_a_survey_can_name_its_raters():
+    table = pd.DataFrame({"Email": ["a", "b"]} | {f"How? [{name}]": [1, 2] for name in FILES})
+    assert set(read_votes(table, rater="email").raters.raters) == {"a", "b"}
+    assert set(read_rankings(table, score="How*", rater="email").raters.raters) == {"a", "b"}

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from crowdfeel import InputError
 from crowdfeel.encoders.backbone import load_backbone
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.text import text_vectors
 
 AS_DOCUMENTED = {

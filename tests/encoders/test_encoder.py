@@ -13,8 +13,8 @@ from PIL import Image
 
 from crowdfeel.encoders import cache, streams
 from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import open_runtime
-from crowdfeel.encoders.spec import describe_encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media import video
 from crowdfeel.media.picture import Picture

@@ -14,8 +14,8 @@ from crowdfeel import InputError
 from crowdfeel.encoders import export, runtime
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.gpu import GpuRuntime
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import open_runtime, prepared_graph
-from crowdfeel.encoders.spec import describe_encoder
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_once_prepared_it_needs_no_heavy_library_and_sends_no_telemetry(spec, mo
     script = f"""
 import json, os, sys
 from crowdfeel.encoders.runtime import open_runtime
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 assert os.environ["ORT_DISABLE_TELEMETRY"] == "1" and "onnxruntime" not in sys.modules
 open_runtime(describe_encoder({spec.name!r}, "float32"))
 print(json.dumps(list(sys.modules)))

@@ -8,8 +8,9 @@ from huggingface_hub import constants
 from crowdfeel import InputError
 from crowdfeel.encoders import spec as specs
 from crowdfeel.encoders.backbone import load_backbone
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import open_runtime
-from crowdfeel.encoders.spec import DEFAULT_ENCODER, EncoderSpec, describe_encoder
+from crowdfeel.encoders.spec import DEFAULT_ENCODER, EncoderSpec
 
 COMMIT = "ab" * 20
 

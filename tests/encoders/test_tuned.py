@@ -13,8 +13,8 @@ from safetensors.numpy import load_file, save_file
 
 from crowdfeel import InputError
 from crowdfeel.encoders.backbone import load_backbone
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import CpuRuntime, open_runtime
-from crowdfeel.encoders.spec import describe_encoder
 from crowdfeel.encoders.tuned import dense
 from crowdfeel.encoders.tuned.calibration import measure_activations
 from crowdfeel.encoders.tuned.dense import Channels, Dense

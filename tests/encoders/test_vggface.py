@@ -9,7 +9,7 @@ from torch.nn import functional
 from crowdfeel import InputError
 from crowdfeel.encoders import vggface
 from crowdfeel.encoders.backbone import load_backbone
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 
 LAYERS = (2, 2, 3, 3, 3)
 PIXELS = torch.randint(256, (1, 224, 224, 3), generator=torch.Generator().manual_seed(0))

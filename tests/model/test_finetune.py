@@ -18,7 +18,7 @@ from crowdfeel import distribution, ranking
 from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.encoders.spec import describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
 from crowdfeel.media.picture import Picture

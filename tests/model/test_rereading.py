@@ -101,3 +101,36 @@ def test_a_model_of_vectors_reads_their_column():
 def test_a_natural_slip_in_python_gets_its_remedy(windowed, call, remedy):
     with pytest.raises(InputError, match=remedy):
         call(windowed)
+
+
+def test_a_model_reads_the_annotator_that_it_learned():
+    rows = feature_table(40).rename_axis("time").reset_index()
+    traces = rows[["time"]].assign(arousal_ann=rows["x0"], arousal_bob=rows["x1"])
+    rows = rows[["time", "x0", "x1"]]
+    trained = crowdfeel.read_rankings(rows, traces=traces, score="arousal_ann", features="x*")
+    model = crowdfeel.train(trained, "mean", calibrate=False)
+    np.testing.assert_array_equal(model.read(rows, traces=traces).scores, trained.scores)
+
+
+def test_a_guessed_group_holds_for_a_test_set_of_two_players():
+    model = crowdfeel.train(feature_scores(), "mean", calibrate=False)
+    assert crowdfeel.evaluate(model, model.read(feature_table(8, seed=1))).shared_groups == 2
+
+
+@pytest.mark.parametrize(("judges", "labels"), [(3, "judge*"), (1, "cheap,premium")])
+def test_a_model_remembers_a_pattern_or_the_answers_that_count(judges, labels):
+    answers = np.random.default_rng(0).choice(["cheap", "premium", "meh"], (judges, 40))
+    table = feature_table(40)[["x0"]].assign(**{f"judge{k}": a for k, a in enumerate(answers)})
+    trained = crowdfeel.read_votes(table, labels=labels, features="x0")
+    model = crowdfeel.train(trained, "mean", calibrate=False)
+    np.testing.assert_array_equal(model.read(table).counts, trained.counts)
+
+
+def test_a_record_without_values_keeps_its_place(tmp_path):
+    model = crowdfeel.train(feature_scores(), "ridge", calibrate=False)
+    table = feature_table(3)[list(model.features)]
+    table.iloc[1] = np.nan
+    table.to_parquet(tmp_path / "rows.parquet")
+    scored = crowdfeel.read_rankings(table.assign(y=[1, 2, 3]), score="y", features="x*")
+    for source in (table, tmp_path / "rows.parquet", scored):
+        assert model.predict(source)["status"].tolist() == ["ok", "unreadable", "ok"]

@@ -1,7 +1,7 @@
 import numpy as np
 
 import crowdfeel
-from crowdfeel.model.storage import STARTER
+from crowdfeel.model.loading import STARTER
 
 MIKELS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
 

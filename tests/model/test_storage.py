@@ -11,6 +11,7 @@ import pytest
 
 import crowdfeel
 from crowdfeel import InputError
+from crowdfeel.model.storage import checksum
 from tests.samples import feature_scores, feature_table, feature_votes
 
 
@@ -27,8 +28,9 @@ def folder(model, tmp_path):
 
 def edit_manifest(folder, change):
     manifest = json.loads((folder / "model.json").read_text())
-    del manifest["checksum"]  # As a file that was written to deceive would.
     change(manifest)
+    if manifest:  # As a file that was written to deceive would.
+        manifest["checksum"] = checksum(manifest)
     (folder / "model.json").write_text(json.dumps(manifest))
 
 
@@ -80,6 +82,13 @@ def test_one_changed_letter_in_the_manifest_is_refused(folder):
     manifest = folder / "model.json"
     manifest.write_text(manifest.read_text().replace('"Awe"', '"Axe"'))
     with pytest.raises(InputError, match=f"{folder} is damaged.*model.json has changed"):
+        crowdfeel.load(folder)
+
+
+def test_a_manifest_without_its_checksum_is_refused(folder):
+    manifest = folder / "model.json"
+    manifest.write_text(manifest.read_text().replace('"checksum"', '"gone"'))
+    with pytest.raises(InputError, match=f"{folder} is damaged"):
         crowdfeel.load(folder)
 
 

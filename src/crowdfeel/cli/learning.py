@@ -15,10 +15,10 @@ from crowdfeel.cli.options import (
     Report,
     SkipUnreadable,
     Training,
-    listed,
 )
 from crowdfeel.cli.reading import Data
 from crowdfeel.errors import InputError
+from crowdfeel.names import listed
 from crowdfeel.progress import log
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def compare(
     log.info(repr(dataset))
     comparison = crowdfeel.compare(
         dataset,
-        listed(methods),
+        None if methods is None else listed(methods),
         folds=int(folds) if folds and folds.isdecimal() else folds,
         training_shares=_shares(training_shares),
         repeats=repeats,
@@ -166,7 +166,7 @@ def adapt(
 
 def _shares(text: str | None) -> list[float]:
     try:
-        return [float(share) for share in listed(text) or ()]
+        return [float(share) for share in listed(text)]
     except ValueError:
         raise InputError(f"--training-shares takes numbers like 0.1,0.2, not {text!r}.") from None
 

@@ -106,11 +106,6 @@ def assignments(texts: list[str] | None, name: str, at_last: bool = False) -> li
     return pairs
 
 
-def listed(text: str | None) -> list[str] | None:
-    """Split ``a,b,c``."""
-    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
-
-
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass among a command's parameters, in its place."""
     own = inspect.signature(command).parameters

@@ -18,9 +18,9 @@ from crowdfeel.cli.options import (
     Report,
     ResultFile,
     Seed,
-    listed,
 )
 from crowdfeel.errors import InputError
+from crowdfeel.names import listed
 from crowdfeel.progress import log
 
 
@@ -66,7 +66,7 @@ def predict(
         raise InputError("A report is made on one machine. Drop --report or --ray.")
     model = crowdfeel.load(model_folder, precision=precision, first=None if cluster else paths[0])
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
-    options["raters"] = listed(rater)
+    options["raters"] = listed(rater) or None
     if report:
         from crowdfeel.report.html import stream_with_report
 
@@ -147,7 +147,7 @@ def suggest(
         model=crowdfeel.load(model_folder, precision=precision) if model_folder else None,
         encoder=encoder,
         precision=precision,
-        features=listed(features),
+        features=listed(features) or None,
         fps=fps,
         seed=seed,
     )

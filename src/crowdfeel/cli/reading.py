@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from crowdfeel.cli.options import assignments, listed, option
+from crowdfeel.cli.options import assignments, option
+from crowdfeel.names import listed
 
 
 def _data(metavar: str | None, help: str, *names: str) -> Any:
@@ -55,7 +56,7 @@ class Data:
         """Return the readers' keywords. None is for an option that was not given."""
         options = {**vars(self), "within_groups": self.within_groups or None}
         for name in ("labels", "features", "privileged"):
-            options[name] = listed(options[name] and ",".join(options[name]))
+            options[name] = listed(",".join(options[name] or ())) or None
         recordings = assignments(options.pop("recording"), "--recording", at_last=True)
         return options | {
             "score": self.score and ",".join(self.score),

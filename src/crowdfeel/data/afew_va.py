@@ -12,12 +12,12 @@ import pandas as pd
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.items.features import feature_frame
 from crowdfeel.data.items.reading import ItemOptions
-from crowdfeel.data.tables.headings import listed
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.tables.text import read_text
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_junk
 from crowdfeel.media.picture import Box, Picture
+from crowdfeel.names import folded, listed
 
 QUALITIES = ("arousal", "valence")
 _GROUPS = {"clip": "clip", "video_id": "clip", "actor": "actor"}

@@ -50,6 +50,23 @@ class Embeddings:
         return Embeddings(self.origin, self.rows.take(rows))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """Which of a table's columns turned out to say what.
+
+    Attributes:
+        is_group_guessed: Whether nobody named the group.
+        in_milliseconds: Whether only the traces showed that to be the unit of the time.
+    """
+
+    item: str | None = None
+    group: str | None = None
+    time: str | None = None
+    recording: str | None = None
+    is_group_guessed: bool = False
+    in_milliseconds: bool = False
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Dataset:
     """Items, each with either a picture or a row of features.
@@ -62,9 +79,7 @@ class Dataset:
         groups: Items that share a value never straddle a split.
         times: Each item's moment in its recording.
         raters: The single judgements, where it is known who gave them.
-        columns: Which of the file's columns gave the ``item``, ``group``, ``time`` and
-            ``recording``. A column is also the ``guessed_group`` if nobody named it, and
-            ``milliseconds`` if only the traces showed its unit.
+        columns: The file's columns that describe the items.
         left_out: The file's columns that were not used.
         options: Those of the reader's options that must be the same for a model's test data.
     """
@@ -76,7 +91,7 @@ class Dataset:
     groups: Names | None = None
     times: Floats | None = None
     raters: Judgements | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: Columns = field(default_factory=Columns)
     left_out: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -89,13 +104,13 @@ class Dataset:
     @property
     def facts(self) -> dict[str, str]:
         """What the reader understood, so that a misreading shows before the long work."""
-        named = f", named by {self.columns['item']!r}" if "item" in self.columns else ""
+        named = f", named by {self.columns.item!r}" if self.columns.item else ""
         facts = {"Items": counted(len(self), "picture" if self.features is None else "row") + named}
         if self.features is not None:
             facts["Features"] = f"{self.features.shape[1]:,}: {first_few(list(self.features), 12)}"
         facts |= self._judged_facts()
         if self.groups is not None:
-            by = f", by {self.columns['group']!r}" if "group" in self.columns else ""
+            by = f", by {self.columns.group!r}" if self.columns.group else ""
             within = ", compared only inside each" if getattr(self, "within_groups", False) else ""
             facts["Groups"] = f"{len(pd.unique(self.groups)):,}{by}{within}"
         if self.raters:

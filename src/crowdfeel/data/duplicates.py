@@ -24,11 +24,11 @@ def independent_groups(dataset: Dataset, vectors: Floats) -> Ints:
     join theirs, and so do given pairs.
     """
     groups = given_groups(dataset)
-    if dataset.times is None and dataset.pictures is not None:
+    if dataset.pictures and dataset.pictures[0].time is None and groups.any():
         groups = _with_look_alikes(groups, vectors, keep_groups=dataset.groups is not None)
     elif dataset.times is None and dataset.groups is None:
         copies = copies_of(vectors)
-        groups = copies if _tells_items_apart(copies) else groups
+        groups = copies if tells_items_apart(copies) else groups
     return with_pairs_whole(groups, dataset.pairs if isinstance(dataset, Rankings) else None)
 
 
@@ -36,9 +36,12 @@ def given_groups(dataset: Dataset) -> Ints:
     """Number the user's groups. Without any, a video is one group, and so is a timed table."""
     if dataset.groups is not None or dataset.times is None:
         return group_codes(dataset.groups, len(dataset))
-    if dataset.pictures is None or dataset.pictures[0].time is None:
+    if dataset.pictures is None:
         return np.zeros(len(dataset), dtype=int)
-    return group_codes(np.array([hash(p.source) for p in dataset.pictures]), len(dataset))
+    files = group_codes(np.array([hash(p.source) for p in dataset.pictures]), len(dataset))
+    # The frames of a recording have a file each. Images that come back are rated again and again.
+    are_frames = dataset.pictures[0].time is None and len(np.unique(files)) > len(files) / 2
+    return np.zeros_like(files) if are_frames else files
 
 
 def copies_of(vectors: Floats) -> Ints:
@@ -59,7 +62,7 @@ def are_distinctive(rows: Floats) -> Flags:
     return twins < CHANCE_TWINS
 
 
-def _tells_items_apart(copies: Ints) -> bool:
+def tells_items_apart(copies: Ints) -> bool:
     """Say whether equal feature rows are the same item. A few categories have many items each."""
     return len(np.unique(copies)) >= min(max(len(copies) / 10, 10), len(copies))
 

@@ -8,8 +8,9 @@ from crowdfeel.data.items.matching import NameIndex
 from crowdfeel.data.items.naming import item_column, row_names
 from crowdfeel.data.tables.headings import find_by_words
 from crowdfeel.data.tables.reading import Source, read_table
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded
 
 NEVER_TESTED = -1
 """The fold of a row that is only trained on, as in scikit-learn's ``PredefinedSplit``."""

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from crowdfeel.data.dataset import Votes
-from crowdfeel.data.tables.table import folded
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded
 from crowdfeel.progress import log
 
 _ALIASES = {

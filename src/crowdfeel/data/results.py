@@ -22,6 +22,13 @@ ATTRIBUTES = b"PANDAS_ATTRS"
 TRAILING_COLUMNS = ("group", "time")
 """What follows the predictions for rows of telemetry."""
 
+RESERVED_COLUMNS = (
+    *("item", "status", "unfamiliar", "disagreement", *TRAILING_COLUMNS),
+    *("method", "repeat", "fold", "training_share"),
+)
+"""Tables of predictions have these beside the labels."""
+
+SHEET = "results"
 _SHEET_ROWS = 1_048_576
 _ROWS_AT_ONCE = 4096
 
@@ -136,12 +143,12 @@ def _write_xlsx(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     import openpyxl
 
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("results")
+    sheet = book.create_sheet(SHEET)
 
     def as_cell(value: Any) -> Any:
         if not isinstance(value := _flat(value), str):
             return value
-        # Excel stores a control character as its code, such as _x000D_.
+        # Excel stores a control character as its code. openpyxl's escape misses some of them.
         escaped = re.sub(r"[\x00-\x1f]", lambda match: f"_x{ord(match[0]):04X}_", value)
         cell = openpyxl.cell.WriteOnlyCell(sheet, escaped)
         cell.data_type = "s"  # Or else text that starts with "=" is stored as a formula.

@@ -10,9 +10,10 @@ from crowdfeel.data.dataset import Judgements, Rankings
 from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.items.stacking import ANSWER, RATER, by_picture, by_rater, pictures_in_headings
 from crowdfeel.data.items.unranked import read_unranked
-from crowdfeel.data.tables.headings import find_by_words, listed, quality_in
+from crowdfeel.data.tables.headings import find_by_words, quality_in, variants_of
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, counted, first_few
+from crowdfeel.names import listed
 from crowdfeel.progress import log
 
 _QUESTIONS = ("question", "attribute", "dimension", "scale", "measure", "variable", "emotion")
@@ -24,12 +25,14 @@ def read_scores(table: Table, options: ItemOptions, score: str, rater: str | Non
     """Read one score for each item. Rows without one are left out."""
     quality = table.find(score)
     if quality is None:
-        table, score, rater = _in_one_column(table, score, rater)
+        table, score, rater = _in_one_column(table, score, rater, options.group)
     score = table.column(score)
     table = table.without_anchors(score)
+    answers = listed(quality_in(score))
+    giveaways = [] if answers else variants_of(score, table.columns)
     items, of_row = read_unranked(
         table,
-        replace(options, answers=listed(quality_in(score))),
+        replace(options, answers=answers, giveaways=giveaways),
         taken=[score, rater] if rater else [score],
         merge=True if rater else None,
     )
@@ -55,13 +58,16 @@ def mean_by_item(ratings: Floats, item_of_row: Ints) -> Floats:
     return pd.Series(ratings).groupby(item_of_row).mean().to_numpy()
 
 
-def _in_one_column(table: Table, score: str, rater: str | None) -> tuple[Table, str, str | None]:
+def _in_one_column(
+    table: Table, score: str, rater: str | None, group: str | None
+) -> tuple[Table, str, str | None]:
     """Stack the columns that several names or a pattern stand for."""
     columns = table.matching(listed(score))
     if len(columns) == 1:
         return table, columns[0], rater
     if pictures := pictures_in_headings(columns):
-        return by_picture(table, pictures), ANSWER, rater
+        named = [table.column(name) for name in (rater, group) if name]
+        return by_picture(table, pictures, named), ANSWER, rater
     if rater or len(set(map(quality_in, columns))) > 1:
         raise InputError(
             f"A model learns one score, and {first_few(columns)} are not several people's ratings "

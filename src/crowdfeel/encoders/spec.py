@@ -5,15 +5,12 @@ import importlib.metadata
 import json
 import shutil
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 from PIL import Image
 
 from crowdfeel.encoders.preprocessing import Preprocessing
-from crowdfeel.encoders.weights import content_revision, download
 from crowdfeel.errors import InputError
-from crowdfeel.files import cache_folder, written_atomically
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 PRECISIONS = ("float32", "int8", "float16")
@@ -45,7 +42,7 @@ class EncoderSpec:
     def key(self) -> str:
         """A hash of all that changes a vector, which the place of the weights does not."""
         arithmetic = f"int8/{INT8_VERSION}" if self.precision == "int8" else self.precision
-        return _hash([self.revision, asdict(self.preprocessing), arithmetic])
+        return hash_of([self.revision, asdict(self.preprocessing), arithmetic])
 
     @property
     def has_int8(self) -> bool:
@@ -90,24 +87,6 @@ SIGLIP_2 = EncoderSpec(
 )
 
 
-def describe_encoder(
-    name: str | Path = DEFAULT_ENCODER, precision: str | None = None, size: int | None = None
-) -> EncoderSpec:
-    """Pin a hub model, a folder saved by transformers, or a file of VGG-Face weights.
-
-    Args:
-        name: Where the weights are.
-        precision: One of ``PRECISIONS``, by default the fastest on this computer.
-        size: The side of the square input, if not the encoder's own.
-    """
-    if size is not None and size < 1:
-        raise InputError(f"The encoder's input size must be 1 or more, not {size}.")
-    spec = SIGLIP_2 if name == DEFAULT_ENCODER else _remembered(str(name))
-    if size is not None:
-        spec = replace(spec, preprocessing=spec.preprocessing.at_size(size))
-    return spec.at_precision(precision)
-
-
 def has_gpu() -> bool:
     """Say whether torch can use CUDA. It is imported only given a driver and a CUDA build."""
     if shutil.which("nvidia-smi") is None:
@@ -119,21 +98,5 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def _remembered(name: str) -> EncoderSpec:
-    """Inspect a hub name once, and files on disk once for each content."""
-    path = Path(name).expanduser().absolute()
-    revision = content_revision(path) if path.exists() else None
-    note = cache_folder() / "encoders" / f"{_hash(revision or name)}.json"
-    if not note.exists():
-        from crowdfeel.encoders.backbone import inspect_weights
-
-        weights = path if revision else download(name)
-        spec = inspect_weights(weights, name, revision or weights.name)
-        with written_atomically(note) as draft:
-            draft.write_text(json.dumps(spec.to_json()))
-    spec = EncoderSpec.from_json(json.loads(note.read_text()))
-    return replace(spec, name=str(path)) if revision else spec
-
-
-def _hash(value: object) -> str:
+def hash_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

@@ -35,7 +35,7 @@ def describe_model(model: "Model") -> str:
         ]
         if figures:
             lines.append(f"On {held_out['items']:,} held-out items: {', '.join(figures)}.")
-        for metric, value in held_out.get("baseline", {}).items():
+        for metric, value in held_out["baseline"].items():
             verdict = "does better" if held_out["beats_baseline"] else "is not shown to do better"
             lines.append(
                 f"One answer for every item gives {METRIC_NAMES[metric]} {value:z.3f}: "

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.encoders.spec import DEFAULT_ENCODER, describe_encoder
+from crowdfeel.encoders.pinning import describe_encoder
+from crowdfeel.encoders.spec import DEFAULT_ENCODER
 from crowdfeel.media.picture import Status
 from crowdfeel.model.batches import picture_batches
 from crowdfeel.model.inputs import Inputs

@@ -1,6 +1,6 @@
 """From whatever a user hands over to pictures, or to rows of features."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from PIL import Image
 
-from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.dataset import Columns, Dataset
 from crowdfeel.data.items.reading import ItemOptions, read_items
 from crowdfeel.data.items.rows import read_feature_rows
 from crowdfeel.data.items.stored import read_pictures
@@ -58,7 +58,7 @@ def feature_rows_in(
     inputs: Inputs,
     features: Sequence[str],
     item: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     window: float | None = None,
 ) -> Iterator[Dataset]:
     """Yield the rows of each table or folder of tables, as `read_feature_rows` reads them."""
@@ -68,7 +68,7 @@ def feature_rows_in(
         if isinstance(source, Dataset):
             yield replace(source, features=read_feature_rows(_frame(source), features).features)
         else:
-            for table in tables_in(source):
+            for table in tables_in(source, keeps_records=True):
                 yield read_feature_rows(table, features, item, columns, window)
 
 

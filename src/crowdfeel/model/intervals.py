@@ -23,7 +23,6 @@ class Intervals(Estimator):
     """
 
     coverage: float = 0.9
-    ends_ = (-np.inf, np.inf)
 
     def fit(self, X: Floats, held_out: Judged, predictions: Floats, fallback: Floats) -> Self:
         """Learn from items that the model behind ``predictions`` did not see.

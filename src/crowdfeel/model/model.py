@@ -9,25 +9,22 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Flags, Floats, Ints
-from crowdfeel.data.dataset import Judged, Votes, check_judged
+from crowdfeel.data.dataset import Columns, Judged, Votes, check_judged
 from crowdfeel.data.labels import bind
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.model import storage
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches
+from crowdfeel.model.card import model_html
 from crowdfeel.model.examples import Examples, gather
 from crowdfeel.model.fallback import Familiarity, Prior
 from crowdfeel.model.finetune import TunedEncoder
 from crowdfeel.model.inputs import Inputs, feature_rows_in
 from crowdfeel.model.intervals import Intervals
+from crowdfeel.model.rereading import read_as_trained
 from crowdfeel.model.sketches import Sketches
 from crowdfeel.training.estimator import Estimator
-
-RESERVED_COLUMNS = (
-    *("item", "status", "time", "group", "unfamiliar", "disagreement"),
-    *("method", "repeat", "fold"),
-)
-"""Tables of results have these beside the labels."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,8 +62,6 @@ class Model:
         return f"<Model {self.estimator.name}: {source} to {', '.join(self.outputs)}>"
 
     def _repr_html_(self) -> str:
-        from crowdfeel.model.card import model_html
-
         return model_html(self)
 
     @property
@@ -122,14 +117,12 @@ class Model:
         if self.encoder:
             yield from picture_batches(inputs, self.encoder, fps)
             return
-        columns, window = self.summary.get("columns"), self.summary.get("options", {}).get("window")
+        columns, window = Columns(**self.summary["columns"]), self.summary["options"].get("window")
         for rows in feature_rows_in(inputs, self.features or (), item, columns, window):
             yield from feature_batches(rows)
 
     def read(self, source: Source, **options: Any) -> Judged:
         """Read judgements as the training data was read. The options are those of the readers."""
-        from crowdfeel.model.rereading import read_as_trained
-
         return read_as_trained(self, source, options)
 
     def predict_vectors(
@@ -187,9 +180,7 @@ class Model:
 
     def save(self, folder: str | Path) -> None:
         """Write the model atomically, to a new or empty folder or over an earlier model."""
-        from crowdfeel.model.storage import save
-
-        save(self, Path(folder))
+        storage.save(self, Path(folder))
         if isinstance(self.encoder, TunedEncoder):
             self.encoder.checkpoint.remove()
 

@@ -1,6 +1,5 @@
 """What the encoder's text tower knows of the labels before any judgement is seen."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, Protocol
@@ -12,6 +11,7 @@ from crowdfeel.data.dataset import Rankings, Votes
 from crowdfeel.data.labels import canonical
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.descriptions import CONCEPTS, EMOTIONS, SCALES, TEMPLATES
+from crowdfeel.names import words
 
 Descriptions = Mapping[str, Sequence[str]]
 
@@ -56,22 +56,18 @@ def prior_parameters(
 
 
 def _of_label(label: str) -> Sequence[str]:
-    return EMOTIONS.get(canonical(label), (" ".join(_words(label)) or label,))
+    return EMOTIONS.get(canonical(label), (" ".join(words(label)) or label,))
 
 
 def _of_scale(quality: str | None) -> tuple[Sequence[str], Sequence[str]]:
     """Describe the two ends of a scale that is named like ``arousal`` or ``mean_valence``."""
-    words = _words(quality or "")
-    for word in words:
+    parts = words(quality or "")
+    for word in parts:
         if word in SCALES:
             return SCALES[word]
         if canonical(word) in EMOTIONS:
             return EMOTIONS["neutral"], EMOTIONS[canonical(word)]
-    return EMOTIONS["neutral"], (" ".join(words),) if words else ()
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.lower())
+    return EMOTIONS["neutral"], (" ".join(parts),) if parts else ()
 
 
 def _overridden(built_in: Descriptions, descriptions: Descriptions) -> list[Sequence[str]]:

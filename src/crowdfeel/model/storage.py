@@ -8,19 +8,18 @@ import hashlib
 import json
 import re
 import shutil
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
-from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import DRAFT_PREFIX, check_parent, written_atomically
-from crowdfeel.media.picture import Picture
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 FORMAT = "crowdfeel-model"
 VERSION = 1
 MANIFEST = "model.json"
-STARTER = Path(__file__).with_name("starter")
 
 PACKED = (
     *("summary", "estimator", "prior", "familiarity", "intervals"),
@@ -56,18 +54,9 @@ def save(model: "Model", folder: Path) -> None:
             _write(model, draft)
 
 
-def load(
-    folder: str | Path | None = None, *, precision: str | None = None, first: str | None = None
-) -> "Model":
-    """Open a saved model, or without a folder the starter model. No code in it is run.
-
-    Args:
-        precision: The encoder's. By default the fastest on this computer, unless the user trained
-            the model on exact vectors.
-        first: An image to embed meanwhile, as importing the estimators takes a second.
-    """
-    folder = STARTER if folder is None else Path(folder)
-    folder = folder.parent if folder.name == MANIFEST and folder.is_file() else folder
+@contextmanager
+def opened(folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield a model's checked manifest. What then fails to fit is reported as damage."""
     manifest = _manifest(folder)
     if manifest is None:
         raise InputError(
@@ -80,11 +69,49 @@ def load(
                 f"{folder} has model format {manifest['version']}, and this crowdfeel reads up to "
                 f"{VERSION}. Upgrade crowdfeel."
             )
-        return _read(manifest, folder, precision, first)
+        if manifest.get("checksum") != checksum(manifest):
+            raise ValueError(f"{MANIFEST} has changed")
+        yield manifest
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The model {folder} is damaged ({error}). Restore a copy.") from error
+
+
+def read_spec(manifest: dict[str, Any], folder: Path) -> EncoderSpec:
+    """Return the encoder of a model of pictures."""
+    spec = EncoderSpec.from_json(manifest["encoder"])
+    if not manifest["backbone"]:
+        return spec
+    backbone = _own_file(folder, manifest["backbone"]).absolute()
+    if not backbone.is_dir() or content_revision(backbone) != spec.revision:
+        raise ValueError(f"{backbone.name} is missing or has changed")
+    return replace(spec, name=str(backbone))
+
+
+def read_parts(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Return all the fields of a model but its encoder."""
+    from crowdfeel.model.state import UnknownEstimatorError, unpack
+
+    weights = _own_file(folder, manifest["weights"]).read_bytes()
+    if _weights_name(weights) != manifest["weights"]:
+        raise ValueError(f"{manifest['weights']} has changed")
+    tensors = safetensors.numpy.load(weights)
+    names = {key: manifest[key] and tuple(manifest[key]) for key in ("labels", "features")}
+    try:
+        return names | {name: unpack(manifest[name], tensors) for name in PACKED}
+    except UnknownEstimatorError as error:
+        raise InputError(
+            f"{folder} needs the estimator {error}, which this crowdfeel does not have. "
+            "Use the version that trained it."
+        ) from None
+
+
+def checksum(manifest: dict[str, Any]) -> str:
+    """Hash all but the encoder's name, which is a folder's path that its owner may have to mend."""
+    encoder = manifest["encoder"] and manifest["encoder"] | {"name": None}
+    text = json.dumps(manifest | {"encoder": encoder, "checksum": None}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _write(model: "Model", folder: Path) -> None:
@@ -112,49 +139,12 @@ def _write(model: "Model", folder: Path) -> None:
         if not (folder / name).exists():
             with written_atomically(folder / name) as draft:
                 shutil.copytree(spec.name, draft)
-    manifest["checksum"] = _checksum(manifest)
+    manifest["checksum"] = checksum(manifest)
     with written_atomically(folder / MANIFEST) as draft:
         draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), "utf-8")
     for path in folder.iterdir():
         if OWN_FILE.fullmatch(path.name) and path.name not in manifest.values():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-def _read(
-    manifest: dict[str, Any], folder: Path, precision: str | None, first: str | None
-) -> "Model":
-    if manifest.get("checksum") not in (None, _checksum(manifest)):
-        raise ValueError(f"{MANIFEST} has changed")
-    weights = _own_file(folder, manifest["weights"]).read_bytes()
-    if _weights_name(weights) != manifest["weights"]:
-        raise ValueError(f"{manifest['weights']} has changed")
-    tensors = safetensors.numpy.load(weights)
-    encoder = None
-    if manifest["encoder"]:
-        spec = EncoderSpec.from_json(manifest["encoder"])
-        if manifest["backbone"]:
-            backbone = _own_file(folder, manifest["backbone"]).absolute()
-            if not backbone.is_dir() or content_revision(backbone) != spec.revision:
-                raise ValueError(f"{backbone.name} is missing or has changed")
-            spec = replace(spec, name=str(backbone))
-        exact = "float32" if spec.precision == "float32" and folder != STARTER else None
-        encoder = Encoder(spec.at_precision(precision or exact), manifest["faces"])
-    with encoder.head_start(Picture(first, Path(first))) if encoder and first else nullcontext():
-        from crowdfeel.model.model import Model
-        from crowdfeel.model.state import UnknownEstimatorError, unpack
-    try:
-        parts = {name: unpack(manifest[name], tensors) for name in PACKED if name in manifest}
-    except UnknownEstimatorError as error:
-        raise InputError(
-            f"{folder} needs the estimator {error}, which this crowdfeel does not have. "
-            "Use the version that trained it."
-        ) from None
-    return Model(
-        encoder=encoder,
-        labels=manifest["labels"] and tuple(manifest["labels"]),
-        features=manifest["features"] and tuple(manifest["features"]),
-        **parts,
-    )
 
 
 def _manifest(folder: Path) -> dict[str, Any] | None:
@@ -173,13 +163,6 @@ def _own_file(folder: Path, name: str) -> Path:
     if not OWN_FILE.fullmatch(name):
         raise ValueError(f"{name!r} is no file of a model")
     return folder / name
-
-
-def _checksum(manifest: dict[str, Any]) -> str:
-    """Hash all but the encoder's name, which is a folder's path that its owner may have to mend."""
-    encoder = manifest["encoder"] and manifest["encoder"] | {"name": None}
-    text = json.dumps(manifest | {"encoder": encoder, "checksum": None}, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _weights_name(weights: bytes) -> str:

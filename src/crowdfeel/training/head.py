@@ -1,13 +1,15 @@
 """An estimator's head as a torch module."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.operations import Weights, no_dropout
+
+if TYPE_CHECKING:
+    from crowdfeel.training.neural import NeuralEstimator
 
 
 class Head(torch.nn.Module):
@@ -18,7 +20,7 @@ class Head(torch.nn.Module):
     """
 
     def __init__(
-        self, estimator: NeuralEstimator, initial: Weights, rng: np.random.Generator
+        self, estimator: "NeuralEstimator", initial: Weights, rng: np.random.Generator
     ) -> None:
         super().__init__()
         self.estimator = estimator

@@ -11,12 +11,12 @@ from crowdfeel.arrays import Ints
 from crowdfeel.errors import InputError
 from crowdfeel.progress import log, track
 from crowdfeel.training.head import Head
-from crowdfeel.training.neural import ROWS_AT_ONCE, NeuralEstimator
-from crowdfeel.training.operations import Weights
+from crowdfeel.training.operations import ROWS_AT_ONCE, Weights
 from crowdfeel.training.rows import Rows
 
 if TYPE_CHECKING:
     from crowdfeel.training.checkpoint import Checkpoint, State
+    from crowdfeel.training.neural import NeuralEstimator
 
 
 class DivergenceError(InputError):
@@ -59,7 +59,7 @@ class Loop:
 
     def __init__(
         self,
-        estimator: NeuralEstimator,
+        estimator: "NeuralEstimator",
         initial: Weights,
         rows: Rows,
         targets: Any,

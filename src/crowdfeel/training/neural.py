@@ -21,7 +21,7 @@ from crowdfeel.training.checks import (
     SHARE,
 )
 from crowdfeel.training.estimator import Estimator, parameters
-from crowdfeel.training.operations import Array, Dropout, Weights, no_dropout
+from crowdfeel.training.operations import ROWS_AT_ONCE, Array, Dropout, Weights, no_dropout
 from crowdfeel.training.scaler import Scaler
 
 if TYPE_CHECKING:
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 
     from crowdfeel.training.loop import Run
     from crowdfeel.training.tuner import Tuner
-
-ROWS_AT_ONCE = 1024
 
 
 class RowIndexed(Protocol):

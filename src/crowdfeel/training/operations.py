@@ -15,6 +15,8 @@ Weights: TypeAlias = dict[str, Array]
 Dropout: TypeAlias = Callable[[Array, float], Array]
 """Zeroes a share of an array's values while training, and does nothing otherwise."""
 
+ROWS_AT_ONCE = 1024
+
 
 def no_dropout(values: Array, share: float) -> Array:
     return values

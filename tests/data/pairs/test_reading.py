@@ -155,3 +155,9 @@ def test_pairs_may_name_the_items_by_a_first_column_of_numbers(read):
     levels = pd.DataFrame({"level": [3, 1, 2], "gaps": [0.5, 0.1, 0.2], "foes": [1, 1, 2]})
     rankings = read("preferred,other\n3,1\n", levels)
     assert (rankings.pairs.tolist(), list(rankings.features)) == ([[0, 1]], ["gaps", "foes"])
+
+
+def test_row_numbers_that_may_count_an_empty_row_are_refused(read):
+    items = pd.DataFrame({"x": [0.5, 1.5, None, 2.5, 3.5]})
+    with pytest.raises(InputError, match="row 4 follows an empty row"):
+        read("preferred,other\n0,1\n3,0\n", items)

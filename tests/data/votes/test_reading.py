@@ -307,3 +307,23 @@ def test_a_reader_shows_what_it_understood():
     shown = repr(read_votes(wide().assign(fold=0)))
     for fact in ("7 pictures, named by 'image'", "'awe', 'fear', 'joy'", "6 to 27", "'fold'"):
         assert fact in shown
+
+
+def test_a_count_of_something_else_is_no_count_of_votes():
+    table = long()
+    assert_votes(read_votes(table.drop(columns="worker").assign(n_faces=np.arange(len(table)) % 4)))
+
+
+def test_the_voters_behind_a_majority_label_did_not_all_choose_it():
+    table = pd.DataFrame({"image": IMAGES[:3], "label": EMOTIONS, "n_votes": [9, 0, 4]})
+    assert read_votes(table).counts.tolist() == np.eye(3).tolist()
+
+
+def test_a_scale_may_have_more_worded_answers_than_bare_ones():
+    table = pd.DataFrame({"image": "a.jpg", "rating": ["1 - Low", "10 - High", "10 - High", "2"]})
+    assert read_votes(table, labels="rating").labels == ("1", "2", "10")
+
+
+def test_a_pattern_passes_over_the_votes_for_other_feelings():
+    table = wide(labels=("anxiety", "calm", "boredom")).assign(gap_to_other=range(7))
+    assert list(read_votes(table, labels="anxiety,calm", features="*").features) == ["gap_to_other"]

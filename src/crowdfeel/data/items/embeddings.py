@@ -18,7 +18,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status
 
-TIME_DECIMALS = 3
+MATCHED_DECIMALS = 3
 
 
 def is_embedding_file(media: Path | str) -> bool:
@@ -71,7 +71,7 @@ class EmbeddingFile:
 
 
 def _key(path: Path | bytes, time: float | None) -> str:
-    return f"{path!s}" if pd.isna(time) else f"{path!s} at {time:.{TIME_DECIMALS}f} s"
+    return f"{path!s}" if pd.isna(time) else f"{path!s} at {time:.{MATCHED_DECIMALS}f} s"
 
 
 def _hash(vector: np.ndarray) -> str:

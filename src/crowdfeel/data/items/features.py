@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.items.grouping import names_groups
 from crowdfeel.data.labels import canonical
 from crowdfeel.data.tables.clocks import WALL_CLOCK
-from crowdfeel.data.tables.headings import is_identifier, listed, words
+from crowdfeel.data.tables.headings import is_identifier
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import listed, words
 
 
 def feature_columns(
@@ -19,7 +21,7 @@ def feature_columns(
 ) -> list[str]:
     """Return the columns that ``globs`` stand for.
 
-    A pattern passes over the ``taken`` columns, text, row numbers, ids, folds, raters and Unix
+    A pattern passes over the ``taken`` columns, text, row numbers, ids, folds, people and Unix
     times. A column that is named exactly is always used.
 
     Args:
@@ -80,7 +82,9 @@ def _first_full_rows(table: Table, columns: Sequence[str]) -> Ints:
 
 
 def _is_measure(table: Table, column: str) -> bool:
-    if is_identifier(column) or not (table.holds(column) is list or table.is_numeric(column)):
+    if table.holds(column) is list:
+        return not is_identifier(column)
+    if is_identifier(column) or names_groups(column) or not table.is_numeric(column):
         return False
     is_time = {"time", "timestamp"}.intersection(words(column))
     return not (is_time and (table.loose_numbers(column) > WALL_CLOCK).any())

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Generic, TypeAlias, TypeVar
 
 from crowdfeel.data.tables.label_studio import UPLOAD_PREFIX
-from crowdfeel.data.tables.table import folded
+from crowdfeel.names import folded
 
 T = TypeVar("T", bound=Hashable)
 Folders: TypeAlias = tuple[str, ...]

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
-from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.dataset import Columns, Dataset
 from crowdfeel.data.items.embeddings import EmbeddingFile, is_embedding_file
 from crowdfeel.data.items.features import feature_columns, feature_frame
-from crowdfeel.data.items.grouping import evident_group
+from crowdfeel.data.items.grouping import evident_group, share_rows
 from crowdfeel.data.items.locating import locate, locate_among, media_folders
 from crowdfeel.data.items.naming import image_column, item_column, row_names
 from crowdfeel.data.items.stored import stored_pictures
 from crowdfeel.data.tables.clocks import read_seconds
-from crowdfeel.data.tables.headings import listed
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
+from crowdfeel.names import listed
 from crowdfeel.progress import log
 
 _RATED_ALONGSIDE = ("arousal", "valence", "dominance")
@@ -40,6 +40,8 @@ class ItemOptions:
     guesses_group: bool = True
     answers: Collection[str] = ()
     """Words that mark further columns as judgements, such as the name of what was rated."""
+    giveaways: Collection[str] = ()
+    """Further columns that hold judgements."""
 
     def features_in(self, table: Table) -> list[str]:
         """Return the features' names and patterns. A MATLAB file has its own."""
@@ -95,9 +97,9 @@ def read_items(
     else:
         of_row = np.arange(len(table))
     first_rows = np.unique(of_row, return_index=True)[1]
-    if likely_group:
+    if likely_group and frame is not None:
         likely = table.names(likely_group)
-        if (likely == likely[first_rows][of_row]).all():  # Or else these people are the raters.
+        if (likely == likely[first_rows][of_row]).all() and not share_rows(likely, frame):
             group, groups = likely_group, likely
             log.info(f"Rows of one {group!r} stay together in every split. --group names another.")
     elif group and groups is not None:
@@ -107,16 +109,15 @@ def read_items(
             "an earlier row puts the same item in another group. Each item needs one --group",
         )
 
-    roles = {"item": item, "group": group, "time": time}
-    roles["guessed_group"] = likely_group if group == likely_group else None
-    used = {*taken, *columns, images, *roles.values()}
+    is_guessed = bool(group and group == likely_group)
+    used = {*taken, *columns, images, item, group, time}
     dataset = Dataset(
         items=names,
         pictures=pictures,
         features=frame,
         groups=groups,
         times=times,
-        columns={role: column for role, column in roles.items() if column},
+        columns=Columns(item=item, group=group, time=time, is_group_guessed=is_guessed),
         left_out=tuple(column for column in table.columns if column not in used),
     )
     if len(first_rows) < len(table):
@@ -131,9 +132,8 @@ def _features(
     table: Table, options: ItemOptions, taken: list[str], aside: list[str | None]
 ) -> list[str]:
     answers = {*_RATED_ALONGSIDE, *options.answers}
-    columns = feature_columns(
-        table, options.features_in(table), {*taken, *filter(None, aside)}, answers
-    )
+    passed_over = {*taken, *options.giveaways, *filter(None, aside)}
+    columns = feature_columns(table, options.features_in(table), passed_over, answers)
     if judgements := [column for column in columns if column in taken]:
         raise InputError(
             f"{judgements[0]!r} cannot be a feature: it holds judgements or is known at training "

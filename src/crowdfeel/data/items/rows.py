@@ -1,13 +1,13 @@
 """The rows that a model of features predicts for, read as its training rows were."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from crowdfeel.arrays import Floats, Names
-from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.dataset import Columns, Dataset
 from crowdfeel.data.items.features import columns_for, feature_frame
 from crowdfeel.data.items.matching import stem
 from crowdfeel.data.items.naming import item_column, row_names
@@ -22,27 +22,29 @@ def read_feature_rows(
     source: Source,
     features: Sequence[str],
     item: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     window: float | None = None,
 ) -> Dataset:
     """Read exactly these features, in this order, with each row as an item of its own.
 
     Args:
         item: The column that names the rows, if that is not evident. Else they are numbered from 1.
-        columns: `Dataset.columns` of the training rows. If they had times, so do these, and groups.
+        columns: Those of the training rows. If they had times, so do these, and groups.
         window: Give each row the mean features of its window of this many seconds.
     """
-    table, columns = read_table(source), columns or {}
+    table, columns = read_table(source, keeps_records=True), columns or Columns()
     sources = columns_for(table, features)
     found = Table(feature_frame(table, sources), table.name)
     values = found.frame[list(map(found.column, features))].set_axis(list(features), axis="columns")
     if len(values) > 1 and len(empty := values.columns[values.isna().all()]):
         log.warning(f"{table.name} has no values for {first_few(empty)}, which the model uses.")
-    if item is None and "item" in columns:
-        item = table.find(columns["item"])
+    if item is None and columns.item:
+        item = table.find(columns.item)
     item = table.column(item) if item else item_column(table, sources, needs_files=False)
+    if item is None and (gap := table.first_gap()):
+        log.warning(f"Numbered the items without the empty row above {gap}.")
     rows = Dataset(items=row_names(table, item), features=values)
-    if "time" not in columns:
+    if columns.time is None:
         return rows
 
     recordings = _recordings(table, columns)
@@ -56,22 +58,20 @@ def read_feature_rows(
     return replace(rows, features=means, groups=recordings, times=times)
 
 
-def _recordings(table: Table, columns: Mapping[str, str]) -> Names:
-    column = table.find(*(columns[role] for role in ("recording", "group") if role in columns))
+def _recordings(table: Table, columns: Columns) -> Names:
+    column = table.find(*filter(None, (columns.recording, columns.group)))
     return table.text(column) if column else np.full(len(table), stem(table.name), dtype=object)
 
 
-def _seconds(table: Table, columns: Mapping[str, str]) -> Floats:
-    seconds = read_seconds(table, table.column(columns["time"]))[0]
-    return seconds / 1000 if "milliseconds" in columns else seconds
+def _seconds(table: Table, columns: Columns) -> Floats:
+    seconds = read_seconds(table, table.column(str(columns.time)))[0]
+    return seconds / 1000 if columns.in_milliseconds else seconds
 
 
-def _checked_seconds(
-    table: Table, columns: Mapping[str, str], recordings: Names, window: float
-) -> Floats:
+def _checked_seconds(table: Table, columns: Columns, recordings: Names, window: float) -> Floats:
     reason = f"The model takes the means of {window:g} s of one recording"
-    if table.find(columns["time"]) is None:
-        raise InputError(f"{reason}, so {table.name} needs the column {columns['time']!r}.")
+    if table.find(str(columns.time)) is None:
+        raise InputError(f"{reason}, so {table.name} needs the column {columns.time!r}.")
     times = _seconds(table, columns)
     if (recordings == recordings[0]).all() and (row := starts_over(times)) is not None:
         raise InputError(

@@ -24,8 +24,8 @@ def pictures_in_headings(columns: Sequence[str]) -> dict[str, str]:
     return pictures if len(set(pictures.values())) > 2 else {}
 
 
-def by_picture(table: Table, pictures: Mapping[str, str]) -> Table:
-    """Stack the columns of a survey, which has a row for each person."""
+def by_picture(table: Table, pictures: Mapping[str, str], named: Sequence[str]) -> Table:
+    """Stack the columns of a survey, which has a row for each person, beside the ``named`` ones."""
     files = list(pictures.values())
     if twice := [column for column, file in pictures.items() if files.count(file) > 1]:
         raise InputError(
@@ -33,7 +33,7 @@ def by_picture(table: Table, pictures: Mapping[str, str]) -> Table:
             "one question's columns with a pattern in --labels or --score."
         )
     log.info(f"{table.name} has a column for each of {counted(len(files), 'picture')}.")
-    people = [column for column in table.columns if is_identifier(column)]
+    people = [column for column in table.columns if is_identifier(column) or column in named]
     return _stacked(table, pictures, "item", people)
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.tables.headings import find_by_words, is_identifier, words
+from crowdfeel.data.tables.headings import find_by_words, is_identifier
 from crowdfeel.data.tables.reading import Source, read_table
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded, words
 from crowdfeel.progress import log
 
 FIRST, TIE, SECOND = 1, 0, -1

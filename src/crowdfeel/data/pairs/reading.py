@@ -13,10 +13,11 @@ from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.items.unranked import read_unranked
 from crowdfeel.data.pairs.layout import SECOND, TIE, PairFile, read_pair_file
 from crowdfeel.data.scores import mean_by_item
-from crowdfeel.data.tables.headings import is_identifier, words
+from crowdfeel.data.tables.headings import is_identifier
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import words
 from crowdfeel.progress import log
 
 
@@ -105,6 +106,11 @@ def _numbered_rows(names: list[str], table: Table, file: PairFile) -> list[list[
         raise InputError(
             f"{table.name} has no column of ids, and the row numbers in {file.table.name} could "
             "count from 0 or from 1. Give the items a column called id."
+        )
+    if gap := table.first_gap():
+        raise InputError(
+            f"{gap} follows an empty row, which the row numbers in {file.table.name} may or may "
+            "not count. Give the items a column called id."
         )
     start = 0 if 0 in numbers else 1
     return [[n - start] if start <= n < len(table) + start else [] for n in numbers]

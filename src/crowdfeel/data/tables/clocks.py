@@ -8,9 +8,9 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.tables.headings import words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import words
 
 # Times are compared to the microsecond, so that 0.1 + 0.2 is not later than 0.3.
 TIME_DECIMALS = 6

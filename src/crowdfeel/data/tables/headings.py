@@ -3,27 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from crowdfeel.data.tables.table import folded
+from crowdfeel.names import folded, words
 
 _INDEX = re.compile(r"column \d+|index|level_0|row|row.?number|#|no\.|nr\.?")
-_PEOPLE = ("rater", "worker", "annotator", "participant", "subject", "user", "person", "respondent")
-_IDENTIFIERS = frozenset({"idx", "fold", "split", *_PEOPLE})
+PEOPLE = (
+    *("rater", "annotator", "coder", "observer", "worker"),
+    *("participant", "subject", "respondent", "user", "person"),
+)
+_IDENTIFIERS = frozenset({"idx", "fold", "split", *PEOPLE})
 _QUALITIES = {
     *("arousal", "valence", "dominance", "liking", "engagement", "tension", "intensity"),
     *("interest", "stress", "fun", "frustration", "challenge", "fear", "power", "expectation"),
 }
-
-
-def listed(names: Sequence[str] | None) -> list[str]:
-    """Return an option that takes several names as a list, also where it is ``"a,b"``."""
-    if isinstance(names, str):
-        return [name.strip() for name in names.split(",") if name.strip()]
-    return list(map(str, () if names is None else names))
-
-
-def words(name: str) -> list[str]:
-    """Split a column's name, such as ``raterID`` or ``n_votes``, into words in lower case."""
-    return re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+_TREATMENTS = {
+    *("z", "zscore", "norm", "normalised", "normalized", "scaled", "centred", "centered", "raw"),
+    *("mean", "avg", "median", "sd", "std", "sum", "log", "rank", "bin", "binary", "class"),
+}
 
 
 def is_identifier(column: str) -> bool:
@@ -34,12 +29,18 @@ def is_identifier(column: str) -> bool:
 
 def is_person(column: str) -> bool:
     """Tell by its name whether a column says who answered."""
-    return " ".join(words(column)).removesuffix(" id") in _PEOPLE
+    return " ".join(words(column)).removesuffix(" id") in PEOPLE
 
 
 def quality_in(column: str) -> str | None:
     """Return what a column is a rating of, such as arousal, if its name says so."""
     return next((word for word in words(column.rstrip("0123456789")) if word in _QUALITIES), None)
+
+
+def variants_of(name: str, columns: Sequence[str]) -> list[str]:
+    """Return the columns that are named like ``price_z`` or ``mean price`` beside ``price``."""
+    core = set(words(name)) - _TREATMENTS
+    return [column for column in columns if core and set(words(column)) - _TREATMENTS == core]
 
 
 def find_by_words(columns: Sequence[str], names: Sequence[str]) -> str | None:

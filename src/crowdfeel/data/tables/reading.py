@@ -28,7 +28,7 @@ _SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".mat", *_WORKBOOKS, *_PARQUET, *_JSON, *_COMPRESSED)
 
 
-def read_table(source: Source, header: bool = True) -> Table:
+def read_table(source: Source, header: bool = True, keeps_records: bool = False) -> Table:
     """Read a table from a text, Excel, Parquet, JSON or MATLAB file, or take a DataFrame.
 
     Empty rows and columns are dropped. A column without a name is called ``column N``,
@@ -36,24 +36,25 @@ def read_table(source: Source, header: bool = True) -> Table:
 
     Args:
         header: Whether the first row of a text file or a sheet names the columns.
+        keeps_records: Keep the empty rows of the other formats, where nobody adds one for looks.
     """
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
-        table = Table(_from_frame(source), "the DataFrame")
+        table, is_typed_in = Table(_from_frame(source), "the DataFrame"), False
     else:
         table = _read_file(Path(source).expanduser(), header)
+        is_typed_in = _format(Path(source)) not in (*_JSON, *_PARQUET, ".mat")
     check_shape(table.name, *table.frame.shape)
-    return tidy_export(tidy_survey(tidied(table, header)))
+    return tidy_export(tidy_survey(tidied(table, header, keeps_records and not is_typed_in)))
 
 
-def tables_in(source: Source) -> list[Table]:
+def tables_in(source: Source, keeps_records: bool = False) -> list[Table]:
     """Read one table, or each of those in a folder."""
-    if (folder := as_folder(source)) is None:
-        return [read_table(source)]
-    if not (paths := table_files(folder)):
+    folder = as_folder(source)
+    if not (sources := table_files(folder) if folder else [source]):
         raise InputError(f"The folder {folder} holds no tables.")
-    return [read_table(path) for path in paths]
+    return [read_table(each, keeps_records=keeps_records) for each in sources]
 
 
 def table_files(folder: Path) -> list[Path]:
@@ -72,6 +73,10 @@ def is_video_file(source: Source | None) -> bool:
     return isinstance(source, Path | str) and Path(source).suffix.lower() in VIDEO_SUFFIXES
 
 
+def _format(path: Path) -> str:
+    return Path(path.stem if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+
+
 def _read_file(path: Path, header: bool) -> Table:
     sheet = None
     if (chosen := _SHEET.fullmatch(str(path))) and not path.exists():
@@ -79,8 +84,7 @@ def _read_file(path: Path, header: bool) -> Table:
     if not path.is_file():
         problem = "is a folder, but a table is needed" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}.")
-    suffix = Path(path.stem if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
-    decimal_mark = None
+    suffix, decimal_mark = _format(path), None
     try:
         if suffix in (".xls", ".ods", ".numbers", ".zip"):
             raise InputError(f"{path}: {suffix} files are not read. Save it as .xlsx or CSV.")

@@ -1,7 +1,6 @@
 """A table that knows where it came from, so that every complaint can name the place."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -17,14 +16,10 @@ import pyarrow.compute as pc
 from crowdfeel.arrays import Flags, Floats, Ints, Names
 from crowdfeel.data.tables.cells import as_text, is_empty, parse_numbers
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded
 
 _ANCHORED = r"^(-?\d+) *[-\x{2013}=:(] *\pL.*$"
 _VECTOR = re.compile(r"\[[-+.\deE ]+,[-+.\deE, ]+\]")
-
-
-def folded(name: str) -> str:
-    """Return what is left of a name without its case, its Unicode form and stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def is_pattern(name: str) -> bool:
@@ -71,6 +66,11 @@ class Table:
         place = f"{self.name}, row {self.frame.index[row]}"
         return place if column is None else f"{place}, column {column!r}"
 
+    def first_gap(self) -> str | None:
+        """Say which row is the first to follow one that was dropped, unless all are so spaced."""
+        steps = np.diff(self.frame.index)
+        return self.place(int((steps > 1).argmax()) + 1) if len(set(steps)) > 1 else None
+
     def find(self, *names: str) -> str | None:
         """Return the column with the first of these names that there is, in any case."""
         for name in names:
@@ -83,11 +83,16 @@ class Table:
     def column(self, name: str) -> str:
         """Return the column with this name, in any case, or say which columns there are."""
         if (column := self.find(name)) is None:
-            raise InputError(
-                f"{self.name} has no column {name!r}. "
-                f"Its columns are {first_few(self.columns, 20)}."
-            )
+            raise self.lacks(name)
         return column
+
+    def lacks(self, name: str) -> InputError:
+        """Return the complaint about a name or a pattern that fits no column."""
+        kind = "left that matches " if {"*", "?"} & set(name) else ""
+        return InputError(
+            f"{self.name} has no column {kind}{name!r}. "
+            f"Its columns are {first_few(self.columns, 20)}."
+        )
 
     def matching(self, globs: Iterable[str], without: Collection[str] = ()) -> list[str]:
         """Return the columns that these names and patterns stand for.
@@ -102,11 +107,7 @@ class Table:
             elif matches := [name for name in self._matches(glob) if name not in without]:
                 found += matches
             else:
-                kind = "left that matches " if is_pattern(glob) else ""
-                raise InputError(
-                    f"{self.name} has no column {kind}{glob!r}. "
-                    f"Its columns are {first_few(self.columns, 20)}."
-                )
+                raise self.lacks(glob)
         return list(dict.fromkeys(found))
 
     def text(self, column: str) -> Names:

@@ -6,18 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
+from crowdfeel.arrays import Flags
 from crowdfeel.data.tables.grids import RULE
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import MEDIA_SUFFIXES
+from crowdfeel.names import folded
 from crowdfeel.progress import log
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?")
 
 
-def tidied(table: Table, has_header: bool) -> Table:
+def tidied(table: Table, has_header: bool, keeps_empty_rows: bool = False) -> Table:
     """Drop empty rows and columns and, below a header, its repeats and a summary at the foot."""
-    table = _without_empty_rows(_named(table))
+    table = _named(table)
+    if (is_empty := _are_empty(table)).all():
+        raise InputError(f"{table.name} has no rows of data.")
+    if is_empty.any() and not keeps_empty_rows:
+        table = table.take(~is_empty)
     if not has_header:
         return table
     if len(table) > 1 and str(table.frame.iloc[0, 0]) == RULE:
@@ -44,15 +50,13 @@ def _named(table: Table) -> Table:
     return replace(table, frame=frame)
 
 
-def _without_empty_rows(table: Table) -> Table:
+def _are_empty(table: Table) -> Flags:
     is_empty = np.ones(len(table), dtype=bool)
     for column in table.columns:
         if not is_empty.any():
             break
         is_empty &= table.is_blank(column)
-    if is_empty.all():
-        raise InputError(f"{table.name} has no rows of data.")
-    return table.take(~is_empty) if is_empty.any() else table
+    return is_empty
 
 
 def _without_repeated_header(table: Table) -> Table:

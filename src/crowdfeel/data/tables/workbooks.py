@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from crowdfeel.data.tables.grids import SAMPLE_ROWS, count_filled, first_row, text_frame
 from crowdfeel.data.tables.limits import check_limit
-from crowdfeel.data.tables.table import folded
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded
 from crowdfeel.progress import log
 
 
@@ -75,7 +75,7 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
 
 def _as_text(value: object) -> str:
     if isinstance(value, str):
-        # Excel stores a control character as its code, such as _x000D_.
+        # Only control characters are coded. openpyxl's unescape would also change a_x0041_b.
         return re.sub(r"_x(00[01][0-9A-F])_", lambda code: chr(int(code[1], 16)), value.strip())
     if isinstance(value, float) and value.is_integer():
         return str(int(value))

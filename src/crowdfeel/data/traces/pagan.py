@@ -12,9 +12,10 @@ import pandas as pd
 from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.items.matching import stem
 from crowdfeel.data.tables.clocks import TIME_DECIMALS
-from crowdfeel.data.tables.headings import find_by_words, words
+from crowdfeel.data.tables.headings import find_by_words
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.trace import Trace
+from crowdfeel.names import words
 
 # PAGAN adds the video's length as the browser saw it, which changes while the video loads.
 _LENGTH = re.compile(r"\s+-\s+(\d+([.,]\d+)?|NaN|Infinity)$")

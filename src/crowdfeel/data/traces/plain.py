@@ -9,20 +9,18 @@ from crowdfeel.arrays import Floats
 from crowdfeel.data.items.matching import stem
 from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.tables.clocks import TIME_DECIMALS, read_seconds, starts_over, time_column
-from crowdfeel.data.tables.headings import find_by_words, is_identifier, quality_in, words
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.headings import PEOPLE, find_by_words, is_identifier, quality_in
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded, words
 
 RECORDING_NAMES = (
     *("recording", "recording id", "video", "video id", "video name", "clip", "clip id"),
     *("file", "filename", "file name", "input", "media", "stimulus", "item"),
     *("session", "session id", "player", "player id"),
 )
-_RATER_NAMES = (
-    *("rater", "rater id", "annotator", "annotator id", "coder", "observer"),
-    *("participant", "participant id", "subject", "subject id"),
-)
+_RATER_NAMES = [name + suffix for name in PEOPLE for suffix in ("", " id")]
 _NOT_RATINGS = {
     *("frame", "frames", "time", "timestamp", "seconds", "ms", "start", "end", "onset", "offset"),
     *("duration", "button", "id", "fold", "std", "sd"),

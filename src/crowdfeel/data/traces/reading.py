@@ -49,7 +49,7 @@ def read_traced(
         trace_files = {table.name for table in tables} if as_folder(source) else set()
         logs = [table for table in tables_in(source) if table.name not in trace_files]
         if items.time and not any(table.find(items.time) for table in [*logs, *tables]):
-            logs[0].column(items.time)
+            raise logs[0].lacks(items.time)
         aware = replace(items, answers=qualities, guesses_group=False)
         recordings = [found for table in logs for found in recordings_in(table, aware, traced)]
         _check_distinct(recordings)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Rankings
+from crowdfeel.data.items.grouping import evident_group
 from crowdfeel.data.items.matching import NameIndex, stem
 from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.items.unranked import read_unranked
@@ -31,6 +32,7 @@ from crowdfeel.media.finding import find_media, is_video
 from crowdfeel.media.picture import Picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import duration
+from crowdfeel.progress import log
 
 MOST_WINDOWS = 2_000_000
 
@@ -142,12 +144,13 @@ def recordings_in(table: Table, options: ItemOptions, traced: Collection[str]) -
     options = replace(options, time=None, item=column if is_spare else options.item)
     rows, _ = read_unranked(table, options, merge=False)
     group = table.column(options.group) if options.group else column
-    roles = {"item": rows.columns.get("item"), "group": group, "time": time, "recording": column}
+    if not options.group and (wider := evident_group(table, [column])):
+        log.info(f"Each recording is a group. To keep each {wider!r} together, give it as --group.")
     rows = replace(
         rows,
         groups=names if rows.groups is None else rows.groups,
         times=seconds,
-        columns={role: name for role, name in roles.items() if name},
+        columns=replace(rows.columns, group=group, time=time, recording=column),
         left_out=tuple(name for name in rows.left_out if name not in (time, column)),
     )
     logs: list[Recording] = []

@@ -64,7 +64,7 @@ def _in_seconds(trace: Trace) -> Trace:
 
 def _rows_in_seconds(recording: Log) -> Log:
     times = np.round(recording.times / 1000, TIME_DECIMALS)
-    columns = {**recording.rows.columns, "milliseconds": recording.rows.columns["time"]}
+    columns = replace(recording.rows.columns, in_milliseconds=True)
     rows = replace(recording.rows, times=times, columns=columns)
     return replace(recording, rows=rows, has_unit=True)
 

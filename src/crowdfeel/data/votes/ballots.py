@@ -7,8 +7,9 @@ import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.tables.limits import check_limit
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded
 from crowdfeel.progress import log
 
 

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.data.labels import is_emotion
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.cells import NO_VALUE
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.votes.ballots import Ballots, check_labels
 from crowdfeel.errors import InputError, counted, first_few
+from crowdfeel.names import folded
 from crowdfeel.progress import log
 
-_NO_CHOICE = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+_NO_CHOICE = set(NO_VALUE) - {"none", "?"}  # Those two can be answers.
 _MOST_STEPS = 25
 _TYPO_ODDS = 20
 """A word is taken for a slip if one with almost its spelling is this many times as common."""
@@ -27,7 +29,7 @@ def long_ballots(table: Table, columns: Sequence[str], wanted: Sequence[str] = (
         wanted: The only labels to keep, if the user named them.
     """
     place = f"{table.name}, column {columns[0]!r},"
-    if len(columns) == 1 and table.is_numeric(columns[0]) and not wanted:
+    if len(columns) == 1 and not wanted and _is_scale(table, columns[0]):
         return _steps(table.without_anchors(columns[0]), columns[0], place)
     answers = _one_by_one(pd.Series(np.concatenate([table.text(c) for c in columns]), dtype="str"))
     codes, spellings = pd.factorize(answers.str.normalize("NFC"))
@@ -53,6 +55,13 @@ def long_ballots(table: Table, columns: Sequence[str], wanted: Sequence[str] = (
     if not wanted:
         _check_spelling(ballots, table)
     return ballots
+
+
+def _is_scale(table: Table, column: str) -> bool:
+    """Answers that are all worded, as in ``1 - Joy``, keep their words."""
+    if not table.without_anchors(column).is_numeric(column):
+        return False
+    return table.is_numeric(column) or bool(np.isfinite(table.loose_numbers(column)).any())
 
 
 def _steps(table: Table, column: str, place: str) -> Ballots:

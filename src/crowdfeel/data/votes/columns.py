@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from crowdfeel.data.items.naming import item_column
 from crowdfeel.data.labels import is_emotion
 from crowdfeel.data.tables.headings import find_by_words, is_identifier, is_person
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.votes.sifting import is_bookkeeping, unclear, vote_columns
 from crowdfeel.errors import first_few
+from crowdfeel.names import folded
 
 _CHOICE_NAMES = ("label", "emotion", "choice", "vote", "answer", "response", "sentiment", "feeling")
 

@@ -12,7 +12,6 @@ from crowdfeel.data.dataset import Judgements, Votes
 from crowdfeel.data.items.reading import ItemOptions, read_items
 from crowdfeel.data.items.stacking import ANSWER, by_picture, pictures_in_headings
 from crowdfeel.data.labels import BASIC_EMOTIONS, is_emotion
-from crowdfeel.data.tables.headings import listed
 from crowdfeel.data.tables.limits import check_limit
 from crowdfeel.data.tables.reading import Source, read_table
 from crowdfeel.data.tables.table import Table, is_pattern
@@ -21,6 +20,7 @@ from crowdfeel.data.votes.choices import long_ballots
 from crowdfeel.data.votes.columns import label_columns
 from crowdfeel.data.votes.tallies import check_rows_are_votes, count_column, tallied
 from crowdfeel.errors import InputError, counted, first_few
+from crowdfeel.names import listed
 from crowdfeel.progress import log
 
 
@@ -59,12 +59,14 @@ def read_votes(
 
     is_long = len(columns) == 1 or not any(map(table.is_numeric, columns))
     free = [column for column in table.columns if column not in (*columns, *others, *features)]
-    tally = count_column(table, free) if len(columns) == 1 else None
+    tally = count_column(table, free, columns[0]) if len(columns) == 1 else None
     # The votes for an emotion that --labels leaves out would give the others' away.
-    answers = BASIC_EMOTIONS if any(map(is_emotion, columns)) else ()
+    if any(map(is_emotion, columns)):
+        giveaways = list(filter(is_emotion, table.columns))
+        options = replace(options, answers=BASIC_EMOTIONS, giveaways=giveaways)
     items, of_row = read_items(
         table,
-        replace(options, answers=answers),
+        options,
         taken=[*columns, *filter(None, (rater, tally))],
         merge=is_long or not features or rater is not None,
     )
@@ -88,10 +90,10 @@ def _layout(
     are_answers = len(labels) > 1 and not any(table.find(n) or is_pattern(n) for n in labels)
     wanted, columns = (labels, []) if are_answers else ([], table.matching(labels, without=others))
     if not features and (pictures := pictures_in_headings(columns or table.columns)):
-        return by_picture(table, pictures), [ANSWER], wanted
+        return by_picture(table, pictures, others), [ANSWER], wanted
     columns = columns or label_columns(table, item, features, others)
     if wanted and len(columns) > 1:
-        table.matching(wanted)  # It says which columns there are.
+        raise table.lacks(wanted[0])
     return table, columns, wanted
 
 

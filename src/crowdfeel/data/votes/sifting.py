@@ -6,11 +6,11 @@ import numpy as np
 
 from crowdfeel.arrays import Flags, Floats, Names
 from crowdfeel.data.labels import canonical, is_emotion
-from crowdfeel.data.tables.headings import words
 from crowdfeel.data.tables.limits import check_limit
-from crowdfeel.data.tables.table import Table, folded
+from crowdfeel.data.tables.table import Table
 from crowdfeel.data.votes.strays import ENOUGH_ROWS, are_ratings, are_unlike_votes
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import folded, words
 from crowdfeel.progress import log
 
 # A column whose name has only such words describes the votes or the item.

@@ -7,23 +7,29 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.tables.headings import is_identifier, is_person, words
+from crowdfeel.data.tables.headings import is_identifier, is_person
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.votes.ballots import Ballots, vote_numbers
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.names import words
 from crowdfeel.progress import log
 
 _COUNT_WORDS = {
     *("count", "counts", "votes", "n", "frequency", "share", "percent", "percentage"),
-    *("voters", "people", "respondents", "responses"),
+    *("voters", "people", "respondents", "responses", "answers", "raters", "participants"),
 }
+_FILLERS = {"number", "num", "of", "total", "sum", "vote"}
 _ENOUGH_ITEMS = 10
 
 
-def count_column(table: Table, free: Sequence[str]) -> str | None:
-    """Return the column whose name says that it counts votes."""
-    named = (column for column in free if _COUNT_WORDS & {*words(column)[:1], *words(column)[-1:]})
-    return next(filter(table.is_numeric, named), None)
+def count_column(table: Table, free: Sequence[str], label: str) -> str | None:
+    """Return the column whose name says that it counts votes, as ``n_faces`` does not."""
+    for column in free:
+        own = set(words(column)) - _FILLERS - set(words(label))
+        is_pivot = words(column)[:2] == ["count", "of"]
+        if (is_pivot or (own and own <= _COUNT_WORDS)) and table.is_numeric(column):
+            return column
+    return None
 
 
 def tallied(ballots: Ballots, table: Table, column: str, item_of_row: Ints) -> Ballots:
@@ -31,11 +37,12 @@ def tallied(ballots: Ballots, table: Table, column: str, item_of_row: Ints) -> B
     weights = pd.Series(vote_numbers(table, column)[ballots.rows])
     items = item_of_row[ballots.rows]
     repeats = weights.groupby([items, ballots.choices]).transform("size")
-    if (repeats > 1).any() and (
+    describes_votes = (repeats > 1).any() and (
         any(map(is_person, table.columns))
         or (weights == repeats).all()
         or (weights.groupby(items).nunique() == 1).all()
-    ):
+    )
+    if describes_votes or len(set(items)) == len(items):
         log.warning(f"{table.name}: took each row as one vote, and left {column!r} out.")
         return ballots
     return replace(ballots, weights=weights.to_numpy())

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.results import RESERVED_COLUMNS
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Status
-from crowdfeel.model.model import RESERVED_COLUMNS
 from crowdfeel.palette import INK, output_colours
 from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.plots.axes import in_percent, legend_above, literal, named_rows, styled
