@@ -118,3 +118,12 @@ def test_end_to_end_settings_follow_the_heads_unless_given():
 def test_frozen_training_does_not_import_accelerate():
     code = "import sys, crowdfeel.training.loop; sys.exit('accelerate' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_small_head_trains_on_one_thread_and_gives_the_others_back(monkeypatch):
+    usual, seen, loss = torch.get_num_threads(), set(), Line._loss
+    monkeypatch.setattr(
+        Line, "_loss", lambda *args: seen.add(torch.get_num_threads()) or loss(*args)
+    )
+    Line(epochs=1).fit(X, Y)
+    assert (seen, torch.get_num_threads()) == ({1}, usual)

@@ -23,6 +23,7 @@ from crowdfeel.training.checks import (
 from crowdfeel.training.estimator import Estimator, parameters
 from crowdfeel.training.operations import ROWS_AT_ONCE, Array, Dropout, Weights, no_dropout
 from crowdfeel.training.scaler import Scaler
+from crowdfeel.training.threads import torch_threads_for
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -174,8 +175,9 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         from crowdfeel.training.rows import CachedRows
 
         initial = self._weights_to_start(inputs, targets, groups, split[0], rng)
-        loop = Loop(self, initial, CachedRows(inputs), targets, split, rng)
-        return loop.run(epochs, self._start_may_win())
+        with torch_threads_for(sum(weight.size for weight in initial.values())):
+            loop = Loop(self, initial, CachedRows(inputs), targets, split, rng)
+            return loop.run(epochs, self._start_may_win())
 
     def _weights_to_start(
         self, inputs: Floats, targets: Targets, groups: Ints, kept: Ints, rng: np.random.Generator
