@@ -11,5 +11,5 @@ def test_an_installed_module_is_returned():
 
 
 def test_a_missing_one_names_the_command_that_installs_it():
-    with pytest.raises(InputError, match=r'pip install "\.\[faces\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[faces\]".*\npip install "dlib>=\d+"$'):
         require("a_module_that_nobody_has", "faces")

@@ -1,6 +1,7 @@
 """The command line as a process of its own."""
 
 import gc
+import signal
 import sys
 
 
@@ -10,6 +11,8 @@ def run() -> None:
     gc.set_threshold(200_000)
     # On Windows, a pipe would get a code page that lacks most names and all bars.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    # A scheduler's request to stop then clears away drafts, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from crowdfeel.cli import main
 

@@ -1,6 +1,7 @@
 """Optional dependencies."""
 
 from importlib import import_module
+from importlib.metadata import requires
 from types import ModuleType
 
 from crowdfeel.errors import InputError
@@ -11,7 +12,10 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
+        marked = (line.partition(";") for line in requires("crowdfeel") or ())
+        needs = " ".join(f'"{need.strip()}"' for need, _, marker in marked if extra in marker)
         raise InputError(
             f"This needs the '{extra}' extra, as {error.name or module} is not installed. "
-            f'In your clone of crowdfeel, run: pip install ".[{extra}]"'
+            f'In a clone of crowdfeel, run pip install ".[{extra}]", and anywhere else:\n'
+            f"pip install {needs}"
         ) from error

@@ -1,5 +1,6 @@
 """Where crowdfeel keeps things, and how it writes them so that a kill leaves nothing half done."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Collection, Iterator
@@ -40,8 +41,19 @@ def written_atomically(target: Path) -> Iterator[Path]:
 
     A file replaces an earlier file. A folder can only take a place that is free or empty.
     """
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=DRAFT_PREFIX) as staging:
-        draft = Path(staging) / target.name
-        yield draft
-        draft.replace(target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=DRAFT_PREFIX) as staging:
+            draft = Path(staging) / target.name
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        # The user knows of no draft. An error that names another file is about that one.
+        if is_out_of_room(error) and DRAFT_PREFIX in str(error.filename or DRAFT_PREFIX):
+            problem = "No space left, so nothing was replaced. Free some, or write elsewhere"
+            raise OSError(error.errno, problem, str(target)) from error
+        raise
+
+
+def is_out_of_room(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -2,6 +2,7 @@ import gc
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -186,3 +187,18 @@ def test_results_in_a_pipe_are_utf_8_whatever_the_locale(run):
     command = [sys.executable, "-m", "crowdfeel", "predict", "new.csv", "--model", "model"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert "люди".encode() in printed
+
+
+def test_train_says_when_the_clock_alone_does_better(run):
+    table = feature_table().assign(t=lambda rows: rows.index % 4)
+    table.assign(arousal=table["t"] + table["x0"] / 5).to_csv("drift.csv", index=False)
+    line = "train drift.csv --score arousal --features x* --time t --method ridge --out model"
+    assert re.search(r"Time alone gives Kendall 0.[78]\d+, which the model does not", run(line).err)
+
+
+def test_explain_reads_the_truth_as_the_model_was_trained(run, tmp_path, tiny_encoder):
+    votes = write_pictures(tmp_path, size=6)
+    pd.read_csv(votes).assign(unsure=[0, 3, 1, 0, 5, 2], Sad=[1, 0, 4, 2, 0, 7]).to_csv(votes)
+    run("train votes.csv --labels Anger,Awe,Sad --method linear --out m --encoder", tiny_encoder)
+    run("explain images/0-0.png --model m --truth votes.csv --out maps")
+    assert (tmp_path / "maps" / "distributions.explained.png").exists()

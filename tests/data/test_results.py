@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import subprocess
 import sys
@@ -105,3 +106,13 @@ def test_printing_results_imports_no_slow_library():
     code = "import sys, crowdfeel.data.results; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"openpyxl", "scipy", "pyarrow.parquet", "chardet"} & set(loaded)
+
+
+def test_a_full_disk_names_the_file_that_could_not_be_written(tmp_path):
+    def full():
+        yield results(NAMES)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="nothing was replaced") as caught:
+        write_results(full(), tmp_path / "a.csv")
+    assert caught.value.filename == str(tmp_path / "a.csv")

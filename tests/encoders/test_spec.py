@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 from dataclasses import replace
@@ -8,6 +9,7 @@ from huggingface_hub import constants
 from crowdfeel import InputError
 from crowdfeel.encoders import spec as specs
 from crowdfeel.encoders.backbone import load_backbone
+from crowdfeel.encoders.hub import download
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import open_runtime
 from crowdfeel.encoders.spec import DEFAULT_ENCODER, EncoderSpec
@@ -113,3 +115,19 @@ def test_code_in_a_folder_is_never_run(folder):
     (folder / "own.py").write_text("raise SystemExit")
     with pytest.raises(InputError, match="custom code"):
         describe_encoder(folder)
+
+
+def test_only_a_whole_copy_of_a_hub_model_spares_the_network(folder, hub_cache, monkeypatch):
+    def unreachable(name, revision):
+        raise OSError(*failure)
+
+    monkeypatch.setattr("huggingface_hub.model_info", unreachable)
+    shutil.copytree(folder, copy := hub_cache / "models--someone--tiny" / "snapshots" / COMMIT)
+    failure = (errno.ENETUNREACH, "No route")
+    assert download("someone/tiny", COMMIT) == copy
+    with pytest.raises(InputError, match=r"No route.*Connect to the internet"):
+        download("someone/tiny", COMMIT, needs_text=True)
+    (copy / "model.safetensors").unlink()
+    failure = (errno.ENOSPC, "Full")
+    with pytest.raises(InputError, match="no room to download"):
+        download("someone/tiny", COMMIT)

@@ -5,7 +5,7 @@ from crowdfeel.media.picture import Picture
 from crowdfeel.report.diagnostics import item_errors
 from crowdfeel.report.html import write_predictions_report, write_report
 from tests.report.fixtures import MARKUP, RED, data_of, fits_a_phone, names_on, photo, write_clip
-from tests.samples import feature_votes
+from tests.samples import feature_scores, feature_table, feature_votes
 
 
 @pytest.fixture
@@ -58,7 +58,8 @@ def test_a_video_and_a_pair_can_be_read_by_keyboard(page, ranker, report, tmp_pa
     assert "at 0:00" in page.locator(".peak").first.inner_text()
     page.get_by_role("slider").press("ArrowRight")
     assert page.locator(".curves output").inner_text() == "At 0:01"
-    assert float(page.locator(".reading .value").inner_text()) == pytest.approx(scores[1], abs=0.05)
+    value, moment = page.locator(".reading .value").inner_text().split(" at ")
+    assert (float(value), moment) == (pytest.approx(scores[1], abs=0.05), "0:01")
     page.keyboard.press("Tab")
     page.keyboard.press("Space")
     page.get_by_label("Compare red.png").press("Space")
@@ -91,3 +92,10 @@ def test_an_evaluation_and_a_comparison_show_their_figures(page, model, votes, r
     with page.expect_download() as download:
         page.get_by_text("Download the folds").click()
     assert download.value.path().read_text() == comparison.folds.to_csv(index=False)
+
+
+def test_items_of_different_groups_are_not_ranked_against_each_other(page, report):
+    model = crowdfeel.train(feature_scores(group="player", within_groups=True), "ridge")
+    write_predictions_report(model, table := feature_table(8, seed=1), report)
+    page.goto(report.as_uri())
+    assert (names_on(page), page.locator(".rank").count()) == (list(table["item"]), 0)

@@ -79,3 +79,10 @@ def test_the_users_own_votes_are_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="Name another folder"):
         write_explanations(missing, tmp_path)
     assert (tmp_path / "votes.csv").read_text() == "item,awe\na.jpg,3\n"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_figure_marks_an_unfamiliar_picture_whatever_its_script(tmp_path):
+    odd = replace(CROWD, name="夕焼け.jpg", is_unfamiliar=True)
+    assert "unfamiliar" in memory_maps_figure(odd).axes[0].get_title()
+    assert write_explanations([odd], tmp_path) == {Status.OK: 1}

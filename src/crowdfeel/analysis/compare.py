@@ -2,26 +2,25 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from crowdfeel.analysis.comparison import Comparison, Entry, Standings
 from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
-from crowdfeel.data.dataset import Judged, Rankings, Votes, check_judged
+from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.errors import InputError, NotApplicableError
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention, check_convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import leading_metric
-from crowdfeel.model.examples import Examples
+from crowdfeel.model.examples import Examples, has_clock
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.learning_curve import learning_curve
 from crowdfeel.model.methods import Method, method_names
 from crowdfeel.model.presets import Contenders, Settings, find_preset
-from crowdfeel.model.recipe import Recipe, TrainingOptions
+from crowdfeel.model.recipe import Recipe, TrainingOptions, clock_learner
 from crowdfeel.progress import log, track
 
 TIME_ALONE = "time"
@@ -116,8 +115,8 @@ def _learners(
     recipe: Recipe, dataset: Judged, contenders: Mapping[str, tuple[Method, Settings]]
 ) -> dict[str, Learner]:
     learners = {"mean": recipe.learner("mean", dataset)}
-    if isinstance(dataset, Rankings) and dataset.times is not None:
-        learners[TIME_ALONE] = replace(Recipe().learner("auto", dataset), wants_text=False)
+    if has_clock(dataset):
+        learners[TIME_ALONE] = clock_learner(dataset)
     for title, (method, own) in contenders.items():
         if title != TIME_ALONE or title not in learners:
             learners[title] = recipe.learner(method, dataset, own)
@@ -135,14 +134,7 @@ def _settings(recipe: Recipe, contenders: Mapping[str, tuple[Method, Settings]])
 
 
 def _seen_by(title: str, examples: Examples) -> Examples:
-    """Hide all but the clock from the method that stands for time alone."""
-    dataset = examples.dataset
-    if title != TIME_ALONE or not isinstance(dataset, Rankings) or dataset.times is None:
-        return examples
-    clock = (dataset.times - dataset.times.min())[:, None].astype(np.float32)
-    return Examples(
-        replace(dataset, privileged=None), None, clock, examples.fingerprints, examples.groups
-    )
+    return examples.clock() if title == TIME_ALONE and has_clock(examples.dataset) else examples
 
 
 def _standings(

@@ -13,7 +13,7 @@ from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Votes
 from crowdfeel.data.labels import bind
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status
@@ -56,6 +56,7 @@ class Explanation:
         overall: The model's prediction.
         branches: One for each branch, if the model has any.
         truth: The shares that people gave, where they are known.
+        is_unfamiliar: Whether the picture is unlike those that the model learned from.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Explanation:
     overall: Appraisal | None = None
     branches: tuple[Appraisal, ...] = ()
     truth: Floats | None = None
+    is_unfamiliar: bool = False
 
 
 def explain(model: Model, inputs: Inputs, truth: Votes | None = None) -> list[Explanation]:
@@ -121,7 +123,10 @@ def _explained(
     overall, *branches = _appraisals(model, backbone, image, embedded.vector[None])
     seen = image.crop(preprocessing.box(image))
     seen.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
-    return replace(blank, image=seen, overall=overall, branches=tuple(branches))
+    is_odd = bool(model.familiarity.doubt(embedded.vector[None]).any())
+    return replace(
+        blank, image=seen, overall=overall, branches=tuple(branches), is_unfamiliar=is_odd
+    )
 
 
 def _appraisals(
@@ -160,7 +165,10 @@ def _shares_by_picture(truth: Votes, model: Model, wanted: list[Picture]) -> dic
     shares = bind(truth, model.labels).shares
     known = dict(zip(map(_identity, truth.pictures or []), shares, strict=False))
     if not any(_identity(picture) in known for picture in wanted):
-        raise InputError("The votes are on none of these pictures. Check where their files are.")
+        raise InputError(
+            f"The votes are on none of these pictures: {first_few([p.name for p in wanted], 3)}. "
+            "Check their spelling, and where their files are."
+        )
     return known
 
 

@@ -57,7 +57,10 @@ def main() -> None:
     try:
         app(prog_name="crowdfeel")
     except (InputError, OSError, MemoryError) as error:
-        log.error(f"Error: {error}")
+        if isinstance(error, OSError) and error.filename:
+            log.error(f"Error: {error.filename}: {error.strerror}.")
+        else:
+            log.error(f"Error: {error}")
         sys.exit(2)
     finally:
         log.removeHandler(notes)

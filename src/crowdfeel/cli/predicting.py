@@ -116,8 +116,10 @@ def explain(
     from crowdfeel.cli.showing import close_tally
     from crowdfeel.report.memory_maps import write_explanations
 
-    votes = crowdfeel.read_votes(truth, media=media) if truth else None
-    tally = write_explanations(explanations(crowdfeel.load(model_folder), images, votes), out)
+    model = crowdfeel.load(model_folder)
+    read: Any = model.read if model.labels else crowdfeel.read_votes
+    votes = read(truth, media=media) if truth else None
+    tally = write_explanations(explanations(model, images, votes), out)
     close_tally(tally)
     log.info(f"Wrote the maps to {out}")
 

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -168,7 +169,8 @@ def _write_xlsx(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     except BaseException:
         sheet.close()
         raise
-    book.save(path)
+    book.save(packed := BytesIO())  # On a full disk, openpyxl would leave its archive open.
+    path.write_bytes(packed.getbuffer())
 
 
 _WRITERS: dict[str, Callable[[Iterable[pd.DataFrame], Path], None]] = {

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sqlite3
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,6 @@ class Cache:
     def __init__(self, enabled: bool = True) -> None:
         self._database: sqlite3.Connection | None = None
         self._place: Path | str = "its folder"
-        self._has_warned = False
         if not enabled:
             return
         try:
@@ -47,7 +47,7 @@ class Cache:
                 )
                 self._database.executescript(SET_UP)
         except (OSError, sqlite3.Error) as error:
-            self._warn(error)
+            _warn_once(self._place, str(error))
 
     def get(self, key: str) -> bytes | None:
         row = self._execute("SELECT value FROM entries WHERE key = ?", _short(key))
@@ -82,16 +82,16 @@ class Cache:
         try:
             return self._database.execute(statement, values).fetchone()
         except sqlite3.Error as error:
-            self._warn(error)
+            _warn_once(self._place, str(error))
             return None
 
-    def _warn(self, error: Exception) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            log.warning(
-                f"Cannot use the cache in {self._place} ({error}), so this run's work may not be "
-                "kept. Free some space, delete it, or set CROWDFEEL_CACHE to another folder."
-            )
+
+@cache
+def _warn_once(place: Path | str, problem: str) -> None:
+    log.warning(
+        f"Cannot use the cache in {place} ({problem}), so this run's work may not be kept. "
+        "Free some space, delete it, or set CROWDFEEL_CACHE to another folder."
+    )
 
 
 def packed(vector: Floats) -> bytes:

@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from crowdfeel.encoders.hub import download
 from crowdfeel.encoders.spec import DEFAULT_ENCODER, SIGLIP_2, EncoderSpec, hash_of
-from crowdfeel.encoders.weights import content_revision, download
+from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder, written_atomically
 

@@ -25,7 +25,7 @@ def text_vectors(spec: EncoderSpec, texts: Sequence[str]) -> Floats:
     vectors = np.empty((len(texts), spec.width), np.float32)
     if not len(texts):
         return vectors
-    folder = find_weights(spec.name, spec.revision)
+    folder = find_weights(spec.name, spec.revision, needs_text=True)
     model = load_model(folder)
     with reading(folder):
         # SigLIP was trained on lower case padded to full length, and reads the last position.

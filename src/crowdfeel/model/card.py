@@ -41,6 +41,11 @@ def describe_model(model: "Model") -> str:
                 f"One answer for every item gives {METRIC_NAMES[metric]} {value:z.3f}: "
                 f"the model {verdict}."
             )
+        for metric, value in held_out.get("time_alone", {}).items():
+            verdict = (
+                "" if held_out["metrics"][metric] > value else ", which the model does not reach"
+            )
+            lines.append(f"Time alone gives {METRIC_NAMES[metric]} {value:z.3f}{verdict}.")
     if curve := summary.get("learning_curve"):
         lines.append(describe_curve(LearningCurve(**curve)))
     return "\n".join(lines)

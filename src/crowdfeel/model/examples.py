@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Embeddings, Judged
+from crowdfeel.data.dataset import Embeddings, Judged, Rankings
 from crowdfeel.data.duplicates import given_groups, independent_groups
 from crowdfeel.data.splits import group_codes
 from crowdfeel.encoders.encoder import Embedded, Encoder
@@ -61,6 +61,18 @@ class Examples:
         if encoder is self.encoder:
             return self
         return replace(gather(self.dataset, encoder), known_groups=self.groups)
+
+    def clock(self) -> "Examples":
+        """Hide all but the time, from a data set that `has_clock`."""
+        assert isinstance(self.dataset, Rankings) and self.dataset.times is not None
+        clock = (self.dataset.times - self.dataset.times.min())[:, None].astype(np.float32)
+        blind = replace(self.dataset, privileged=None)
+        return Examples(blind, None, clock, self.fingerprints, self.groups)
+
+
+def has_clock(dataset: Judged) -> bool:
+    """Tell whether time alone is a baseline, as it is for scores that drift along a recording."""
+    return isinstance(dataset, Rankings) and dataset.times is not None
 
 
 def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = False) -> Examples:

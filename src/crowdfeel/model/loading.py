@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.media.picture import Picture
-from crowdfeel.model.storage import MANIFEST, opened, read_parts, read_spec
+from crowdfeel.model.storage import MANIFEST, opened, read_parts, read_spec, read_tensors
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
@@ -27,7 +27,7 @@ def load(
     folder = STARTER if folder is None else Path(folder)
     folder = folder.parent if folder.name == MANIFEST and folder.is_file() else folder
     with opened(folder) as manifest:
-        encoder, meanwhile = None, None
+        tensors, encoder, meanwhile = read_tensors(manifest, folder), None, None
         if manifest["encoder"]:
             spec = read_spec(manifest, folder)
             exact = "float32" if spec.precision == "float32" and folder != STARTER else None
@@ -36,4 +36,4 @@ def load(
         with meanwhile or nullcontext():
             from crowdfeel.model.model import Model
 
-            return Model(encoder=encoder, **read_parts(manifest, folder))
+            return Model(encoder=encoder, **read_parts(manifest, tensors, folder))

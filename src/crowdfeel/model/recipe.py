@@ -1,7 +1,7 @@
 """The user's training options, turned into an encoder and into methods that are ready to learn."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -147,6 +147,11 @@ class Recipe:
             raise InputError(f"The setting size must be a whole number of pixels, not {size!r}.")
         precision = "float32" if self.tunes else self.precision
         return open_encoder(self.encoder or preset.encoder, precision, self.faces, size)
+
+
+def clock_learner(dataset: Judged) -> Learner:
+    """Return the baseline that learns from `Examples.clock`."""
+    return replace(Recipe().learner("auto", dataset), wants_text=False)
 
 
 def _parameter(key: str) -> str:

@@ -23,6 +23,7 @@ from crowdfeel.files import DRAFT_PREFIX, check_parent, written_atomically
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
+    from crowdfeel.model.state import Tensors
 
 FORMAT = "crowdfeel-model"
 VERSION = 1
@@ -89,14 +90,17 @@ def read_spec(manifest: dict[str, Any], folder: Path) -> EncoderSpec:
     return replace(spec, name=str(backbone))
 
 
-def read_parts(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Return all the fields of a model but its encoder."""
-    from crowdfeel.model.state import UnknownEstimatorError, unpack
-
+def read_tensors(manifest: dict[str, Any], folder: Path) -> "Tensors":
     weights = _own_file(folder, manifest["weights"]).read_bytes()
     if _weights_name(weights) != manifest["weights"]:
         raise ValueError(f"{manifest['weights']} has changed")
-    tensors = safetensors.numpy.load(weights)
+    return safetensors.numpy.load(weights)
+
+
+def read_parts(manifest: dict[str, Any], tensors: "Tensors", folder: Path) -> dict[str, Any]:
+    """Return all the fields of a model but its encoder."""
+    from crowdfeel.model.state import UnknownEstimatorError, unpack
+
     names = {key: manifest[key] and tuple(manifest[key]) for key in ("labels", "features")}
     try:
         return names | {name: unpack(manifest[name], tensors) for name in PACKED}
@@ -115,7 +119,7 @@ def checksum(manifest: dict[str, Any]) -> str:
 
 
 def _write(model: "Model", folder: Path) -> None:
-    from crowdfeel.model.state import Tensors, pack
+    from crowdfeel.model.state import pack
 
     tensors: Tensors = {}
     packed = {name: pack(getattr(model, name), tensors, name) for name in PACKED}

@@ -1,5 +1,6 @@
 """From a data set to a model that knows how good it is."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any, Unpack
@@ -11,7 +12,7 @@ from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.splits import hold_out, validation_splits
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.scoring import as_loss, leading_metric
-from crowdfeel.model.examples import Examples, group_fingerprints
+from crowdfeel.model.examples import Examples, group_fingerprints, has_clock
 from crowdfeel.model.fallback import KINDS, Familiarity, Prior
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.intervals import Intervals
@@ -20,7 +21,7 @@ from crowdfeel.model.learning_curve import LearningCurve, learning_curve
 from crowdfeel.model.methods import Method
 from crowdfeel.model.model import Model
 from crowdfeel.model.presets import find_preset
-from crowdfeel.model.recipe import Recipe, TrainingOptions
+from crowdfeel.model.recipe import Recipe, TrainingOptions, clock_learner
 from crowdfeel.model.sketches import Sketches
 from crowdfeel.progress import log
 
@@ -131,6 +132,12 @@ def _cross_check(model: Model, learner: Learner, examples: Examples, recipe: Rec
     means = predict_splits(Recipe().learner("mean", examples.dataset), examples, splits)
     held_out, baseline = (HeldOut.pooled(examples, splits, each) for each in (predictions, means))
     _record(model, held_out, baseline, curve)
+    if has_clock(examples.dataset):
+        with suppress(InputError):  # Too few moments to learn from.
+            timed = predict_splits(clock_learner(examples.dataset), examples.clock(), splits)
+            metric = leading_metric(examples.dataset)
+            value = HeldOut.pooled(examples, splits, timed).metrics()[metric]
+            model.summary["held_out"]["time_alone"] = {metric: float(np.nan_to_num(value))}
 
 
 def _record(

@@ -57,6 +57,7 @@ def model_facts(model: "Model") -> dict[str, Any]:
         "outputs": model.outputs,
         "colours": output_colours(model.labels),
         "quality": model.summary["quality"],
+        "within_groups": model.summary["within_groups"],
         "range": model.prior.range_,
         "has_disagreement": bool(model.labels or (model.intervals and model.intervals.spread_)),
         "description": describe_model(model).splitlines(),

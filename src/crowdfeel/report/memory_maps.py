@@ -18,6 +18,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.files import written_atomically
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import colours
+from crowdfeel.report.plots.axes import ABOVE, missing_glyphs_ignored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +32,11 @@ PANEL_INCHES = 2.2
 MOST_COLUMNS = 6
 MOST_IN_OVERVIEW = 12
 OPACITY = 0.6
+WIDE_FONTS = {
+    *("Arial Unicode MS", "Malgun Gothic", "Microsoft YaHei", "Yu Gothic"),
+    *("Noto Sans CJK JP", "Noto Sans CJK SC"),
+}
+"""Where installed, they draw the Chinese, Japanese and Korean that Matplotlib's own font lacks."""
 
 
 def write_explanations(explanations: Iterable[Explanation], folder: Path) -> Counter[Status]:
@@ -127,12 +133,20 @@ def _figure(rows: int, columns: int) -> "Figure":
 
 def _text(size: int = 9) -> dict[str, Any]:
     """Users' names are text, even between dollar signs."""
-    return {"fontsize": size, "parse_math": False}
+    from matplotlib.font_manager import get_font_names
+
+    fonts = ["sans-serif", *sorted(WIDE_FONTS.intersection(get_font_names()))]
+    return {"fontsize": size, "fontfamily": fonts, "parse_math": False}
 
 
 def _short_name(explanation: Explanation) -> str:
     name = PurePath(explanation.name).name
-    return name if len(name) <= 28 else f"…{name[-27:]}"
+    name = name if len(name) <= 28 else f"…{name[-27:]}"
+    return f"{name}\n(unfamiliar to the model)" if explanation.is_unfamiliar else name
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= 20 else f"{label[:19]}…"
 
 
 def _draw_picture(axes: "Axes", image: Image.Image, title: str) -> None:
@@ -143,7 +157,9 @@ def _draw_picture(axes: "Axes", image: Image.Image, title: str) -> None:
 
 def _draw_map(axes: "Axes", image: Image.Image, appraisal: Appraisal, who: str) -> None:
     best = appraisal.values.max()
-    verdict = f"score {best:.3g}" if appraisal.vote is None else f"{appraisal.vote[:20]} {best:.0%}"
+    verdict = (
+        f"score {best:.3g}" if appraisal.vote is None else f"{_short(appraisal.vote)} {best:.0%}"
+    )
     title = f"{who}: {verdict}" if who else verdict
     if not appraisal.map.any():
         title += "\n(no place speaks for it)"
@@ -155,15 +171,15 @@ def _draw_shares(axes: "Axes", explanation: Explanation, predicted: Floats) -> N
     bars = axes.bar(places, predicted, 0.8, color=colours(labels), label="predicted")
     if explanation.truth is not None:
         outlines = axes.bar(places, explanation.truth, 0.45, fill=False, label="true")
-        axes.legend(handles=[bars, outlines], fontsize=8, frameon=False)
-    names = [label[:20] for label in labels]
+        axes.legend(handles=[bars, outlines], fontsize=8, **ABOVE)
+    names = list(map(_short, labels))
     axes.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor", **_text(8))
     axes.tick_params(axis="y", labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
 
 
 def _save(figure: "Figure", path: Path) -> None:
-    with written_atomically(path) as draft:
+    with written_atomically(path) as draft, missing_glyphs_ignored():
         figure.savefig(draft, dpi=110)
 
 

@@ -46,7 +46,7 @@ function card(item, { rank, actions, ...options } = {}) {
         "div.title",
         {},
         rank && h("span.rank", {}, `${rank}`),
-        h("h3", { title: item.name }, item.name),
+        h("h3", { title: item.name }, item.name.split(/(?<=[/\\_])/).flatMap((part) => [part, h("wbr")])),
         time > 0 && h("span.hint", {}, `at ${clock(time)}`),
         badges(item),
       ),

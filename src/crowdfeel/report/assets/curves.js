@@ -4,8 +4,8 @@ function curves(item) {
   const { rows } = item;
   const [start, end] = [rows[0].time, rows.at(-1).time];
   const across = (time) => (100 * (time - start)) / (end - start || 1);
-  const down = verticalScale(rows);
-  const lanes = MODEL.outputs.map((output) => lane(item, output, across, down));
+  const scale = verticalScale(rows);
+  const lanes = MODEL.outputs.map((output) => lane(item, output, across, scale));
   const moment = h("output");
   const slider = h("input", {
     type: "range",
@@ -28,7 +28,10 @@ function curves(item) {
     moment.textContent = `At ${clock(row.time)}${remark ? `, ${remark}` : ""}`;
     slider.setAttribute("aria-valuetext", moment.textContent);
     whole.style.setProperty("--cursor", `${across(row.time)}%`);
-    for (const { output, value } of lanes) value.textContent = row[output] == null ? "–" : figure(row[output]);
+    for (const { output, value } of lanes) {
+      const when = IS_RANKER ? [h("span.aside", {}, ` at ${clock(row.time)}`)] : [];
+      value.replaceChildren(row[output] == null ? "–" : figure(row[output]), ...when);
+    }
   }
 
   for (const { plot } of lanes) {
@@ -51,10 +54,10 @@ function verticalScale(rows) {
       high = Math.max(high, row[`${output}_high`] ?? row[output]);
     }
   }
-  return (value) => 98 - (94 * (value - low)) / (high - low || 1);
+  return { low, high, down: (value) => 98 - (94 * (value - low)) / (high - low || 1) };
 }
 
-function lane(item, output, across, down) {
+function lane(item, output, across, { low, high, down }) {
   const point = (row, column) => `${across(row.time).toFixed(2)},${down(row[column] ?? row[output]).toFixed(1)}`;
   const through = (run, column) => run.map((row) => point(row, column)).join("L");
   const runs = unbrokenRuns(item.rows);
@@ -72,6 +75,7 @@ function lane(item, output, across, down) {
       h("path.band", { d: band.join("") }),
       h("path.line", { d: line.join("") }),
     ),
+    IS_RANKER && [low, high].map((end) => h("span.tick", { "--y": `${down(end)}%` }, figure(end))),
     peaks.map((peak) => h("span.summit", { "--x": `${across(peak.time)}%`, "--y": `${down(peak.value)}%` })),
   );
   const frames = peaks.map((peak) =>
@@ -79,7 +83,7 @@ function lane(item, output, across, down) {
       "figure.peak",
       {},
       peak.thumbnail && h("img", { src: peak.thumbnail, alt: `The frame at a peak of ${titleOf(output)}` }),
-      h("figcaption", {}, h("strong", {}, figure(peak.value)), ` at ${clock(peak.time)}`),
+      h("figcaption", {}, h("strong", {}, IS_RANKER ? `Peak of ${figure(peak.value)}` : figure(peak.value)), ` at ${clock(peak.time)}`),
     ),
   );
   const name = h("div.reading", {}, h("span.label", {}, titleOf(output)), value);

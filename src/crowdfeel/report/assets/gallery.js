@@ -29,7 +29,7 @@ class Gallery {
     const labelled = (text, control) => h("label", {}, h("span", {}, text), control);
     this.closerLook = closerLook;
     this.order = select(ORDERS.map((order) => order.title));
-    this.order.selectedIndex = IS_RANKER ? 1 : 0;
+    this.order.selectedIndex = IS_RANKER && !MODEL.within_groups ? 1 : 0;
     this.direction = select(["Highest first", "Lowest first"]);
     this.filter = select(Object.keys(FILTERS));
     this.search = h("input", { type: "search", placeholder: "Part of a name" });

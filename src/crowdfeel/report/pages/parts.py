@@ -1,7 +1,6 @@
 """What the reports of an evaluation and of a comparison have in common."""
 
 import shlex
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from crowdfeel.palette import INK
 from crowdfeel.report.names import public_value
+from crowdfeel.report.plots.axes import missing_glyphs_ignored
 from crowdfeel.report.thumbnails import data_uri
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ def svg_uri(draw: Callable[["Figure"], object], inches: tuple[float, float]) -> 
     from matplotlib.figure import Figure
 
     file = BytesIO()
-    with style.context(["default", _LOOK]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with style.context(["default", _LOOK]), missing_glyphs_ignored():
         draw(figure := Figure(inches, layout="constrained"))
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(file, format="svg", metadata=no_metadata)

@@ -71,7 +71,6 @@ def predictions_page(
         "faceless": int((table["status"] == Status.NO_FACE).sum()),
         "has_intervals": f"{model.outputs[0]}_low" in table,
         "raters": [raters] if isinstance(raters, str) else raters,
-        "within_groups": model.summary["within_groups"],
         "limits": limits,
         "thumbnails": _take_thumbnails(list(items.values())),
     }

@@ -1,7 +1,9 @@
 """The look that all plots share."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -15,6 +17,13 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 LONGEST_NAME = 28
+ABOVE: dict[str, Any] = {
+    "loc": "lower left",
+    "bbox_to_anchor": (0, 1),
+    "ncols": 3,
+    "frameon": False,
+    "borderpad": 0,
+}
 
 
 def styled(ax: "Axes | None", grid: Literal["x", "y", "both"]) -> "Axes":
@@ -54,7 +63,14 @@ def in_percent(axis: "Axis") -> None:
 
 
 def legend_above(ax: "Axes") -> None:
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderpad=0)
+    ax.legend(**ABOVE)
+
+
+@contextmanager
+def missing_glyphs_ignored() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def metric_title(metric: str) -> str:

@@ -32,7 +32,7 @@ def plot_comparison(
     ax = styled(ax, "x")
     for place, title in zip(named_rows(ax, titles), titles, strict=True):
         estimates = standings.entries[title].estimates
-        marker, colour = BASELINE_LOOK if title == "mean" else ("o", SCORE_COLOUR)
+        marker, colour = BASELINE_LOOK if title in ("mean", "time") else ("o", SCORE_COLOUR)
         ax.errorbar(
             estimates.values[metric], place, None, estimates.margin(metric), marker, c=colour
         )

@@ -26,7 +26,8 @@ def plot_metrics(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes
     metrics, estimates = evaluation.metrics, evaluation.estimates
     ax = styled(ax, "x")
     places = named_rows(ax, map(METRIC_NAMES.get, metrics))
-    ax.plot([evaluation.baseline[m] for m in metrics], places, "s", color=GREY, label="mean")
+    baseline = [evaluation.baseline[metric] for metric in metrics]
+    ax.plot(baseline, places, "s", color=GREY, markersize=9, label="mean")
     margins = [estimates.margin(metric) for metric in metrics]
     ax.errorbar(list(metrics.values()), places, None, margins, "o", c=SCORE_COLOUR, label="model")
     if evaluation.ceiling:

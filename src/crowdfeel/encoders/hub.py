@@ -1,0 +1,120 @@
+"""Local copies of models on the Hugging Face hub. What is at hand needs no network."""
+
+import fnmatch
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from crowdfeel.errors import InputError, first_line
+from crowdfeel.files import is_out_of_room
+
+SETTINGS = ["*config.json", "preprocessing.json", "*.index.json"]
+VOCABULARIES = ["tokenizer.json", "*.model", "vocab.*"]
+TOKENIZER = ["*token*.json", "merges.txt", *VOCABULARIES]
+SAFETENSORS = ["model*.safetensors", "projection.safetensors"]
+STATE_DICTS = ["pytorch_model*.bin"]
+
+
+def download(name: str, commit: str | None = None, needs_text: bool = False) -> Path:
+    """Return the local copy of a hub model, by default the newest. Its name is the commit."""
+    local = _at_hand(name, commit)
+    if local and commit and (not needs_text or _holds(local, VOCABULARIES)):
+        return local
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Not enough free disk space")
+            folder = _fetched(name, commit)
+    except Exception as error:  # The hub passes on whatever its HTTP library raises.
+        if local and not commit:
+            return local
+        raise InputError(_why_not_fetched(name, error)) from error
+    if not _holds(folder, SAFETENSORS + STATE_DICTS):
+        raise InputError(f"Found no transformers weights for {name}. Choose another encoder.")
+    return folder
+
+
+def _at_hand(name: str, commit: str | None) -> Path | None:
+    from huggingface_hub import errors
+
+    with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
+        for weights in (SAFETENSORS, STATE_DICTS):
+            folder = _snapshot(name, commit, ["config.json", *weights], local_files_only=True)
+            if _holds(folder, weights):
+                return folder
+    return None
+
+
+def _fetched(name: str, commit: str | None) -> Path:
+    from huggingface_hub import hf_hub_download, model_info
+
+    # Without a network this fails at once, where a download would retry for half a minute.
+    listed = [file.rfilename for file in model_info(name, revision=commit).siblings or ()]
+    folder = _snapshot(name, commit, SETTINGS + TOKENIZER)
+    safe, pickled = (
+        [
+            file
+            for pattern in patterns
+            for file in fnmatch.filter(listed, pattern)
+            if "/" not in file
+        ]
+        for patterns in (SAFETENSORS, STATE_DICTS)
+    )
+    for file in safe or pickled:  # A snapshot's threads would go on with these after Ctrl-C.
+        hf_hub_download(name, file, revision=folder.name)
+    return folder
+
+
+def _snapshot(
+    name: str, commit: str | None, patterns: list[str], local_files_only: bool = False
+) -> Path:
+    from huggingface_hub import snapshot_download
+
+    folder = snapshot_download(
+        name,
+        revision=commit,
+        allow_patterns=patterns,
+        ignore_patterns="*/*",
+        local_files_only=local_files_only,
+        tqdm_class=_BarIfSlow,
+    )
+    return Path(folder)
+
+
+def _holds(folder: Path, patterns: list[str]) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _why_not_fetched(name: str, error: Exception) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.GatedRepoError):
+        return (
+            f"The encoder {name} is gated. Accept its terms on the Hugging Face hub "
+            "and run `hf auth login`."
+        )
+    if isinstance(error, errors.HFValidationError | errors.RepositoryNotFoundError):
+        return (
+            f"The encoder {name} is no file, folder or public model on the Hugging Face hub. "
+            "Check its spelling."
+        )
+    if is_out_of_room(error):
+        return (
+            f"There is no room to download the encoder {name}. Free some space, or set HF_HOME to "
+            "a folder on another disk."
+        )
+    return (
+        f"The encoder {name} is not on this computer yet, and could not be fetched from the "
+        f"Hugging Face hub ({first_line(error.__cause__ or error)}). Connect to the internet "
+        "once, or copy the hub's cache folder, HF_HOME, from a computer that has it."
+    )
+
+
+class _BarIfSlow(tqdm):
+    """The hub shows its bars even when all files are at hand. This one waits to see."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options.update(delay=1, leave=False, disable=None)
+        super().__init__(*args, **options)
