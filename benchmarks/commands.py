@@ -13,7 +13,8 @@ from PIL import Image
 from scipy.special import softmax
 
 from benchmarks.datasets import print_table
-from benchmarks.processes import crowdfeel, python
+from benchmarks.processes import apart, crowdfeel, python
+from benchmarks.video import small_encoder
 
 LABELS = ["amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness"]
 VOTES = "cf.read_votes('{}', features=['x*'])"
@@ -64,8 +65,7 @@ def write_files(folder, size, rng):
 
 
 def prepare_picture_model(root, rng):
-    script = "from benchmarks.video import *; small_encoder(Path(sys.argv[1]))"
-    python("-c", script, root / "encoder")
+    apart(small_encoder, root / "encoder")
     write_files(root, 100, rng)
     votes = pd.DataFrame(rng.multinomial(11, [1 / 8] * 8, 100), columns=LABELS)
     votes.assign(image=[f"{n}.jpg" for n in range(100)]).to_csv(root / "votes.csv", index=False)

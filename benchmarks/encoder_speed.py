@@ -12,15 +12,12 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import joblib
 import numpy as np
-import torch
 from PIL import Image, ImageChops, ImageOps
-from transformers import AutoImageProcessor, AutoModel
 
 from benchmarks.datasets import arguments, print_table
+from benchmarks.transformers_peer import peers
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.encoders.pretrained import quietly
 from crowdfeel.encoders.spec import SIGLIP_2
 from crowdfeel.media.finding import find_media
 
@@ -29,22 +26,10 @@ PHOTO_SIZE = (4000, 3000)
 HEADER = ["Files", "Pipeline", "Images a second", "Speed-up", "Mean cosine", "Least cosine"]
 
 
-class Peer:
-    def __init__(self):
-        torch.set_num_threads(joblib.cpu_count(only_physical_cores=True))
-        name, revision = SIGLIP_2.name, SIGLIP_2.revision
-        with quietly():
-            self.model = AutoModel.from_pretrained(name, revision=revision)
-            self.processor = AutoImageProcessor.from_pretrained(name, revision=revision)
-
-    @torch.inference_mode()
-    def embed(self, files, batch_size):
-        vectors = []
-        for start in range(0, len(files), batch_size):
-            images = [Image.open(file).convert("RGB") for file in files[start : start + batch_size]]
-            inputs = self.processor(images=images, return_tensors="pt")
-            vectors.append(self.model.get_image_features(**inputs).pooler_output)
-        return torch.nn.functional.normalize(torch.cat(vectors)).numpy()
+def embed_in_batches(peer, size, files):
+    batches = (files[start : start + size] for start in range(0, len(files), size))
+    opened = ([Image.open(file).convert("RGB") for file in batch] for batch in batches)
+    return np.concatenate([peer.embed(images) for images in opened])
 
 
 def embed_afresh(encoder, files):
@@ -70,12 +55,14 @@ def write_photos(files, folder):
     return sorted(folder.iterdir())
 
 
-def race(title, files, peer, batch_sizes, encoders):
-    """Return the table's rows, and the peer's best batch size."""
-    tried = {size: timed(partial(peer.embed, batch_size=size), files) for size in batch_sizes}
-    best = max(tried, key=lambda size: tried[size][0])
-    peer_speed, exact = tried[best]
-    runs = {f"transformers, batches of {best}": tried[best]}
+def race(title, files, rivals, encoders):
+    """Return the table's rows. The speed-up is over the fastest peer, at its best batch size."""
+    runs = {}
+    for peer in rivals:
+        tried = {size: timed(partial(embed_in_batches, peer, size), files) for size in BATCH_SIZES}
+        best = max(tried, key=lambda size: tried[size][0])
+        runs[f"transformers, {peer.precision}, batches of {best}"] = tried[best]
+    peer_speed, exact = max(speed for speed, _ in runs.values()), next(iter(runs.values()))[1]
     for encoder in encoders:
         runs[f"crowdfeel, {encoder.spec.precision}"] = timed(partial(embed_afresh, encoder), files)
     rows = []
@@ -83,7 +70,7 @@ def race(title, files, peer, batch_sizes, encoders):
         cosines = np.vecdot(vectors, exact)
         speeds = f"{speed:.1f}", f"{speed / peer_speed:.2f}"
         rows.append([title, pipeline, *speeds, cosines.mean(), cosines.min()])
-    return rows, best
+    return rows
 
 
 def main():
@@ -93,16 +80,16 @@ def main():
     options = parser.parse_args()
     files = sorted((options.data / "flickr_ldl" / "images").iterdir())
     files = [files[row] for row in np.random.default_rng(0).permutation(len(files))]
-    peer = Peer()
+    rivals = peers()
     encoders = [Encoder(SIGLIP_2.at_precision(precision)) for precision in ("int8", "float32")]
     for encoder in encoders:
         encoder.start()
 
     small = files[: options.images]
-    rows, best = race(f"{len(small)} JPEGs of 500 px", small, peer, BATCH_SIZES, encoders)
+    rows = race(f"{len(small)} JPEGs of 500 px", small, rivals, encoders)
     with tempfile.TemporaryDirectory() as folder:
         large = write_photos(files[-options.photos :], Path(folder))
-        rows += race(f"{len(large)} photos of 12 megapixels", large, peer, [best], encoders)[0]
+        rows += race(f"{len(large)} photos of 12 megapixels", large, rivals, encoders)
     print_table(HEADER, rows)
 
 

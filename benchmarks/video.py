@@ -106,24 +106,19 @@ def peer_crops(file, detector):
 
 def peer_faces(files):
     import dlib
-    import torch
-    from transformers import AutoImageProcessor, AutoModel
 
-    spec = describe_encoder()
-    model = AutoModel.from_pretrained(spec.name, revision=spec.revision)
-    processor = AutoImageProcessor.from_pretrained(spec.name, revision=spec.revision)
-    detector = dlib.get_frontal_face_detector()
+    from benchmarks.transformers_peer import peers
 
-    @torch.inference_mode()
-    def embed(images):
-        model.get_image_features(**processor(images=images, return_tensors="pt"))
-
-    embed([Image.new("RGB", (8, 8))])
+    peer, detector = peers()[-1], dlib.get_frontal_face_detector()
     began = time.perf_counter()
     crops = [crop for file in files for crop in peer_crops(file, detector)]
     for start in range(0, len(crops), PEER_BATCH):
-        embed(crops[start : start + PEER_BATCH])
-    return "OpenCV, dlib and transformers", len(crops), time.perf_counter() - began
+        peer.embed(crops[start : start + PEER_BATCH])
+    return (
+        f"OpenCV, dlib and transformers ({peer.precision})",
+        len(crops),
+        time.perf_counter() - began,
+    )
 
 
 def lengths(folder):
