@@ -161,3 +161,8 @@ def test_row_numbers_that_may_count_an_empty_row_are_refused(read):
     items = pd.DataFrame({"x": [0.5, 1.5, None, 2.5, 3.5]})
     with pytest.raises(InputError, match="row 4 follows an empty row"):
         read("preferred,other\n0,1\n3,0\n", items)
+
+
+def test_row_numbers_may_be_written_as_floats(read):
+    items = pd.DataFrame({"x": [0.5, 1.5, 2.5]})
+    assert read("0.0,1.0\n2.000e+00,0.000e+00\n", items).pairs.tolist() == [[0, 1], [2, 0]]

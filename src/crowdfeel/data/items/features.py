@@ -51,7 +51,9 @@ def feature_frame(table: Table, columns: Sequence[str]) -> pd.DataFrame:
             names += [f"{column}[{k}]" for k in range(len(blocks[-1]))]
         else:
             if not table.is_numeric(column):
-                remedy = "a feature is a number. Give each kind a column of 0s and 1s"
+                remedy = (
+                    "a feature is a number. If these are kinds, give each a column of 0s and 1s"
+                )
                 table.refuse(np.isnan(table.loose_numbers(column)), column, remedy)
             blocks.append(table.numbers(column, missing_ok=True)[np.newaxis])
             names.append(column)

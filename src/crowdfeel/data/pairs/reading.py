@@ -1,5 +1,6 @@
 """Joining a file of pairs to the table of the items that it compares."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from crowdfeel.data.items.reading import ItemOptions
 from crowdfeel.data.items.unranked import read_unranked
 from crowdfeel.data.pairs.layout import SECOND, TIE, PairFile, read_pair_file
 from crowdfeel.data.scores import mean_by_item
+from crowdfeel.data.tables.cells import NUMBER
 from crowdfeel.data.tables.headings import is_identifier
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.tables.table import Table
@@ -81,8 +83,13 @@ def _could_be_ids(table: Table, column: str, options: ItemOptions) -> bool:
     return bool(is_whole and len(table.columns) > 2 and not is_named)
 
 
+def _row_number(name: str) -> int:
+    """Return -1 for anything else. NumPy and MATLAB write 3 as 3.0 or 3.000e+00."""
+    return int(float(name)) if re.match(NUMBER, name.lower()) and float(name).is_integer() else -1
+
+
 def _is_item(name: str, table: Table, indexes: dict[str, NameIndex[int]]) -> bool:
-    is_row_number = name.isdecimal() and int(name) <= len(table)
+    is_row_number = 0 <= _row_number(name) <= len(table)
     return is_row_number or any(index.find(name) for index in indexes.values())
 
 
@@ -95,13 +102,13 @@ def _column_named_by(names: np.ndarray, indexes: dict[str, NameIndex[int]]) -> s
         return likely[0]
     best = max(hits, key=hits.__getitem__, default=None)
     has_ids = any(map(is_identifier, hits))
-    are_numbers = all(name.isdecimal() for name in sample)
+    are_numbers = min(map(_row_number, sample)) >= 0
     return None if are_numbers and not has_ids and not any(hits.values()) else best
 
 
 def _numbered_rows(names: list[str], table: Table, file: PairFile) -> list[list[int]]:
     """Take the names as row numbers, from 0 as in PyPLT unless they evidently start at 1."""
-    numbers = [int(name) if name.isdecimal() else -1 for name in names]
+    numbers = list(map(_row_number, names))
     if min(numbers) > 0 and max(numbers) < len(table):
         raise InputError(
             f"{table.name} has no column of ids, and the row numbers in {file.table.name} could "
