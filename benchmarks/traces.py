@@ -50,7 +50,7 @@ def held_out_scores(traced, method, splits):
     scores = np.empty(len(traced))
     for training, test in splits:
         model = crowdfeel.train(traced.take(training), method, calibrate=False, **EXACT)
-        scores[test] = crowdfeel.evaluate(model, traced.take(test)).predictions
+        scores[test] = model.predict(traced.take(test))["score"]
     return scores
 
 
