@@ -120,17 +120,18 @@ def _explained(
     # The backbone is exact, but the shares must be those that `predict` gives.
     (embedded,) = encoder.embed([replace(picture, time=time)])
     assert embedded.vector is not None
-    overall, *branches = _appraisals(model, backbone, image, embedded.vector[None])
+    row = embedded.vector[None]
+    predicted, doubt = model.predict_vectors(row)
+    overall, *branches = _appraisals(model, backbone, image, row, predicted)
     seen = image.crop(preprocessing.box(image))
     seen.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
-    is_odd = bool(model.familiarity.doubt(embedded.vector[None]).any())
     return replace(
-        blank, image=seen, overall=overall, branches=tuple(branches), is_unfamiliar=is_odd
+        blank, image=seen, overall=overall, branches=tuple(branches), is_unfamiliar=bool(doubt[0])
     )
 
 
 def _appraisals(
-    model: Model, backbone: "Backbone", image: Image.Image, row: Floats
+    model: Model, backbone: "Backbone", image: Image.Image, row: Floats, predicted: Floats
 ) -> list[Appraisal]:
     """Return the model's appraisal and then its branches', from one pass of the backbone."""
     import torch
@@ -138,7 +139,6 @@ def _appraisals(
     pixels = torch.from_numpy(backbone.spec.preprocessing.pixels(image))
     feature_map, vector = backbone.map_and_vectors(pixels[None])
     estimator = model.estimator
-    predicted = model.predict_vectors(row)[0]
     if model.labels is None:
         (heat,) = grad_cam(feature_map, vector, slopes(estimator.predict, row[0]))
         return [Appraisal(predicted, None, heat)]

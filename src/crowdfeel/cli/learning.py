@@ -129,7 +129,7 @@ def compare(
     log.info(repr(dataset))
     comparison = crowdfeel.compare(
         dataset,
-        None if methods is None else listed(methods),
+        listed(methods),
         folds=int(folds) if folds and folds.isdecimal() else folds,
         training_shares=_shares(training_shares),
         repeats=repeats,

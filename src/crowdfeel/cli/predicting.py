@@ -66,7 +66,7 @@ def predict(
         raise InputError("A report is made on one machine. Drop --report or --ray.")
     model = crowdfeel.load(model_folder, precision=precision, first=None if cluster else paths[0])
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
-    options["raters"] = listed(rater) or None
+    options["raters"] = listed(rater)
     if report:
         from crowdfeel.report.html import stream_with_report
 
@@ -149,7 +149,7 @@ def suggest(
         model=crowdfeel.load(model_folder, precision=precision) if model_folder else None,
         encoder=encoder,
         precision=precision,
-        features=listed(features) or None,
+        features=listed(features),
         fps=fps,
         seed=seed,
     )

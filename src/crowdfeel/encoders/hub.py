@@ -53,18 +53,15 @@ def _fetched(name: str, commit: str | None) -> Path:
     # Without a network this fails at once, where a download would retry for half a minute.
     listed = [file.rfilename for file in model_info(name, revision=commit).siblings or ()]
     folder = _snapshot(name, commit, SETTINGS + TOKENIZER)
-    safe, pickled = (
-        [
-            file
-            for pattern in patterns
-            for file in fnmatch.filter(listed, pattern)
-            if "/" not in file
-        ]
-        for patterns in (SAFETENSORS, STATE_DICTS)
-    )
-    for file in safe or pickled:  # A snapshot's threads would go on with these after Ctrl-C.
+    # A snapshot's threads would go on with the large files after Ctrl-C.
+    for file in _among(listed, SAFETENSORS) or _among(listed, STATE_DICTS):
         hf_hub_download(name, file, revision=folder.name)
     return folder
+
+
+def _among(files: list[str], patterns: list[str]) -> list[str]:
+    top = [file for file in files if "/" not in file]
+    return [file for pattern in patterns for file in fnmatch.filter(top, pattern)]
 
 
 def _snapshot(

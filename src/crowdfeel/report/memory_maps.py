@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.files import written_atomically
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import colours
-from crowdfeel.report.plots.axes import ABOVE, missing_glyphs_ignored
+from crowdfeel.report.plots.axes import legend_above, missing_glyphs_ignored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -133,10 +134,14 @@ def _figure(rows: int, columns: int) -> "Figure":
 
 def _text(size: int = 9) -> dict[str, Any]:
     """Users' names are text, even between dollar signs."""
+    return {"fontsize": size, "fontfamily": _fonts(), "parse_math": False}
+
+
+@cache
+def _fonts() -> list[str]:
     from matplotlib.font_manager import get_font_names
 
-    fonts = ["sans-serif", *sorted(WIDE_FONTS.intersection(get_font_names()))]
-    return {"fontsize": size, "fontfamily": fonts, "parse_math": False}
+    return ["sans-serif", *sorted(WIDE_FONTS.intersection(get_font_names()))]
 
 
 def _short_name(explanation: Explanation) -> str:
@@ -171,7 +176,7 @@ def _draw_shares(axes: "Axes", explanation: Explanation, predicted: Floats) -> N
     bars = axes.bar(places, predicted, 0.8, color=colours(labels), label="predicted")
     if explanation.truth is not None:
         outlines = axes.bar(places, explanation.truth, 0.45, fill=False, label="true")
-        axes.legend(handles=[bars, outlines], fontsize=8, **ABOVE)
+        legend_above(axes, handles=[bars, outlines], fontsize=8)
     names = list(map(_short, labels))
     axes.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor", **_text(8))
     axes.tick_params(axis="y", labelsize=8)

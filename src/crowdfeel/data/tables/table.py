@@ -69,7 +69,7 @@ class Table:
     def first_gap(self) -> str | None:
         """Say which row is the first to follow one that was dropped, unless all are so spaced."""
         steps = np.diff(self.frame.index)
-        return self.place(int((steps > 1).argmax()) + 1) if len(set(steps)) > 1 else None
+        return self.place(int((steps > 1).argmax()) + 1) if np.diff(steps).any() else None
 
     def find(self, *names: str) -> str | None:
         """Return the column with the first of these names that there is, in any case."""

@@ -59,9 +59,10 @@ def long_ballots(table: Table, columns: Sequence[str], wanted: Sequence[str] = (
 
 def _is_scale(table: Table, column: str) -> bool:
     """Answers that are all worded, as in ``1 - Joy``, keep their words."""
-    if not table.without_anchors(column).is_numeric(column):
-        return False
-    return table.is_numeric(column) or bool(np.isfinite(table.loose_numbers(column)).any())
+    return table.is_numeric(column) or (
+        table.without_anchors(column).is_numeric(column)
+        and bool(np.isfinite(table.loose_numbers(column)).any())
+    )
 
 
 def _steps(table: Table, column: str, place: str) -> Ballots:

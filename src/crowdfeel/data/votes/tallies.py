@@ -42,7 +42,7 @@ def tallied(ballots: Ballots, table: Table, column: str, item_of_row: Ints) -> B
         or (weights == repeats).all()
         or (weights.groupby(items).nunique() == 1).all()
     )
-    if describes_votes or len(set(items)) == len(items):
+    if describes_votes or pd.Index(items).is_unique:
         log.warning(f"{table.name}: took each row as one vote, and left {column!r} out.")
         return ballots
     return replace(ballots, weights=weights.to_numpy())

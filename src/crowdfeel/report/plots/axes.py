@@ -17,13 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 LONGEST_NAME = 28
-ABOVE: dict[str, Any] = {
-    "loc": "lower left",
-    "bbox_to_anchor": (0, 1),
-    "ncols": 3,
-    "frameon": False,
-    "borderpad": 0,
-}
 
 
 def styled(ax: "Axes | None", grid: Literal["x", "y", "both"]) -> "Axes":
@@ -62,8 +55,8 @@ def in_percent(axis: "Axis") -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:z.3g}%")
 
 
-def legend_above(ax: "Axes") -> None:
-    ax.legend(**ABOVE)
+def legend_above(ax: "Axes", **more: Any) -> None:
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderpad=0, **more)
 
 
 @contextmanager

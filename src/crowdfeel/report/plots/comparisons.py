@@ -3,6 +3,7 @@
 from itertools import cycle
 from typing import TYPE_CHECKING
 
+from crowdfeel.analysis.compare import TIME_ALONE
 from crowdfeel.errors import InputError
 from crowdfeel.model.learning_curve import LearningCurve
 from crowdfeel.palette import GREY, INK, METHOD_COLOURS, SCORE_COLOUR
@@ -32,7 +33,7 @@ def plot_comparison(
     ax = styled(ax, "x")
     for place, title in zip(named_rows(ax, titles), titles, strict=True):
         estimates = standings.entries[title].estimates
-        marker, colour = BASELINE_LOOK if title in ("mean", "time") else ("o", SCORE_COLOUR)
+        marker, colour = BASELINE_LOOK if title in ("mean", TIME_ALONE) else ("o", SCORE_COLOUR)
         ax.errorbar(
             estimates.values[metric], place, None, estimates.margin(metric), marker, c=colour
         )
