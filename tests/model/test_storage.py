@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
@@ -141,3 +142,44 @@ def test_at_any_moment_of_a_save_the_folder_holds_a_whole_model(model, folder, t
             saver.kill()
     assert found == {"linear", "mean"}
     model.save(folder)
+    assert len(list(folder.glob("*.safetensors"))) == 1
+
+
+SAVE_ON_CUE = """
+import sys, crowdfeel
+model = crowdfeel.load(sys.argv[1])
+print(flush=True)
+for line in sys.stdin:
+    model.save(line.strip())
+    print(flush=True)
+"""
+
+
+def test_saves_at_once_leave_a_whole_model_and_nothing_else(folder, tmp_path):
+    crowdfeel.train(feature_scores(), "mean").save(tmp_path / "ranker")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as stack:
+        savers = [
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", SAVE_ON_CUE, own], **pipes))
+            for own in (folder, tmp_path / "ranker")
+        ]
+        assert all(saver.stdout.readline() for saver in savers)
+        for turn in range(60):
+            shared = tmp_path / f"shared-{turn // 3}"
+            for saver in savers:
+                print(shared, file=saver.stdin, flush=True)
+            assert all(saver.stdout.readline() for saver in savers)
+            assert crowdfeel.load(shared).estimator.name in ("linear", "mean")
+            assert len(list(shared.iterdir())) == 2
+
+
+def test_a_load_that_a_save_overtakes_gets_the_new_model(folder, monkeypatch):
+    newer = [crowdfeel.train(feature_scores(), "mean", calibrate=False)]
+
+    def read_after_a_save(path, read=Path.read_bytes):
+        if path.suffix == ".safetensors" and newer:
+            newer.pop().save(folder)
+        return read(path)
+
+    monkeypatch.setattr(Path, "read_bytes", read_after_a_save)
+    assert crowdfeel.load(folder).estimator.name == "mean"

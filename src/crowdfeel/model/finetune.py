@@ -1,17 +1,15 @@
 """Train an encoder along with a neural head."""
 
-import shutil
-import tempfile
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.errors import InputError
-from crowdfeel.files import cache_folder
+from crowdfeel.files import cache_folder, scratch_folder
 from crowdfeel.media.picture import Picture
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.tuning import Tuning
@@ -29,7 +27,6 @@ class TunedEncoder(Encoder):
     def __init__(self, spec: EncoderSpec, faces: bool, checkpoint: "Checkpoint") -> None:
         super().__init__(spec, faces)
         self.checkpoint = checkpoint
-        weakref.finalize(self, shutil.rmtree, spec.name, ignore_errors=True)
 
 
 def finetune(
@@ -51,9 +48,12 @@ def finetune(
     tuner = Tuner(backbone, pictures, encoder.faces, tuning)
     with estimator.tuning(tuner):
         fit()
-    # The system's temporary folder may be small, or held in memory.
-    folder = Path(tempfile.mkdtemp(prefix="tuned-", dir=cache_folder()))
-    return TunedEncoder(tuner.save_backbone(folder), encoder.faces, tuner.checkpoint)
+    with ExitStack() as stack:
+        # The system's temporary folder may be small, or held in memory.
+        folder = stack.enter_context(scratch_folder(cache_folder(), "tuned-"))
+        tuned = TunedEncoder(tuner.save_backbone(folder), encoder.faces, tuner.checkpoint)
+        weakref.finalize(tuned, stack.pop_all().close)
+    return tuned
 
 
 def _with_shorter_side(spec: EncoderSpec, shorter_side: int | None) -> EncoderSpec:

@@ -1,7 +1,8 @@
 """Models on disk: ``model.json``, one safetensors file and, if it was tuned, the backbone.
 
 The files that ``model.json`` points to are named after their content. A new model's files can
-so lie beside an old one's, and replacing ``model.json`` swaps the models in one step.
+so lie beside an old one's, and replacing ``model.json`` swaps the models in one step. Saves to one
+folder take turns. A load takes no lock, and starts again if a save overtakes it.
 """
 
 import hashlib
@@ -9,17 +10,18 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
+from crowdfeel.encoders.cache import stamp
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
-from crowdfeel.files import DRAFT_PREFIX, check_parent, written_atomically
+from crowdfeel.files import DRAFT_PREFIX, check_parent, locked, scratch_folder, written_atomically
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
@@ -39,32 +41,51 @@ OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}"
 def check_destination(folder: Path) -> None:
     """Refuse a place that holds anything but a model."""
     check_parent(folder)
-    if not folder.exists() or _manifest(folder):
-        return
     # An interrupted first save may have left its own files.
-    if not folder.is_dir() or not all(map(_is_ours, folder.iterdir())):
+    if not folder.exists() or (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
+        return
+    if not _manifest(folder):
         raise InputError(f"{folder} exists and is not a crowdfeel model. Name a new folder.")
 
 
 def save(model: "Model", folder: Path) -> None:
     check_destination(folder)
-    if folder.exists():
+    if not folder.exists():
+        try:
+            with written_atomically(folder) as draft:
+                _write(model, draft)
+            return
+        except OSError:
+            if not _manifest(folder):  # Otherwise another save made the folder meanwhile.
+                raise
+    with locked(folder):
         _write(model, folder)
-    else:
-        with written_atomically(folder) as draft:
-            _write(model, draft)
 
 
 @contextmanager
 def opened(folder: Path) -> Iterator[dict[str, Any]]:
     """Yield a model's checked manifest. What then fails to fit is reported as damage."""
+    while True:
+        before = stamp(folder / MANIFEST)
+        try:
+            manifest = _read_whole(folder)
+            break
+        except InputError:
+            if stamp(folder / MANIFEST) == before:
+                raise
+    with _reporting_damage(folder):
+        yield manifest
+
+
+def _read_whole(folder: Path) -> dict[str, Any]:
+    """Return the manifest with the weights under ``tensors``, once all its files prove right."""
     manifest = _manifest(folder)
     if manifest is None:
         raise InputError(
             f"{folder} is not a crowdfeel model: its {MANIFEST} is missing or damaged. "
             "Name a folder that `crowdfeel train` wrote."
         )
-    try:
+    with _reporting_damage(folder):
         if manifest["version"] > VERSION:
             raise InputError(
                 f"{folder} has model format {manifest['version']}, and this crowdfeel reads up to "
@@ -72,7 +93,21 @@ def opened(folder: Path) -> Iterator[dict[str, Any]]:
             )
         if manifest.get("checksum") != checksum(manifest):
             raise ValueError(f"{MANIFEST} has changed")
-        yield manifest
+        weights = _own_file(folder, manifest["weights"]).read_bytes()
+        if _weights_name(weights) != manifest["weights"]:
+            raise ValueError(f"{manifest['weights']} has changed")
+        if manifest["backbone"]:
+            spec = read_spec(manifest, folder)
+            backbone = Path(spec.name)
+            if not backbone.is_dir() or content_revision(backbone) != spec.revision:
+                raise ValueError(f"{backbone.name} is missing or has changed")
+        return manifest | {"tensors": safetensors.numpy.load(weights)}
+
+
+@contextmanager
+def _reporting_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError) as error:
@@ -84,17 +119,11 @@ def read_spec(manifest: dict[str, Any], folder: Path) -> EncoderSpec:
     spec = EncoderSpec.from_json(manifest["encoder"])
     if not manifest["backbone"]:
         return spec
-    backbone = _own_file(folder, manifest["backbone"]).absolute()
-    if not backbone.is_dir() or content_revision(backbone) != spec.revision:
-        raise ValueError(f"{backbone.name} is missing or has changed")
-    return replace(spec, name=str(backbone))
+    return replace(spec, name=str(_own_file(folder, manifest["backbone"]).absolute()))
 
 
 def read_tensors(manifest: dict[str, Any], folder: Path) -> "Tensors":
-    weights = _own_file(folder, manifest["weights"]).read_bytes()
-    if _weights_name(weights) != manifest["weights"]:
-        raise ValueError(f"{manifest['weights']} has changed")
-    return safetensors.numpy.load(weights)
+    return manifest["tensors"]
 
 
 def read_parts(manifest: dict[str, Any], tensors: "Tensors", folder: Path) -> dict[str, Any]:
@@ -142,13 +171,18 @@ def _write(model: "Model", folder: Path) -> None:
         name = manifest["encoder"]["name"] = manifest["backbone"] = f"backbone-{spec.key[:16]}"
         if not (folder / name).exists():
             with written_atomically(folder / name) as draft:
-                shutil.copytree(spec.name, draft)
+                draft.mkdir()
+                # copytree would copy the permissions too.
+                for file in filter(Path.is_file, Path(spec.name).iterdir()):
+                    shutil.copyfile(file, draft / file.name)
     manifest["checksum"] = checksum(manifest)
     with written_atomically(folder / MANIFEST) as draft:
         draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), "utf-8")
-    for path in folder.iterdir():
-        if OWN_FILE.fullmatch(path.name) and path.name not in manifest.values():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    with scratch_folder(folder) as discarded:  # A kill then leaves no half backbone to be reused.
+        for path in folder.iterdir():
+            if OWN_FILE.fullmatch(path.name) and path.name not in manifest.values():
+                with suppress(PermissionError):  # On Windows a load may have it open.
+                    path.rename(discarded / path.name)
 
 
 def _manifest(folder: Path) -> dict[str, Any] | None:

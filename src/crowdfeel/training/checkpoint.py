@@ -1,7 +1,6 @@
 """The state of an unfinished run, kept so that a kill loses minutes and not hours."""
 
 import json
-import shutil
 import time
 from collections.abc import Callable
 from typing import Any
@@ -27,7 +26,7 @@ class Checkpoint:
     """
 
     def __init__(self, key: str, seconds: float, is_main: bool) -> None:
-        self.path = cache_folder() / "checkpoints" / key / "state.safetensors"
+        self.path = cache_folder() / "checkpoints" / f"{key}.safetensors"
         self.seconds = seconds
         self.is_main = is_main
         self.saved_at = time.monotonic()
@@ -61,4 +60,4 @@ class Checkpoint:
 
     def remove(self) -> None:
         if self.is_main:
-            shutil.rmtree(self.path.parent, ignore_errors=True)
+            self.path.unlink(missing_ok=True)
