@@ -102,6 +102,8 @@ def test_compare_prints_one_table_in_every_format(run):
         ("predict new.csv --model nowhere", "nowhere is not a crowdfeel model"),
         ("predict new.csv --out new.csv", "would be lost"),
         ("predict new.csv --out results.doc", ".parquet"),
+        ("predict new.csv --model a --model b", "--model takes one value"),
+        ("compare table.csv --group=a --json --json --group b", "--group takes one value"),
     ],
 )
 def test_bad_input_is_one_message_and_exit_code_2(run, line, message):
@@ -137,15 +139,8 @@ def test_a_checkpoint_lasts_until_the_model_is_saved(tiny_encoder, tmp_path, run
     assert not list(cache_folder().glob("checkpoints/*"))
 
 
-def test_results_replace_results_but_not_what_someone_typed(run, tmp_path):
+def test_a_model_among_the_inputs_is_pointed_out(run):
     run("train table.csv --score arousal --features x* --method mean --out model")
-    for _ in range(2):
-        run("predict new.csv --model model --out results.csv")
-    pd.read_csv("results.csv").assign(awe=3).to_csv("results.csv", index=False)
-    for out, lost in (("results.csv", "'awe'"), ("table.csv", "'x0'")):
-        before = (tmp_path / out).read_bytes()
-        assert lost in run("predict new.csv --model model --out", out, code=2).err
-        assert (tmp_path / out).read_bytes() == before
     assert "Put --model before it" in run("predict new.csv model", code=2).err
 
 

@@ -90,7 +90,7 @@ def test_an_interrupted_run_leaves_the_earlier_file(tmp_path, suffix):
 
     (path := tmp_path / f"a{suffix}").write_text("earlier")
     with pytest.raises(KeyboardInterrupt):
-        write_results(interrupted(), path)
+        write_results(interrupted(), path, overwrite=True)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
 
 

@@ -111,6 +111,19 @@ def test_every_neural_head_moves_the_backbone(tiny_encoder, package):
         assert np.isfinite(head.predict(X)).all()
 
 
+def test_a_tuned_encoders_folder_lasts_as_long_as_it_does(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROWDFEEL_CACHE", str(tmp_path))
+    (tmp_path / f"tuned-{'0' * 32}" / "work").mkdir(parents=True)  # As a killed run leaves it.
+    pictures, flat = stripes(8)
+    first, second = (
+        tune(tiny_encoder, samnet(), pictures, votes_for(flat), QUICK) for _ in range(2)
+    )
+    assert all(Path(each.spec.name, "model.safetensors").exists() for each in (first, second))
+    del first, second
+    gc.collect()
+    assert not list(tmp_path.glob("tuned-*"))
+
+
 def test_the_scaler_and_the_text_prior_suit_the_final_backbone(tiny_encoder):
     pictures, flat = stripes(24)
     estimator = samnet(validation_share=0, label_vectors=np.eye(3, 24, dtype="float32"))

@@ -131,7 +131,7 @@ def test_thinned_curves_keep_their_peaks(model, report, tmp_path, monkeypatch):
 def test_an_earlier_report_survives_a_run_that_reads_nothing(model, report, tmp_path):
     report.write_text("earlier")
     with pytest.raises(InputError, match="None of the 1 inputs"):
-        write_predictions_report(model, tmp_path / "gone.jpg", report)
+        write_predictions_report(model, tmp_path / "gone.jpg", report, overwrite=True)
     assert report.read_text() == "earlier"
 
 

@@ -76,7 +76,7 @@ def test_the_users_own_votes_are_never_overwritten(tmp_path):
     write_explanations(missing, tmp_path)
     write_explanations(missing, tmp_path)
     (tmp_path / "votes.csv").write_text("item,awe\na.jpg,3\n")
-    with pytest.raises(InputError, match="Name another folder"):
+    with pytest.raises(InputError, match="would be lost"):
         write_explanations(missing, tmp_path)
     assert (tmp_path / "votes.csv").read_text() == "item,awe\na.jpg,3\n"
 

@@ -9,6 +9,7 @@ import typer
 
 from crowdfeel.cli import learning, predicting
 from crowdfeel.cli.options import with_option_groups
+from crowdfeel.cli.parsing import Command
 from crowdfeel.errors import InputError
 
 app = typer.Typer(
@@ -46,7 +47,7 @@ for command in (
     learning.adapt,
     predicting.serve,
 ):
-    app.command()(with_option_groups(command))
+    app.command(cls=Command)(with_option_groups(command))
 
 
 def main() -> None:
@@ -55,7 +56,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(notes)
     try:
-        app(prog_name="crowdfeel")
+        # Typer would expand every word on Windows, even a pattern that is meant for columns.
+        app(prog_name="crowdfeel", windows_expand_args=False)
     except (InputError, OSError, MemoryError) as error:
         if isinstance(error, OSError) and error.filename:
             log.error(f"Error: {error.filename}: {error.strerror}.")

@@ -1,5 +1,6 @@
 """The commands that read judgements."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,11 +12,13 @@ from crowdfeel.cli.options import (
     Convention,
     Labels,
     ModelFolder,
+    Overwrite,
     Precision,
     Report,
     SkipUnreadable,
     Training,
 )
+from crowdfeel.cli.outputs import check_outputs
 from crowdfeel.cli.reading import Data
 from crowdfeel.errors import InputError
 from crowdfeel.names import listed
@@ -67,12 +70,13 @@ def evaluate(
     ] = False,
     skip_unreadable: SkipUnreadable = False,
     precision: Precision = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score a model on judged items, beside the mean baseline and the ceiling."""
-    from crowdfeel.cli.showing import check_outputs, show_json, show_report, show_sheet
+    from crowdfeel.cli.showing import show_json, show_report, show_sheet
     from crowdfeel.report.sheets import evaluation_sheet
 
-    check_outputs([], [], report)
+    check_outputs([], [], overwrite, report)
     model = crowdfeel.load(model_folder, precision=precision)
     evaluation = crowdfeel.evaluate(
         model,
@@ -85,7 +89,7 @@ def evaluate(
         show_json(evaluation.to_dict())
     else:
         show_sheet(evaluation_sheet(evaluation))
-    show_report(evaluation, report)
+    show_report(evaluation, report, overwrite)
 
 
 def compare(
@@ -117,14 +121,17 @@ def compare(
     save_predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Write every held-out prediction.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Test methods on the same folds, with intervals and a paired test against the best."""
-    from crowdfeel.cli.showing import check_outputs, show_report
+    from crowdfeel.cli.showing import show_report
     from crowdfeel.data.judged import read_judged
     from crowdfeel.data.results import write_results
     from crowdfeel.training.processes import is_main_process
 
-    check_outputs([save_folds, save_predictions], [source, data.pairs, folds], report)
+    if is_main_process():
+        inputs = [*files_read(source, data), folds]
+        check_outputs([save_folds, save_predictions], inputs, overwrite, report)
     options, dataset = training.options(), read_judged(source, **data.options())
     log.info(repr(dataset))
     comparison = crowdfeel.compare(
@@ -140,12 +147,13 @@ def compare(
     )
     if not is_main_process():
         return
-    _show_comparison(comparison, "json" if as_json else style)
-    if save_folds:
-        write_results([comparison.folds], save_folds)
-    if save_predictions:
-        write_results([comparison.predictions], save_predictions)
-    show_report(comparison, report)
+    with ExitStack() as outputs:  # Last to first, and each even if another has failed.
+        outputs.callback(show_report, comparison, report, overwrite)
+        if save_predictions:
+            outputs.callback(write_results, [comparison.predictions], save_predictions, overwrite)
+        if save_folds:
+            outputs.callback(write_results, [comparison.folds], save_folds, overwrite)
+        _show_comparison(comparison, "json" if as_json else style)
 
 
 def adapt(
@@ -159,9 +167,19 @@ def adapt(
     skip_unreadable: SkipUnreadable = False,
 ) -> None:
     """Teach a model one new person, from a handful of their judgements."""
+    from crowdfeel.model.storage import check_destination
+
+    check_destination(out)
     model = crowdfeel.load(model_folder)
     model.adapt(model.read(source, **data.options()), name, skip_unreadable).save(out)
     log.info(f"Saved in {out}. Predict for this person with --rater {name}")
+
+
+def files_read(source: Path, data: Data) -> list[Path | None]:
+    """Return the files that judgements come from, and the folders whose tables they come from."""
+    holds_videos = source.is_dir() and data.traces and not data.features
+    vectors = data.media if data.media and data.media.is_file() else None
+    return [None if holds_videos else source, data.pairs, vectors, *(data.traces or ())]
 
 
 def _shares(text: str | None) -> list[float]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from crowdfeel.cli.parsing import expanded_names, expanded_paths
 from crowdfeel.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +28,10 @@ def _training(metavar: str | None, help: str, *names: str) -> Any:
 Labels = Annotated[
     Path, Argument(metavar="LABELS", help="A table of judgements, or what --traces rate.")
 ]
-Paths = Annotated[list[str], Argument(metavar="PATH...", help="Images, videos, tables or folders.")]
+Paths = Annotated[
+    list[str],
+    Argument(metavar="PATH...", help="Images, videos, tables or folders.", callback=expanded_names),
+]
 ModelFolder = Annotated[
     Path | None, Option("--model", metavar="DIR", help="A trained model. By default the starter.")
 ]
@@ -36,6 +40,9 @@ ResultFile = Annotated[
 ]
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Also write a page to look at and pass on.")
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace a file that is not as crowdfeel last wrote it.")
 ]
 Cluster = Annotated[
     str | None, Option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster.")
@@ -117,6 +124,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
+        given = {name: expanded_paths(value) for name, value in given.items()}
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
         command(**given)

@@ -13,12 +13,15 @@ from crowdfeel.cli.options import (
     Faces,
     Fps,
     ModelFolder,
+    Overwrite,
     Paths,
     Precision,
     Report,
     ResultFile,
     Seed,
 )
+from crowdfeel.cli.outputs import check_outputs
+from crowdfeel.cli.parsing import expanded_names
 from crowdfeel.errors import InputError
 from crowdfeel.names import listed
 from crowdfeel.progress import log
@@ -55,29 +58,33 @@ def predict(
     precision: Precision = None,
     report: Report = None,
     cluster: Cluster = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Predict for images, videos or feature rows."""
-    from crowdfeel.cli.showing import check_outputs, show_results
+    from crowdfeel.cli.showing import show_results
 
-    check_outputs([out], paths, report)
     if models := [path for path in paths if (Path(path) / "model.json").is_file()]:
         raise InputError(f"{models[0]} is a model. Put --model before it.")
     if report and cluster:
         raise InputError("A report is made on one machine. Drop --report or --ray.")
     model = crowdfeel.load(model_folder, precision=precision, first=None if cluster else paths[0])
+    check_outputs([out], paths if model.features else _without_folders(paths), overwrite, report)
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
     options["raters"] = listed(rater)
     if report:
-        from crowdfeel.report.html import stream_with_report
+        from crowdfeel.report.html import PredictionsReport
 
-        parts = stream_with_report(model, paths, report, **options)
+        gallery = PredictionsReport(model, paths, options["raters"])
+        parts = gallery.stream(fps, item, uncertainty)
     elif cluster:
         from crowdfeel.model.cluster import on_cluster
 
         parts = on_cluster(partial(model.stream, **options), paths, model.encoder, cluster)
     else:
         parts = model.stream(paths, **options)
-    show_results(parts, out, model)
+    show_results(parts, out, overwrite, model)
+    if report:
+        gallery.write(report, overwrite)
 
 
 def embed(
@@ -88,20 +95,26 @@ def embed(
     faces: Faces = False,
     fps: Fps = 1.0,
     cluster: Cluster = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Turn images and videos into vectors."""
-    from crowdfeel.cli.showing import check_outputs, show_results
+    from crowdfeel.cli.showing import show_results
     from crowdfeel.model.cluster import on_cluster
     from crowdfeel.model.embedding import embedding_tables, open_encoder
 
-    check_outputs([out], paths)
+    check_outputs([out], _without_folders(paths), overwrite)
     opened = open_encoder(encoder, precision, faces)
     work = partial(embedding_tables, encoder=opened, fps=fps)
-    show_results(on_cluster(work, paths, opened, cluster) if cluster else work(paths), out)
+    show_results(
+        on_cluster(work, paths, opened, cluster) if cluster else work(paths), out, overwrite
+    )
 
 
 def explain(
-    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Images or folders of them.")],
+    images: Annotated[
+        list[str],
+        Argument(metavar="IMAGE...", help="Images or folders of them.", callback=expanded_names),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
     model_folder: ModelFolder = None,
     truth: Annotated[
@@ -138,22 +151,25 @@ def suggest(
     ] = None,
     fps: Fps = 1.0,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Pick the unlabelled items that are most worth labelling next."""
-    from crowdfeel.cli.showing import check_outputs, show_results
+    from crowdfeel.cli.showing import show_results
 
-    check_outputs([out], paths)
+    model = crowdfeel.load(model_folder, precision=precision) if model_folder else None
+    reads_tables = features or (model and model.features)
+    check_outputs([out], paths if reads_tables else _without_folders(paths), overwrite)
     picks = crowdfeel.suggest(
         paths,
         count,
-        model=crowdfeel.load(model_folder, precision=precision) if model_folder else None,
+        model=model,
         encoder=encoder,
         precision=precision,
         features=listed(features),
         fps=fps,
         seed=seed,
     )
-    show_results([picks], out)
+    show_results([picks], out, overwrite)
 
 
 def serve(
@@ -168,3 +184,8 @@ def serve(
     from crowdfeel.web.server import serve
 
     serve(crowdfeel.load(model_folder, precision=precision), host, port)
+
+
+def _without_folders(paths: list[str]) -> list[str]:
+    """A table in a folder of pictures is no input, so results may lie there."""
+    return [path for path in paths if not Path(path).is_dir()]

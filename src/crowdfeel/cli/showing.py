@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from crowdfeel.data.results import check_destination, write_results
+from crowdfeel.data.results import write_results
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import SCORE_COLOUR, colours
@@ -30,28 +30,8 @@ BAR_WIDTH = 30
 BLOCKS = "▁▂▃▄▅▆▇█"
 
 
-def check_outputs(
-    outputs: Sequence[Path | None], inputs: Iterable[str | Path | None], report: Path | None = None
-) -> None:
-    """Refuse, before the long work, results that cannot be written or would replace an input."""
-    if report:
-        from crowdfeel.report import html
-
-        html.check_destination(report)
-    for out in outputs:
-        check_destination(out)
-    existing = [out for out in outputs if out and out.exists()]
-    for source in (Path(path) for path in inputs if path) if existing else ():
-        if source.exists() and any(out.samefile(source) for out in existing):
-            raise InputError(f"{source} is an input, and would be lost. Write to another file.")
-    for out in existing:
-        from crowdfeel.data.overwriting import check_replaceable
-
-        check_replaceable(out)
-
-
 def show_results(
-    parts: Iterable[pd.DataFrame], out: Path | None, model: "Model | None" = None
+    parts: Iterable[pd.DataFrame], out: Path | None, overwrite: bool, model: "Model | None" = None
 ) -> None:
     """Write the parts of a table, as bars where a person is watching and otherwise as they are."""
     counted = _counted(parts)
@@ -59,7 +39,7 @@ def show_results(
         for number, part in enumerate(counted):
             show_bars(part, model, compact=number > 0 or len(part) > MOST_ITEMS_IN_FULL)
     else:
-        write_results(counted, out)
+        write_results(counted, out, overwrite)
     if out:
         log.info(f"Wrote {out}")
 
@@ -121,11 +101,11 @@ def show_sheet(sheet: "Sheet") -> None:
     console.print()
 
 
-def show_report(result: "Evaluation | Comparison", path: Path | None) -> None:
+def show_report(result: "Evaluation | Comparison", path: Path | None, overwrite: bool) -> None:
     if path:
         from crowdfeel.report.html import write_report
 
-        write_report(result, path, sys.argv[1:])
+        write_report(result, path, sys.argv[1:], overwrite=overwrite)
 
 
 def show_json(data: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from crowdfeel.data.tables.cells import guard_formulas
 from crowdfeel.errors import InputError
-from crowdfeel.files import check_writable, written_atomically
+from crowdfeel.files import check_output, written_output
 
 ATTRIBUTES = b"PANDAS_ATTRS"
 """Where a Parquet file keeps a frame's ``attrs``. pandas reads and writes them there too."""
@@ -34,24 +34,26 @@ _SHEET_ROWS = 1_048_576
 _ROWS_AT_ONCE = 4096
 
 
-def write_results(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
+def write_results(
+    chunks: Iterable[pd.DataFrame], out: Path | None, overwrite: bool = False
+) -> None:
     """Write frames with the same columns as one table, in the format of ``out``'s suffix.
 
-    Without ``out``, they go to stdout as CSV.
+    Without ``out``, they go to stdout as CSV. Without ``overwrite``, they replace only what
+    crowdfeel last wrote to ``out``.
     """
     chunks = map(_with_text_type, chunks)
     if out is None:
         print_csv(chunks, sys.stdout)
         return
-    check_destination(out)
-    with written_atomically(out) as draft:
+    check_destination(out, overwrite)
+    with written_output(out, overwrite) as draft:
         _WRITERS[out.suffix.lower()](chunks, draft)
 
 
-def check_destination(out: Path | None) -> None:
+def check_destination(out: Path, overwrite: bool = False) -> None:
     """Refuse, before the long work, a place that results cannot be written to."""
-    if out is not None:
-        check_writable(out, _WRITERS)
+    check_output(out, _WRITERS, overwrite)
 
 
 def _with_text_type(chunk: pd.DataFrame) -> pd.DataFrame:

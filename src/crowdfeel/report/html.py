@@ -9,7 +9,7 @@ from crowdfeel.analysis.comparison import Comparison
 from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.data.results import TRAILING_COLUMNS
 from crowdfeel.errors import InputError
-from crowdfeel.files import check_writable, written_atomically
+from crowdfeel.files import check_output, written_output
 from crowdfeel.media.picture import Status
 from crowdfeel.model.inputs import Inputs, pictures_in
 from crowdfeel.model.model import Model
@@ -20,25 +20,30 @@ from crowdfeel.report.pages.evaluation import evaluation_page
 from crowdfeel.report.pages.predictions import predictions_page
 
 
-def check_destination(path: str | Path) -> None:
+def check_destination(path: str | Path, overwrite: bool = False) -> None:
     """Refuse, before the long work, a place that a report cannot be written to."""
-    check_writable(Path(path), (".html", ".htm"))
+    check_output(Path(path), (".html", ".htm"), overwrite)
 
 
 def write_report(
-    result: Evaluation | Comparison, path: str | Path, command: Sequence[str] = ()
+    result: Evaluation | Comparison,
+    path: str | Path,
+    command: Sequence[str] = (),
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write what `evaluate` or `compare` found.
 
     Args:
         command: The words after ``crowdfeel`` that gave this result, for readers who want to
             repeat it. Absolute paths among them are cut down to their last part.
+        overwrite: Replace a file even if it is not what crowdfeel last wrote there.
     """
-    check_destination(path)
+    check_destination(path, overwrite)
     if isinstance(result, Evaluation):
-        _write(evaluation_page(result, command), path)
+        _write(evaluation_page(result, command), path, overwrite)
     elif isinstance(result, Comparison):
-        _write(comparison_page(result, command), path)
+        _write(comparison_page(result, command), path, overwrite)
     else:
         raise InputError(
             f"Expected an Evaluation or a Comparison, but got a {type(result).__name__}. "
@@ -55,45 +60,53 @@ def write_predictions_report(
     item: str | None = None,
     uncertainty: bool = False,
     raters: Sequence[str] | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Return what `Model.predict` returns, and write it as a gallery."""
-    parts = stream_with_report(
-        model, inputs, path, fps=fps, item=item, uncertainty=uncertainty, raters=raters
-    )
-    return pd.concat(parts, ignore_index=True)
+    """Return what `Model.predict` returns, and write it as a gallery.
 
-
-def stream_with_report(
-    model: Model,
-    inputs: Inputs,
-    path: str | Path,
-    *,
-    fps: float = 1.0,
-    item: str | None = None,
-    uncertainty: bool = False,
-    raters: Sequence[str] | None = None,
-) -> Iterator[pd.DataFrame]:
-    """Yield what `Model.stream` yields, and write the gallery after the last part.
-
-    The report shows intervals wherever the model has them, whether or not the table does.
+    Args:
+        overwrite: Replace a file even if it is not what crowdfeel last wrote there.
     """
-    check_destination(path)
-    pictures = list(pictures_in(inputs)) if model.encoder else None
-    with_intervals = uncertainty or (model.intervals is not None and not raters)
-    plain = {"item", "status", *model.outputs, "unfamiliar", *TRAILING_COLUMNS}
-    parts = []
-    for part in model.stream(
-        pictures or inputs, fps=fps, item=item, uncertainty=with_intervals, raters=raters
-    ):
-        parts.append(part)
-        yield part.copy() if uncertainty else part.loc[:, part.columns.isin(plain)]
-    table = pd.concat(parts, ignore_index=True)
-    if (table["status"] == Status.UNREADABLE).all():
-        raise InputError(f"None of the {len(table):,} inputs could be read, so there is no report.")
-    _write(predictions_page(model, table, pictures, raters), path)
+    check_destination(path, overwrite)
+    report = PredictionsReport(model, inputs, raters)
+    table = pd.concat(report.stream(fps, item, uncertainty), ignore_index=True)
+    report.write(path, overwrite)
+    return table
 
 
-def _write(document: Document, path: str | Path) -> None:
-    with written_atomically(Path(path)) as draft:
+class PredictionsReport:
+    """A gallery that gathers predictions on their way elsewhere, and is written afterwards."""
+
+    def __init__(self, model: Model, inputs: Inputs, raters: Sequence[str] | None) -> None:
+        self.model, self.inputs, self.raters = model, inputs, raters
+        self.pictures = list(pictures_in(inputs)) if model.encoder else None
+        self.parts: list[pd.DataFrame] = []
+
+    def stream(self, fps: float, item: str | None, uncertainty: bool) -> Iterator[pd.DataFrame]:
+        """Yield what `Model.stream` yields. The report has intervals even if the table has none."""
+        model, raters = self.model, self.raters
+        with_intervals = uncertainty or (model.intervals is not None and not raters)
+        plain = {"item", "status", *model.outputs, "unfamiliar", *TRAILING_COLUMNS}
+        for part in model.stream(
+            self.pictures or self.inputs,
+            fps=fps,
+            item=item,
+            uncertainty=with_intervals,
+            raters=raters,
+        ):
+            self.parts.append(part)
+            yield part.copy() if uncertainty else part.loc[:, part.columns.isin(plain)]
+
+    def write(self, path: str | Path, overwrite: bool) -> None:
+        table = pd.concat(self.parts, ignore_index=True)
+        if (table["status"] == Status.UNREADABLE).all():
+            raise InputError(
+                f"None of the {len(table):,} inputs could be read, so there is no report."
+            )
+        _write(predictions_page(self.model, table, self.pictures, self.raters), path, overwrite)
+
+
+def _write(document: Document, path: str | Path, overwrite: bool) -> None:
+    with written_output(Path(path), overwrite) as draft:
         draft.write_bytes(document.html.encode(errors="backslashreplace"))
     log.info(f"Wrote {path}")
