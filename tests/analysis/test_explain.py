@@ -17,6 +17,7 @@ from crowdfeel.media.picture import Picture, Status
 from crowdfeel.model.fallback import Familiarity, Prior
 from crowdfeel.model.model import Model
 from crowdfeel.ranking import RidgeRanker
+from crowdfeel.report.memory_maps import write_explanations
 from crowdfeel.training.operations import no_dropout
 
 LABELS = ("anger", "sadness", "awe")
@@ -170,3 +171,15 @@ def test_true_shares_are_bound_by_file_and_by_label(model, tmp_path, monkeypatch
 def test_a_model_of_features_says_why_it_has_no_maps(model):
     with pytest.raises(InputError, match="feature rows"):
         explain(replace(model, encoder=None), "a.png")
+
+
+@pytest.mark.parametrize("shape", [(1, 600, 3), (600, 1, 3), (1, 1, 3)])
+@pytest.mark.parametrize("resize", [64, (64, 64)])
+def test_a_picture_one_pixel_thin_is_explained_and_drawn(model, shape, resize, tmp_path):
+    spec = model.encoder.spec
+    spec = replace(spec, preprocessing=replace(spec.preprocessing, resize=resize))
+    encoder = Encoder(spec)
+    encoder._runtime = model.encoder.start()
+    (found,) = explain(replace(model, encoder=encoder), [picture(np.zeros(shape, np.uint8))])
+    assert min(found.image.size) == 1
+    assert write_explanations([replace(found, branches=())], tmp_path) == {Status.OK: 1}

@@ -264,3 +264,36 @@ def test_a_real_runtime_gives_a_vector_that_no_companion_changes(tiny_encoder, m
     np.testing.assert_array_equal(alone.vector, together[10].vector)
     assert np.linalg.norm(alone.vector) == pytest.approx(1, abs=1e-5)
     assert not np.array_equal(alone.vector, together[0].vector)
+
+
+def test_no_failure_of_one_video_ends_the_batch(tmp_path, monkeypatch):
+    def fail(*arguments, **options):
+        raise NotImplementedError("an odd pixel format")
+
+    clip = grey_video(tmp_path / "odd.mp4")
+    for step in ("_in_srgb", "_turn"):
+        with monkeypatch.context() as patch:
+            patch.setattr(video, step, fail)
+            rows = embed([plain(1), clip, plain(2)])
+        assert [row.status for row in rows] == ["ok", "unreadable", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_served"),
+    [("a.jpg", True), ("a.png", True), ("a.tif", False), ("a.heic", False), ("a.mp4", False)],
+)
+def test_vectors_of_release_0_1_are_served_only_where_the_pixels_are_the_same(
+    name, is_served, tmp_path
+):
+    file = tmp_path / name
+    if name == "a.mp4":
+        grey_video(file, frames=1)
+    else:
+        Image.new("RGB", (16, 16)).save(file)
+        file = file.rename(tmp_path / "any format.jpg")
+    digest = hashlib.sha256(file.read_bytes()).hexdigest() + "@0.000000" * (name == "a.mp4")
+    stored = cache.Cache()
+    stored.put(f"image {SPEC.key} decoding 1 whole {digest}", cache.packed(np.full(4, 0.5)))
+    stored.close()
+    (row,) = embed([Picture(name, file)])
+    assert (row.vector == 0.5).all() == is_served

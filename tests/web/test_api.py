@@ -197,3 +197,10 @@ def test_a_port_in_use_and_a_model_of_features_are_explained(model):
         serve(model, port=taken.getsockname()[1])
     with pytest.raises(InputError, match="reads feature rows"):
         create_app(crowdfeel.train(feature_votes(), "mean", calibrate=False))
+
+
+@pytest.mark.parametrize("size", [(600, 1), (1, 600)])
+def test_a_picture_one_pixel_thin_gets_a_thumbnail(client, size):
+    Image.new("RGB", size).save(file := BytesIO(), "PNG")
+    answer = post(client, ("thin.png", file.getvalue()), params={"thumbnails": True})
+    assert answer.json()["items"][0]["thumbnail"].startswith("data:image/jpeg")

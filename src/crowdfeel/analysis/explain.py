@@ -16,6 +16,7 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.finding import is_video
+from crowdfeel.media.images import shrunk
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
@@ -123,8 +124,7 @@ def _explained(
     row = embedded.vector[None]
     predicted, doubt = model.predict_vectors(row)
     overall, *branches = _appraisals(model, backbone, image, row, predicted)
-    seen = image.crop(preprocessing.box(image))
-    seen.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
+    seen = shrunk(image, SHOWN_SIDE, preprocessing.box(image))
     return replace(
         blank, image=seen, overall=overall, branches=tuple(branches), is_unfamiliar=bool(doubt[0])
     )

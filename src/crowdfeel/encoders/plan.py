@@ -15,7 +15,7 @@ from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.media.faces import FRAMING, NoFaceError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
-from crowdfeel.media.reading import DECODING, Clip, read_picture
+from crowdfeel.media.reading import DECODING, Clip, decoding_of, read_picture
 from crowdfeel.media.sources import UnreadableError
 
 OVERSAMPLING = 2
@@ -35,6 +35,7 @@ class Task:
         reached: How far down the list the work has come; less than ``index`` for work done early.
         stamp: The state of the file when it was hashed.
         digest: Identifies the content.
+        decoding: The version of the way from this file to pixels.
         key: Identifies the content and all that is done to it.
         answer: A float32 vector's bytes, or ``NO_FACE``.
         problem: Why the picture cannot be read.
@@ -47,6 +48,7 @@ class Task:
     reached: int = 0
     stamp: str | None = None
     digest: str | None = None
+    decoding: str = DECODING
     key: str = ""
     answer: bytes | None = None
     problem: str | None = None
@@ -82,6 +84,8 @@ class Planner:
         task = Task(picture, index, reached=index, stamp=stamp(picture.source))
         try:
             task.digest = self._cache.digest(picture.source)
+            if not is_video(picture):
+                task.decoding = self._decoding(task)
         except UnreadableError as error:
             task.problem = str(error)
         return task
@@ -91,9 +95,17 @@ class Planner:
         if task.problem is None:
             face = task.picture.face and [float(edge) for edge in task.picture.face]
             crop = f"{FRAMING} {face}" if self._faces else "whole"
-            task.key = f"image {self._encoder_key} {DECODING} {crop} {task.digest}"
+            task.key = f"image {self._encoder_key} {task.decoding} {crop} {task.digest}"
             task.answer = self._cache.get(task.key)
         return task
+
+    def _decoding(self, task: Task) -> str:
+        """Cached too, so that a file which has not changed is not even opened."""
+        key = f"since {DECODING} {task.digest}"
+        if (known := self._cache.get(key)) is None:
+            known = decoding_of(task.picture.source).encode()
+            keep(replace(task, key=key, answer=known), self._cache)
+        return known.decode()
 
     def _tasks_by_video(self, inputs: list[tuple[int, Picture]], fps: float) -> Iterator[Task]:
         wanted: dict[Path | bytes, list[tuple[int, Picture]]] = defaultdict(list)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crowdfeel.media.images import MAX_PIXELS, too_large
-from crowdfeel.media.sources import UnreadableError, open_source
+from crowdfeel.media.sources import UnreadableError, open_source, unreadable_as
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -24,24 +24,19 @@ CONTAINERS = "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,h264,hevc,m4v,g
 
 @contextmanager
 def open_video(source: Path | bytes) -> Iterator[tuple["InputContainer", "VideoStream"]]:
-    """Open a file and its main video track, turning FFmpeg's errors into ``UnreadableError``."""
+    """Open a file and its main video track, turning every error into ``UnreadableError``."""
     import av
 
     with open_source(source) as file:
-        try:
+        with unreadable_as("not a video, or cut off before its index"):
             container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS})
-        except (av.FFmpegError, OSError) as error:
-            raise UnreadableError("not a video, or cut off before its index") from error
-        with container:
+        with unreadable_as("the video is damaged"), container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise UnreadableError("it has no video track in a format that is supported")
             if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
                 raise too_large(MAX_PIXELS)
-            try:
-                yield container, stream
-            except (av.FFmpegError, OSError) as error:
-                raise UnreadableError("the video is damaged") from error
+            yield container, stream
 
 
 def whole_frames(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:

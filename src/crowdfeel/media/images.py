@@ -4,24 +4,28 @@ import os
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 from PIL.JpegImagePlugin import JpegImageFile
-from pillow_heif import register_heif_opener
+from pillow_heif import open_heif, register_heif_opener
 
-from crowdfeel.media.sources import UnreadableError, open_source
+from crowdfeel.media import colour
+from crowdfeel.media.picture import Box
+from crowdfeel.media.sources import UnreadableError, open_source, unreadable_as
+from crowdfeel.media.tiff import WHITE_IS_ZERO, PackedTiff
 
 MAX_PIXELS = 120_000_000
 MAX_JPEG_PIXELS = 250_000_000
 """Phones take photos of 200 megapixels, and a JPEG can be decoded at an eighth of its size."""
 
 # Pillow knows many more, some of which it reads by running another program.
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
+FORMATS = ["JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000"]
 ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 """The last bytes of a whole JPEG and of a whole PNG."""
 
@@ -60,7 +64,12 @@ def open_image(source: Path | bytes, at_least: int | None = None) -> Image.Image
         image = _opaque(_in_eight_bits(stored))
         if (factor := reduction(image.size, at_least)) > 1:
             image = image.reduce(factor)
-        image = _in_srgb(image, stored.info.get("icc_profile"))
+        if profile := stored.info.get("icc_profile"):
+            image = _in_srgb(image, profile)
+        elif (space := _numbered_colour_space(stored, source)) and not colour.is_like_srgb(*space):
+            image = Image.fromarray(colour.to_srgb(np.asarray(image.convert("RGB")), *space))
+        else:
+            image = image.convert("RGB")
         return image if turn is None else image.transpose(turn)
 
 
@@ -88,12 +97,23 @@ def reduction(size: tuple[int, int], at_least: int | None) -> int:
     return max(1, min(size) // at_least) if at_least else 1
 
 
+def shrunk(image: Image.Image, longest: int, box: Box | None = None) -> Image.Image:
+    """Return the picture, or a box in it, with no side over ``longest`` and none under a pixel.
+
+    Pillow's own ``thumbnail`` and ``crop`` round a thin picture away to nothing.
+    """
+    left, top, right, bottom = box or (0, 0, *image.size)
+    sides = right - left, bottom - top
+    width, height = (max(1, round(side * min(1, longest / max(sides)))) for side in sides)
+    return image.resize((width, height), Image.Resampling.BICUBIC, box, reducing_gap=2)
+
+
 @contextmanager
 def _opened(source: Path | bytes, max_pixels: int | None = None) -> Iterator[Image.Image]:
     limit = max_pixels or MAX_JPEG_PIXELS
-    with open_source(source) as file:
+    with open_source(source) as file, unreadable_as("damaged: {}"):
         try:
-            image = Image.open(file, formats=FORMATS)
+            image = Image.open(file, formats=[*FORMATS, PackedTiff.format])
             if not (max_pixels or isinstance(image, JpegImageFile)):
                 limit = MAX_PIXELS
             if image.width * image.height > limit:
@@ -103,15 +123,11 @@ def _opened(source: Path | bytes, max_pixels: int | None = None) -> Iterator[Ima
             raise too_large(limit) from error
         except UnidentifiedImageError as error:
             raise UnreadableError("not an image, or in a format that is not supported") from error
-        except MemoryError as error:
-            raise UnreadableError("too large for the memory that is free") from error
-        except Exception as error:  # The decoders raise errors of every type on damaged files.
-            raise UnreadableError(f"damaged: {str(error).strip()}") from error
 
 
 def _turn_upright(image: Image.Image) -> Image.Transpose | None:
     try:
-        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
     except (SyntaxError, struct.error):  # Broken tags are no reason to lose sound pixels.
         return None
 
@@ -120,12 +136,22 @@ def _in_eight_bits(image: Image.Image) -> Image.Image:
     """Rescale deep grey, which Pillow would clip to white. It rescales deep colour itself."""
     if not image.mode.startswith(("I", "F")):
         return image
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    # Only 16-bit samples declare their range. Wider ones get the narrowest usual one that fits.
-    whites = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535)
+    tags, stored = getattr(image, "tag_v2", {}), np.asarray(image)
+    if image.mode == "I" and tags and tags.get(Tag.SampleFormat, (1,))[0] == 1:
+        stored = stored.view(np.uint32)  # Pillow holds unsigned samples as signed ones.
+    values = np.nan_to_num(stored.astype(np.float32))
+    # Up to 16 bits, samples declare their range. Wider ones get the narrowest usual one that fits.
+    whites = [1, 255, 65535]
+    if image.mode.startswith("I;16"):
+        whites = [2 ** tags.get(Tag.BitsPerSample, (16,))[0] - 1]
+        # A camera that pads its samples to 16 bits gives their own range beside that.
+        if (most := np.max(tags.get(Tag.MaxSampleValue, 0))) in (1023, 4095, 16383):
+            whites.insert(0, most)
     brightest = values.max()
-    white = next((white for white in whites if brightest <= white), brightest)
-    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    values *= 255 / next((white for white in whites if brightest <= white), brightest)
+    if tags.get(Tag.PhotometricInterpretation) == WHITE_IS_ZERO:
+        values = 255 - values
+    return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
 
 
 def _opaque(image: Image.Image) -> Image.Image:
@@ -138,8 +164,17 @@ def _opaque(image: Image.Image) -> Image.Image:
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
 
 
-def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    transform = _transform_to_srgb(profile, image.mode) if profile else None
+def _numbered_colour_space(image: Image.Image, source: Path | bytes) -> tuple[int, int] | None:
+    """Return the primaries and the transfer in the ``nclx`` box of a HEIF or an AVIF."""
+    box = image.info.get("nclx_profile")
+    if image.format == "AVIF":  # Pillow keeps the box to itself, but the container is HEIF's.
+        with open_source(source) as file, suppress(ValueError, RuntimeError, SyntaxError):
+            box = open_heif(file).info.get("nclx_profile")
+    return (box["color_primaries"], box["transfer_characteristics"]) if box else None
+
+
+def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    transform = _transform_to_srgb(profile, image.mode)
     return image.convert("RGB") if transform is None else transform.apply(image)
 
 

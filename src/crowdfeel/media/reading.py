@@ -10,10 +10,21 @@ from crowdfeel.media.faces import Follower, crop_face
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.images import open_image
 from crowdfeel.media.picture import Box, Picture
+from crowdfeel.media.sources import open_source, unreadable_as
 from crowdfeel.media.video import Frame, Video, check_moment
 
-DECODING = "decoding 1"
+DECODING = "decoding 2"
 """Part of the cache's keys. Change it whenever the same file would give other pixels."""
+
+UNCHANGED_SINCE = {"decoding 1": (b"\xff\xd8", b"\x89PNG", b"RIFF", b"GIF8", b"BM")}
+"""The first bytes of images that an earlier decoding gave the same pixels, whose vectors hold."""
+
+
+def decoding_of(image: Path | bytes) -> str:
+    """Return the earliest ``DECODING`` that gave an image the pixels which it has today."""
+    with open_source(image) as file, unreadable_as("{}"):
+        start = file.read(8)
+    return next((old for old, kept in UNCHANGED_SINCE.items() if start.startswith(kept)), DECODING)
 
 
 def read_picture(picture: Picture, faces: bool = False, at_least: int | None = None) -> Image.Image:

@@ -1,14 +1,33 @@
 """Opening the file or the bytes that a picture points at."""
 
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedReader, BytesIO
 from pathlib import Path
 
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_line
 
 
 class UnreadableError(InputError):
     """An image or a video cannot be read. The message is the bare reason, without the name."""
+
+
+@contextmanager
+def unreadable_as(reason: str) -> Iterator[None]:
+    """Make any failure of a decoder one file's problem. They raise errors of every type.
+
+    Args:
+        reason: ``{}`` stands for the decoder's own words.
+    """
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except MemoryError as error:
+        raise UnreadableError("too large for the memory that is free") from error
+    except Exception as error:
+        raise UnreadableError(reason.format(first_line(error))) from error
 
 
 def open_source(source: Path | bytes) -> BufferedReader | BytesIO:

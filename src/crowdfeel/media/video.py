@@ -5,10 +5,13 @@ import struct
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
+from crowdfeel.media import colour
 from crowdfeel.media.container import (
     MICROSECONDS,
     SLACK,
@@ -17,8 +20,8 @@ from crowdfeel.media.container import (
     origin_of,
     whole_frames,
 )
-from crowdfeel.media.images import UPRIGHT, reduction
-from crowdfeel.media.sources import UnreadableError
+from crowdfeel.media.images import MAX_PIXELS, UPRIGHT, reduction, too_large
+from crowdfeel.media.sources import UnreadableError, unreadable_as
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -32,6 +35,9 @@ LONGEST_STILL = 3600.0
 SEEK_BEYOND = 5.0
 """A first frame that is wanted later than this many seconds is sought, not waited for."""
 
+UNTAGGED = (0, 2, 3)
+"""Colour matrices that say nothing of luma and chroma: RGB's, unspecified and reserved."""
+
 
 class Frame(NamedTuple):
     """A decoded frame, not yet converted to RGB, and the seconds between which it is shown."""
@@ -43,13 +49,13 @@ class Frame(NamedTuple):
     turn: Image.Transpose | None = None
 
     def image(self, at_least: int | None = None) -> Image.Image:
-        """Convert it as a player would: to RGB, with square pixels, and upright."""
-        size = (round(self.decoded.width * self.pixel_aspect), self.decoded.height)
+        """Convert it as a player would: to sRGB, with square pixels, and upright."""
+        size = (max(1, round(self.decoded.width * self.pixel_aspect)), self.decoded.height)
+        if math.prod(size) > MAX_PIXELS:
+            raise too_large(MAX_PIXELS)
         width, height = (side // reduction(size, at_least) for side in size)
-        pixels = self.decoded.to_ndarray(
-            width=width, height=height, format="rgb24", interpolation="AREA"
-        )
-        image = Image.fromarray(pixels)
+        with unreadable_as("a frame cannot be converted to RGB: {}"):
+            image = Image.fromarray(_in_srgb(self.decoded, width, height))
         return image if self.turn is None else image.transpose(self.turn)
 
 
@@ -170,6 +176,36 @@ def _decoded(source: Path | bytes, seek: float | None) -> Generator[Frame]:
             end = start + min(decoded.duration * tick or usual, LONGEST_STILL)
             frame = Frame(start, end, decoded, aspect, frame.turn if frame else _turn(decoded))
             yield frame
+
+
+def _in_srgb(frame: "VideoFrame", width: int, height: int) -> NDArray[np.uint8]:
+    """FFmpeg scales, and applies the usual matrices. It leaves primaries and HDR as they are."""
+
+    def scaled(**options: Any) -> Any:
+        return frame.to_ndarray(width=width, height=height, interpolation="AREA", **options)
+
+    space, matrix = (frame.color_primaries, frame.color_trc), _matrix(frame)
+    if colour.is_like_srgb(*space) and (matrix is None or matrix in colour.LUMA_WEIGHTS):
+        guess = {colour.BT709: "ITU709", colour.BT2020: "BT2020"}.get(matrix or 0)
+        return scaled(format="rgb24", src_colorspace=guess)
+    if matrix is None:
+        return colour.to_srgb(scaled(format="rgb48le"), *space)
+    # Between two equal matrices, whichever they are, luma and chroma are passed on.
+    same = {"src_colorspace": "ITU709", "dst_colorspace": "ITU709"}
+    samples = scaled(format="yuv444p16le", dst_color_range="MPEG", **same)
+    return colour.to_srgb(samples, *space, matrix)
+
+
+def _matrix(frame: "VideoFrame") -> int | None:
+    """Return the frame's colour matrix, or else the one that players assume. RGB has none."""
+    if frame.format.is_rgb or frame.format.has_palette:
+        return None
+    if frame.colorspace not in UNTAGGED:
+        return frame.colorspace
+    if frame.color_primaries == colour.BT2020:
+        return colour.BT2020
+    shorter, longer = sorted((frame.width, frame.height))
+    return colour.BT709 if longer >= 1280 or shorter > 576 else colour.BT601
 
 
 def _turn(frame: "VideoFrame") -> Image.Transpose | None:

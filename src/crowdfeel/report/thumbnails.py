@@ -10,6 +10,7 @@ from typing import NamedTuple
 from joblib import cpu_count
 from PIL import Image
 
+from crowdfeel.media.images import shrunk
 from crowdfeel.media.picture import Picture
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
@@ -54,10 +55,10 @@ def _thumbnail(picture: Picture, allowance: int) -> Thumbnail:
         image = read_picture(picture, at_least=side * 2 // 3)
     except UnreadableError as error:
         return Thumbnail(None, str(error))
-    image.thumbnail((side, side))
+    image = shrunk(image, side)
     while len(content := _jpeg(image)) > allowance and max(image.size) > LEAST_SIDE:
         side = int(0.95 * max(image.size) * math.sqrt(allowance / len(content)))
-        image.thumbnail((side, side))
+        image = shrunk(image, side)
     return Thumbnail(data_uri("image/jpeg", content))
 
 
