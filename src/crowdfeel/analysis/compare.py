@@ -8,6 +8,7 @@ import numpy as np
 
 from crowdfeel.analysis.comparison import Comparison, Entry, Standings
 from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
+from crowdfeel.arrays import Ints
 from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.errors import InputError, NotApplicableError
 from crowdfeel.metrics.ceiling import ceiling
@@ -16,7 +17,7 @@ from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import leading_metric
 from crowdfeel.model.examples import Examples, has_clock
 from crowdfeel.model.held_out import HeldOut, predict_splits
-from crowdfeel.model.learner import Learner
+from crowdfeel.model.learner import Learner, groups_among
 from crowdfeel.model.learning_curve import learning_curve
 from crowdfeel.model.methods import Method, method_names
 from crowdfeel.model.presets import Contenders, Settings, find_preset
@@ -82,7 +83,7 @@ def compare(
             learners[last.best],
             _seen_by(last.best, examples),
             last.protocol.repeats[0],
-            last.entries[last.best].predictions[0],
+            last.entries[last.best].held_out[0],
             recipe.seed,
         )
     setup = {
@@ -145,9 +146,12 @@ def _standings(
     against: str | None,
 ) -> Standings:
     entries, failures = {}, {}
+    groups = [[groups_among(examples, rows) for rows, _ in splits] for splits in protocol.repeats]
     for title, learner in track(learners.items(), "Comparing"):
         try:
-            entries[title] = _entry(learner, _seen_by(title, examples), protocol, convention)
+            entries[title] = _entry(
+                learner, _seen_by(title, examples), protocol, groups, convention
+            )
         except InputError as error:
             log.warning(f"Skipping {title}. {error}")
             failures[title] = error
@@ -159,10 +163,17 @@ def _standings(
 
 
 def _entry(
-    learner: Learner, examples: Examples, protocol: Protocol, convention: Convention
+    learner: Learner,
+    examples: Examples,
+    protocol: Protocol,
+    training_groups: list[list[Ints]],
+    convention: Convention,
 ) -> Entry:
     began = time.perf_counter()
-    predictions = [predict_splits(learner, examples, splits) for splits in protocol.repeats]
+    predictions = [
+        predict_splits(learner, examples, splits, groups)
+        for splits, groups in zip(protocol.repeats, training_groups, strict=True)
+    ]
     seconds = time.perf_counter() - began
     runs = (
         HeldOut.pooled(examples, splits, each)

@@ -12,6 +12,7 @@ from crowdfeel.data.dataset import Judged, Votes
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, conventions, flat_groups
+from crowdfeel.model.held_out import SplitPredictions
 from crowdfeel.model.learning_curve import LearningCurve
 
 
@@ -20,15 +21,20 @@ class Entry:
     """How one method did.
 
     Attributes:
-        predictions: For each repeat, for each split, the predictions for its test rows.
+        held_out: For each repeat, for each split, the predictions for its test rows.
         seconds: The time that fitting and predicting took in all.
         finetuned: Whether the encoder was trained too.
     """
 
     estimates: Estimates
-    predictions: list[list[Floats]]
+    held_out: list[list[SplitPredictions]]
     seconds: float
     finetuned: bool
+
+    @property
+    def predictions(self) -> list[list[Floats]]:
+        """`held_out`, as `predict` would print it."""
+        return [[part.values for part in repeat] for repeat in self.held_out]
 
 
 @dataclass(frozen=True)
@@ -151,9 +157,10 @@ class Comparison:
         tables = []
         for part in self.standings:
             for title, entry in part.entries.items():
-                for repeat, splits in enumerate(part.protocol.repeats):
+                for repeat, values in enumerate(entry.predictions):
+                    splits = part.protocol.repeats[repeat]
                     rows = np.concatenate([test for _, test in splits])
-                    table = pd.DataFrame(np.concatenate(entry.predictions[repeat]), rows, outputs)
+                    table = pd.DataFrame(np.concatenate(values), rows, outputs)
                     table["fold"] = np.repeat(range(len(splits)), [len(test) for _, test in splits])
                     if self.dataset.times is not None:
                         table.insert(0, "time", self.dataset.times[rows])

@@ -13,9 +13,11 @@ from crowdfeel.data.dataset import Votes
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.runtime import discard_graph
 from crowdfeel.errors import InputError
+from crowdfeel.kernels.auto import Auto
 from crowdfeel.model.examples import Examples
 from crowdfeel.model.finetune import TunedEncoder, finetune
 from crowdfeel.model.prior import prior_parameters
+from crowdfeel.progress import log
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.processes import is_only_process
@@ -48,10 +50,22 @@ class Learner:
         assert isinstance(estimator, NeuralEstimator) and encoder and pictures
         return estimator, finetune(estimator, fit, encoder, pictures, self.tuning)
 
-    def predict_held_out(self, examples: Examples, training: Ints, test: Ints) -> Floats:
-        """Learn from some rows alone, and predict others."""
-        crowd = replace(examples, dataset=replace(examples.dataset, raters=None))
-        estimator, encoder = self.fit(replace(crowd, known_groups=examples.groups).take(training))
+    def predict_held_out(
+        self, examples: Examples, training: Ints, test: Ints, groups: Ints | None = None
+    ) -> Floats:
+        """Learn from some rows as `train` would if it were given no more, and predict others.
+
+        Args:
+            groups: `groups_among` the training rows, if they are at hand.
+        """
+        groups = groups_among(examples, training) if groups is None else groups
+        part = replace(examples.take(training), known_groups=groups)
+        if part.dataset.times is not None and groups.max() == 0:
+            part = part.take(np.argsort(part.dataset.times, kind="stable"))
+        if isinstance(self.estimator, Auto):
+            # It fits the raters last, which takes long and leaves the crowd's answer as it is.
+            part = replace(part, dataset=replace(part.dataset, raters=None))
+        estimator, encoder = self.fit(part)
         vectors = examples.take(test).seen_by(encoder).vectors
         if isinstance(encoder, TunedEncoder):
             encoder.checkpoint.remove()
@@ -68,6 +82,18 @@ class Learner:
             return {}
         found = prior_parameters(examples.encoder, examples.dataset, self.descriptions)
         return {name: value for name, value in found.items() if name in names}
+
+
+def groups_among(examples: Examples, rows: Ints) -> Ints:
+    """Return the groups that these rows have by themselves. They decide a method's inner folds."""
+    part = examples.take(rows)
+    if examples.known_groups is not None:
+        return part.groups
+    log.addFilter(said_of_all_rows := lambda record: False)
+    try:
+        return replace(part, known_groups=None).groups
+    finally:
+        log.removeFilter(said_of_all_rows)
 
 
 def _are_shares(values: Floats) -> bool:
