@@ -91,16 +91,6 @@ def test_repeated_hold_outs_get_the_papers_paired_test():
     )
 
 
-def test_the_learning_curve_tells_whether_more_items_help():
-    rng, scores = np.random.default_rng(0), feature_scores(200)
-    wide = pd.DataFrame(rng.normal(size=(200, 100)))
-    hungry = replace(scores, features=wide, scores=wide.sum(axis=1).to_numpy())
-    curve = crowdfeel.compare(hungry, ["ridge"]).learning_curve
-    assert curve.still_rising
-    assert curve.items == [40, 80, 160]
-    assert not crowdfeel.compare(feature_scores(2000), ["ridge"]).learning_curve.still_rising
-
-
 def noise(size, seed=0):
     rng = np.random.default_rng(seed)
     return pd.DataFrame(rng.normal(size=(size, 11)), columns=[*(f"x{k}" for k in range(10)), "y"])

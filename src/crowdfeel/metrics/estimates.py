@@ -50,9 +50,14 @@ class Estimates:
         margins = {metric: self.margin(metric) for metric in self.values}
         return {name: (v - margins[name], v + margins[name]) for name, v in self.values.items()}
 
+    def minus(self, other: "Estimates") -> "Estimates":
+        """Return the differences from ``other`` on the same items, with their paired intervals."""
+        values = {metric: value - other.values[metric] for metric, value in self.values.items()}
+        return Estimates(values, self.replicates - other.replicates)
+
     def p_value(self, other: "Estimates", metric: str) -> float:
         """Test, two-sided and paired, whether ``other`` differs on the same items."""
-        gaps = (self.replicates[metric] - other.replicates[metric]).dropna()
+        gaps = self.minus(other).replicates[metric].dropna()
         if gaps.sem() == 0:
             return float(gaps.mean() == 0)
         return float(2 * stats.t.sf(abs(gaps.mean()) / gaps.sem(), len(gaps) - 1))

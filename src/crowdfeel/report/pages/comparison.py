@@ -12,7 +12,7 @@ from crowdfeel.data.dataset import Judged
 from crowdfeel.data.results import print_csv
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import conventions
-from crowdfeel.model.learning_curve import SIGNIFICANCE, describe_curve
+from crowdfeel.model.learning_curve import describe_curve
 from crowdfeel.report import plots
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.loss_surface import loss_surface_figure
@@ -22,6 +22,7 @@ from crowdfeel.report.sheets import comparison_sheets
 from crowdfeel.report.thumbnails import data_uri
 
 MOST_FOLD_ROWS = 500_000
+SIGNIFICANCE = 0.05
 
 
 def comparison_page(comparison: Comparison, command: Sequence[str] = ()) -> Document:

@@ -66,11 +66,11 @@ def plot_training_shares(
 
 
 def plot_learning_curve(curve: LearningCurve | None, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw the ``learning_curve`` of a comparison or of an evaluation."""
+    """Draw the ``learning_curve`` of a comparison or of an evaluation, with 95% intervals."""
     if curve is None:
         raise InputError("No learning curve was measured.")
     ax = styled(ax, "y")
-    ax.plot(curve.items, curve.values, "o-", color=SCORE_COLOUR)
+    ax.errorbar(curve.items, curve.values, curve.margins, fmt="o-", color=SCORE_COLOUR)
     ax.set_xticks(curve.items, [f"{count:,}" for count in curve.items])
     ax.set(xlabel="Training items", ylabel=metric_title(curve.metric))
     return ax
