@@ -1,18 +1,20 @@
 """How a trained model does on judged items that it has not seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from crowdfeel.analysis.verdict import Verdict, baseline_predictions, judge, off_the_scale
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Judged, Rankings, Votes
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
-from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, measure
+from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, leading_metric
 from crowdfeel.model.examples import group_fingerprints
+from crowdfeel.model.held_out import has_input
 from crowdfeel.model.learning_curve import LearningCurve
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.model.rereading import note_differences
@@ -27,7 +29,10 @@ class Evaluation:
         dataset: The items that were scored.
         predictions: What the model said of them.
         estimates: The model's metrics and their intervals.
+        verdict: Whether it does better than all the baselines.
         baseline: The metrics of always answering with the training mean.
+        constant: Those of the best constant answer for these very items, which is their own mean.
+        time_alone: Those of looking at nothing but the clock, where a ranker's items have times.
         ceiling: The best metrics that these noisy judgements allow, where they can tell.
         coverage: The share of true values inside the model's 90% intervals.
         trained_on: How many of the given items the model was trained on.
@@ -40,7 +45,10 @@ class Evaluation:
     dataset: Judged
     predictions: Floats
     estimates: Estimates
+    verdict: Verdict
     baseline: dict[str, float]
+    constant: dict[str, float]
+    time_alone: dict[str, float] | None
     ceiling: dict[str, float] | None
     coverage: float | None
     trained_on: int
@@ -51,7 +59,24 @@ class Evaluation:
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.3f}" for name, value in self.metrics.items())
-        return f"<Evaluation on {len(self.dataset):,} items: {figures}>"
+        return f"<Evaluation on {len(self.dataset):,} items: {figures}>\n{self.headline}"
+
+    @property
+    def headline(self) -> str:
+        """The share of unfamiliar items and the verdict, with which every display opens."""
+        count = f"{self.unfamiliar_share:.0%} ({self.unfamiliar:,} of {len(self.dataset):,})"
+        return f"Unfamiliar items, unlike those in training: {count}.\n{self.verdict}"
+
+    @property
+    def unfamiliar_share(self) -> float:
+        return self.unfamiliar / len(self.dataset)
+
+    @property
+    def baselines(self) -> dict[str, dict[str, float]]:
+        """The metrics that a table shows beside the model's. Constants are alike to a ranker."""
+        of_votes = {"constant": self.constant} if isinstance(self.dataset, Votes) else {}
+        timed = {"time": self.time_alone} if self.time_alone else {}
+        return {"mean": self.baseline, **of_votes, **timed}
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -66,12 +91,16 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """Return what ``--json`` prints."""
         return {
+            "unfamiliar_share": self.unfamiliar_share,
+            "verdict": asdict(self.verdict),
             "metrics": self.metrics,
             "intervals": self.estimates.intervals(),
             "baseline": self.baseline,
+            "constant": self.constant,
+            "time_alone": self.time_alone,
             "ceiling": self.ceiling,
             "coverage": self.coverage,
-            "learning_curve": self.model.summary.get("learning_curve"),
+            "learning_curve": self.learning_curve and asdict(self.learning_curve),
             "method": self.model.estimator.name,
             "items": len(self.dataset),
             "trained_on": self.trained_on,
@@ -106,6 +135,12 @@ def evaluate(
         dataset = replace(dataset, within_groups=True)
     examples = model.examples(dataset, skip_unreadable)
     note_differences(model, dataset)
+    answered = has_input(examples.dataset)
+    if not answered.any():
+        raise InputError("None of these rows has a value for any of the model's features.")
+    if not answered.all():
+        log.warning(f"Left out {(~answered).sum():,} rows that have no value for any feature.")
+        examples = examples.take(np.flatnonzero(answered))
     seen = model.has_seen(examples.fingerprints, examples.vectors)
     if seen.all() and not include_trained:
         raise InputError(
@@ -130,13 +165,25 @@ def evaluate(
     if model.intervals and truth is not None:
         low, high = model.intervals.bounds(predictions, doubt)
         coverage = float(((low <= truth) & (truth <= high)).mean())
+    estimates, best = estimate(scored, predictions, examples.groups, convention), ceiling(scored)
+    baselines = {
+        name: estimate(scored, said, examples.groups, convention)
+        for name, said in baseline_predictions(model, examples).items()
+    }
+    verdict = judge(estimates, baselines, leading_metric(scored), best)
+    if caveat := off_the_scale(model, examples, predictions):
+        verdict = replace(verdict, text=f"{verdict} {caveat}")
+    figures = {name: baseline.values for name, baseline in baselines.items()}
     return Evaluation(
         model=model,
         dataset=scored,
         predictions=predictions,
-        estimates=estimate(scored, predictions, examples.groups, convention),
-        baseline=measure(scored, model.prior.predict_mean(len(scored)), convention),
-        ceiling=ceiling(scored),
+        estimates=estimates,
+        verdict=verdict,
+        baseline=figures.get("mean", figures["constant"]),
+        constant=figures["constant"],
+        time_alone=figures.get("time"),
+        ceiling=best,
         coverage=coverage,
         trained_on=int(seen.sum()),
         includes_trained=bool(include_trained and seen.any()),

@@ -51,7 +51,7 @@ def item_errors(evaluation: "Evaluation") -> pd.DataFrame:
 
 
 def label_errors(evaluation: "Evaluation") -> pd.DataFrame:
-    """Return each label's mean share, and the mean absolute error of the model and of ``mean``."""
+    """Return each label's mean share, and the mean absolute error of the model and baselines."""
     dataset, predictions = evaluation.dataset, evaluation.predictions
     if not isinstance(dataset, Votes):
         raise InputError("This model is a ranker, so it has no labels.")
@@ -61,6 +61,7 @@ def label_errors(evaluation: "Evaluation") -> pd.DataFrame:
         "predicted": predictions,
         "error": np.abs(predictions - truth),
         "baseline_error": np.abs(usual - truth),
+        "constant_error": np.abs(truth.mean(axis=0) - truth),
     }
     means = {name: values.mean(axis=0) for name, values in columns.items()}
     return pd.DataFrame(means, index=list(dataset.labels))

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.glossary import METRIC_NAMES
-from crowdfeel.metrics.scoring import LOWER_IS_BETTER, conventions
+from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, conventions
 from crowdfeel.model.learning_curve import describe_curve
 from crowdfeel.report.names import public_value
 
@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison, Standings
     from crowdfeel.analysis.evaluate import Evaluation
 
+BASELINES = {
+    "mean": "The baseline mean gives every item the average of the training items.",
+    "constant": "The baseline constant gives every item the average of these very items. No other "
+    "single answer has a lower KL.",
+    "time": "The baseline time sees nothing but the clock.",
+}
 CEILING = "The ceiling is the best that any model could do against judgements this noisy."
 CLOCK = "The row time sees nothing but the clock."
 MARGINS = "± gives the 95% confidence interval."
@@ -83,32 +89,31 @@ class Sheet:
 
 
 def evaluation_sheet(evaluation: "Evaluation") -> Sheet:
-    """One row for each metric: the mean baseline, the model and the ceiling."""
+    """The headline, then one row for each metric: the baselines, the model and the ceiling."""
     method, ceiling = evaluation.model.estimator.name, evaluation.ceiling
-    rows = [
-        [
-            Cell(_heading(metric)),
-            Cell(_figure(evaluation.baseline[metric])),
-            _estimated(evaluation.estimates, metric, best=True),
-            *(_figures(ceiling, [metric]) if ceiling else []),
-        ]
-        for metric in evaluation.metrics
-    ]
-    notes = [MARGINS, *([CEILING] if ceiling else [])]
+    baselines, rows = evaluation.baselines, []
+    for metric, value in evaluation.metrics.items():
+        rivals = [figures[metric] for figures in baselines.values()]
+        least = np.min([as_loss(metric, figure) for figure in (value, *rivals)])
+        rows.append(
+            [
+                Cell(_heading(metric)),
+                *(Cell(_figure(rival), best=as_loss(metric, rival) == least) for rival in rivals),
+                _estimated(evaluation.estimates, metric, as_loss(metric, value) == least),
+                *(_figures(ceiling, [metric]) if ceiling else []),
+            ]
+        )
+    notes = [MARGINS, *map(BASELINES.__getitem__, baselines), *([CEILING] if ceiling else [])]
     notes += _sentences(conventions(evaluation.dataset, evaluation.convention))
     if evaluation.coverage is not None:
         notes.append(
             f"The model's 90% intervals hold {evaluation.coverage:.0%} of the true values."
         )
-    if evaluation.unfamiliar:
-        notes.append(
-            f"{evaluation.unfamiliar:,} of the items are unlike the training items, so the model "
-            "hedged on them, which the bare method in compare does not."
-        )
     if evaluation.learning_curve:
         notes.append(f"In training, {describe_curve(evaluation.learning_curve)}")
-    header = ["Metric", "mean", method, *(["ceiling"] if ceiling else [])]
-    return Sheet(f"{method} on {len(evaluation.dataset):,} items", header, rows, notes)
+    header = ["Metric", *baselines, method, *(["ceiling"] if ceiling else [])]
+    title = f"{method} on {len(evaluation.dataset):,} items\n{evaluation.headline}"
+    return Sheet(title, header, rows, notes)
 
 
 def comparison_sheets(comparison: "Comparison") -> list[Sheet]:

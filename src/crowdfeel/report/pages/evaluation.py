@@ -10,8 +10,8 @@ import pandas as pd
 
 from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.data.dataset import Votes
-from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
-from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, leading_metric
+from crowdfeel.metrics.glossary import MEANINGS
+from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss
 from crowdfeel.model.learning_curve import describe_curve
 from crowdfeel.report import plots
 from crowdfeel.report.diagnostics import comparable_predictions, item_errors
@@ -29,7 +29,7 @@ ITEMS_AT_EACH_END = 6
 class Gauge:
     """Places along a line, in percent from the worse end. None is for what is not known."""
 
-    baseline: float | None
+    baselines: dict[str, float | None]
     model: float | None
     low: float | None
     high: float | None
@@ -48,7 +48,6 @@ def evaluation_page(evaluation: Evaluation, command: Sequence[str] = ()) -> Docu
     context = {
         "model": facts,
         "evaluation": evaluation,
-        "verdict": _verdict(evaluation),
         "sheet": sheet,
         "metrics": metrics,
         "charts": _charts(evaluation) if len(errors) else [],
@@ -61,43 +60,18 @@ def evaluation_page(evaluation: Evaluation, command: Sequence[str] = ()) -> Docu
     return render_document(Path(__file__).with_suffix(".html"), context, data)
 
 
-def _baseline(evaluation: Evaluation, metric: str) -> float:
-    """Where a correlation is undefined, knowing nothing still stands at zero."""
-    return float(np.nan_to_num(evaluation.baseline[metric]))
-
-
-def _verdict(evaluation: Evaluation) -> str:
-    metric = leading_metric(evaluation.dataset)
-    name, value = METRIC_NAMES[metric], evaluation.metrics[metric]
-    if np.isnan(value):
-        return f"{name} is undefined on these items, so they cannot tell how good the model is."
-    baseline, margin = _baseline(evaluation, metric), evaluation.estimates.margin(metric)
-    gain = as_loss(metric, baseline - value)
-    opening, rival = f"With {name} at {value:.3f}, the model", "giving every item the same answer"
-    if not abs(gain) > margin:
-        return f"{opening} cannot be told apart from {rival}."
-    if gain < 0:
-        return f"{opening} does worse than {rival}."
-    room = as_loss(metric, baseline - (evaluation.ceiling or {}).get(metric, np.nan))
-    if not room > gain:
-        return f"{opening} does clearly better than {rival}."
-    return (
-        f"{opening} goes {gain / room:.0%} of the way from {rival} to the best that these "
-        "judgements allow."
-    )
-
-
 def _gauge(evaluation: Evaluation, metric: str) -> Gauge:
     value, margin = evaluation.metrics[metric], evaluation.estimates.margin(metric)
     best = (evaluation.ceiling or {}).get(metric, np.nan)
-    baseline, model, ceiling = (
-        -as_loss(metric, figure) for figure in (_baseline(evaluation, metric), value, best)
-    )
-    points = np.array([baseline, model, model - margin, model + margin, ceiling])
+    # Where a correlation is undefined, knowing nothing still stands at zero.
+    rivals = [np.nan_to_num(figures[metric]) for figures in evaluation.baselines.values()]
+    model, ceiling, *baselines = (-as_loss(metric, figure) for figure in (value, best, *rivals))
+    points = np.array([model, model - margin, model + margin, ceiling, *baselines])
     perfect = 0 if metric in LOWER_IS_BETTER else 1
     left, right = np.nanmin(points), np.nanmax([*points, perfect if np.isnan(best) else ceiling])
-    places = 100 * (points - left) / (right - left or 1)
-    return Gauge(*(None if np.isnan(place) else round(float(place), 1) for place in places))
+    shares = 100 * (points - left) / (right - left or 1)
+    places = [None if np.isnan(share) else round(float(share), 1) for share in shares]
+    return Gauge(dict(zip(evaluation.baselines, places[4:], strict=True)), *places[:4])
 
 
 def _charts(evaluation: Evaluation) -> list[Chart]:
@@ -111,7 +85,7 @@ def _charts(evaluation: Evaluation) -> list[Chart]:
     charts = [chart("Calibration", reading, plots.plot_calibration, evaluation)]
     if isinstance(dataset, Votes):
         rows = len(dataset.labels)
-        misses = "A bar that stops short of its square beats always answering with the mean."
+        misses = "A bar that stops short of both squares beats giving every item the average."
         biases = "A bar that passes its diamond is a label that the model expects too often."
         charts += [
             chart("Errors by label", misses, plots.plot_label_errors, evaluation, rows),

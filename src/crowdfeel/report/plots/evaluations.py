@@ -22,12 +22,13 @@ MOST_DOTS = 1500
 
 
 def plot_metrics(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each metric and its 95% interval between the ``mean`` baseline and the ceiling."""
+    """Draw each metric and its 95% interval between the baselines and the ceiling."""
     metrics, estimates = evaluation.metrics, evaluation.estimates
     ax = styled(ax, "x")
     places = named_rows(ax, map(METRIC_NAMES.get, metrics))
-    baseline = [evaluation.baseline[metric] for metric in metrics]
-    ax.plot(baseline, places, "s", color=GREY, markersize=9, label="mean")
+    for name, figures in evaluation.baselines.items():
+        values, colour = [figures[metric] for metric in metrics], GREY if name == "mean" else INK
+        ax.plot(values, places, "s", color=colour, markersize=9, label=name)
     margins = [estimates.margin(metric) for metric in metrics]
     ax.errorbar(list(metrics.values()), places, None, margins, "o", c=SCORE_COLOUR, label="model")
     if evaluation.ceiling:
@@ -64,12 +65,13 @@ def plot_calibration(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "
 
 
 def plot_label_errors(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
-    """Draw by how much each label's share is missed on average, beside the ``mean`` baseline."""
+    """Draw by how much each label's share is missed on average, beside the baselines."""
     errors = label_errors(evaluation)
     ax = styled(ax, "x")
     places = named_rows(ax, errors.index)
     ax.barh(places, errors["error"], 0.7, color=colours(list(errors.index)))
-    ax.plot(errors["baseline_error"], places, "s", color=GREY, label="mean baseline")
+    ax.plot(errors["baseline_error"], places, "s", color=GREY, label="mean")
+    ax.plot(errors["constant_error"], places, "s", color=INK, label="constant")
     in_percent(ax.xaxis)
     ax.set_xlabel("Average miss of the share")
     legend_above(ax)

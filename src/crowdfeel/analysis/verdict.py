@@ -1,0 +1,140 @@
+"""Whether a model does better than the answers that need no look at the items."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from crowdfeel.arrays import Floats
+from crowdfeel.data.dataset import Rankings, Votes
+from crowdfeel.data.splits import inner_splits
+from crowdfeel.distribution.base import mean_shares
+from crowdfeel.errors import InputError
+from crowdfeel.metrics.estimates import Estimates, jackknife
+from crowdfeel.metrics.glossary import METRIC_NAMES
+from crowdfeel.metrics.scoring import as_loss, leading_metric, measure
+from crowdfeel.model.examples import Examples, has_clock
+from crowdfeel.model.held_out import HeldOut, predict_splits
+from crowdfeel.model.model import Model
+from crowdfeel.model.recipe import clock_learner
+
+Outcome: TypeAlias = Literal["better", "unclear", "worse"]
+
+BASELINES = {
+    "constant": "the best constant answer for these items",
+    "time": "time alone",
+    "uniform": "a uniform guess",
+    "mean": "the training mean",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a model stands against every baseline, by paired 95% intervals of one metric.
+
+    Attributes:
+        outcome: ``better`` than all of them, ``worse`` than any, or else ``unclear``.
+        text: The verdict in words.
+        against: Each baseline's ``value``, and the ``outcome`` against it alone.
+        share_of_the_way: From the strongest baseline to the ceiling, if the model is better.
+    """
+
+    outcome: Outcome
+    text: str
+    metric: str
+    against: dict[str, dict[str, float | Outcome]]
+    share_of_the_way: float | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def baseline_predictions(model: Model, examples: Examples) -> dict[str, Floats]:
+    """Return what each of `BASELINES` that applies says of these items."""
+    dataset, size = examples.dataset, len(examples)
+    if isinstance(dataset, Votes):
+        answers = {
+            "constant": dataset.shares.mean(axis=0),  # No other has a lower KL.
+            "uniform": np.full(len(dataset.labels), 1 / len(dataset.labels)),
+            "mean": mean_shares(model.prior.predict_mean(model.summary["items"])),
+        }
+        return {name: np.tile(answer, (size, 1)) for name, answer in answers.items()}
+    timed = {"time": _time_alone(examples)} if has_clock(dataset) else {}
+    return {"constant": np.zeros(size), **timed}
+
+
+def _time_alone(examples: Examples) -> Floats:
+    """Return the best of later is higher, later is lower, and a cross-validated curve of time."""
+    clock, dataset = examples.clock(), examples.dataset
+    candidates = [clock.vectors[:, 0], -clock.vectors[:, 0]]
+    if len(splits := inner_splits(clock.groups, np.random.default_rng(0))) > 1:
+        with suppress(InputError):  # Too few moments to learn from.
+            learned = predict_splits(clock_learner(dataset), clock, splits)
+            candidates.append(HeldOut.pooled(clock, splits, learned).scored)
+    metric = leading_metric(dataset)
+    return max(candidates, key=lambda scores: measure(dataset, scores)[metric])
+
+
+def judge(
+    estimates: Estimates,
+    baselines: Mapping[str, Estimates],
+    metric: str,
+    ceiling: Mapping[str, float] | None,
+) -> Verdict:
+    """Credit a model only with what it gains over the strongest baseline."""
+    name, value = METRIC_NAMES[metric], estimates.values[metric]
+    values = {title: baseline.values[metric] for title, baseline in baselines.items()}
+    outcomes = {title: _outcome(estimates.minus(baselines[title]), metric) for title in baselines}
+    against: dict[str, dict[str, float | Outcome]] = {
+        title: {"value": values[title], "outcome": outcomes[title]} for title in baselines
+    }
+    if np.isnan(value):
+        text = f"{name} is undefined on these items, so they cannot tell how good the model is."
+        return Verdict("unclear", text, metric, against)
+    outcome = min(outcomes.values(), key=["worse", "unclear", "better"].index)
+    strongest_first = sorted(values, key=lambda title: as_loss(metric, values[title]))
+    deciding = [title for title in strongest_first if outcomes[title] == outcome]
+    named = [f"{BASELINES[title]} ({values[title]:z.3f})" for title in deciding]
+    said = {
+        "worse": f"does worse than {' and than '.join(named)}",
+        "unclear": f"cannot be told apart from {named[0]}",
+        "better": f"does better than {named[0]}",
+    }[outcome]
+    text, share = f"With {name} at {value:z.3f}, the model {said}.", None
+    if outcome == "better":
+        start = values[deciding[0]]
+        gain = as_loss(metric, start - value)
+        room = as_loss(metric, start - (ceiling or {}).get(metric, np.nan))
+        if room > gain:
+            share = gain / room
+            text += f" It goes {share:.0%} of the way from there to the best that these judgements"
+            text += " allow."
+        if "time" in deciding[1:]:
+            text += f" Time alone gives {values['time']:z.3f}."
+    return Verdict(outcome, text, metric, against, share)
+
+
+def off_the_scale(model: Model, examples: Examples, predictions: Floats) -> str | None:
+    """Say if scores miss by clearly more than a constant does, which no metric of order shows."""
+    dataset = examples.dataset
+    if not isinstance(dataset, Rankings) or dataset.scores is None:
+        return None
+    if dataset.within_groups or model.summary["pairs"]:
+        return None
+    own, constant = ((dataset.scores - said) ** 2 for said in (predictions, dataset.scores.mean()))
+    gain = jackknife(lambda rows: {"gain": (constant - own)[rows].mean()}, examples.groups)
+    if _outcome(gain, "gain") != "worse":
+        return None
+    return (
+        f"As values, its scores miss by more than the best constant does: {own.mean() ** 0.5:.3g} "
+        f"against {constant.mean() ** 0.5:.3g} (root mean square)."
+    )
+
+
+def _outcome(differences: Estimates, metric: str) -> Outcome:
+    gain, margin = -as_loss(metric, differences.values[metric]), differences.margin(metric)
+    if not abs(gain) > margin or np.isclose(gain, 0):
+        return "unclear"
+    return "better" if gain > 0 else "worse"
