@@ -1,5 +1,6 @@
 """The command line as a process of its own."""
 
+import atexit
 import gc
 import os
 import signal
@@ -12,6 +13,8 @@ SECONDS_TO_TIDY = 3
 
 def run() -> None:
     stopping = threading.Event()
+    # Registered first, this runs last. Python's own ending would let the signal set the exit code.
+    atexit.register(lambda: _exit_at_once() if stopping.is_set() else None)
 
     def stop(*_: object) -> None:
         """Unwind, so that drafts are cleared away."""
@@ -25,15 +28,11 @@ def run() -> None:
         raise KeyboardInterrupt
 
     try:
-        try:
-            _on_interrupt(stop)
-            _run_command()
-        finally:
-            _on_interrupt(_exit_at_once)
+        _on_interrupt(stop)
+        _run_command()
     finally:
+        _on_interrupt(_exit_at_once)
         gc.freeze()
-        if stopping.is_set():
-            sys.exit(INTERRUPTED)
 
 
 def _run_command() -> None:
