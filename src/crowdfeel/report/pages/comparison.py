@@ -12,12 +12,11 @@ from crowdfeel.data.dataset import Judged
 from crowdfeel.data.results import print_csv
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import conventions
-from crowdfeel.model.learning_curve import describe_curve
 from crowdfeel.report import plots
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.loss_surface import loss_surface_figure
 from crowdfeel.report.names import public_names, public_value
-from crowdfeel.report.pages.parts import Chart, chart, command_line, svg_uri
+from crowdfeel.report.pages.parts import Chart, chart, command_line, curve_chart, svg_uri
 from crowdfeel.report.sheets import comparison_sheets
 from crowdfeel.report.thumbnails import data_uri
 
@@ -70,8 +69,7 @@ def _charts(comparison: Comparison) -> list[Chart]:
         reading = "Each method, trained on more and more of the items and tested on the rest."
         charts.append(chart("With more data", reading, plots.plot_training_shares, comparison))
     if curve := comparison.learning_curve:
-        reading = f"For {last.best}, {describe_curve(curve)}"
-        charts.append(chart("Learning curve", reading, plots.plot_learning_curve, curve))
+        charts.append(curve_chart(curve, f"For {last.best}"))
     if comparison.setup["preset"] == "affranknet-paper":
         reading = "The paper's Fig. 1: the loss of one pair, as RankNet and AffRankNet+ see it."
         charts.append(Chart("The loss", reading, svg_uri(loss_surface_figure, (11, 4)), True))

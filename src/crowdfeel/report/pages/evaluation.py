@@ -12,13 +12,12 @@ from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.data.dataset import Votes
 from crowdfeel.metrics.glossary import MEANINGS
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss
-from crowdfeel.model.learning_curve import describe_curve
 from crowdfeel.report import plots
 from crowdfeel.report.diagnostics import comparable_predictions, item_errors
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.gallery import gather_items, model_facts
 from crowdfeel.report.names import public_names
-from crowdfeel.report.pages.parts import Chart, chart, command_line
+from crowdfeel.report.pages.parts import Chart, chart, command_line, curve_chart
 from crowdfeel.report.sheets import evaluation_sheet
 from crowdfeel.report.thumbnails import thumbnails
 
@@ -92,8 +91,7 @@ def _charts(evaluation: Evaluation) -> list[Chart]:
             chart("Bias by label", biases, plots.plot_label_shares, evaluation, rows),
         ]
     if curve := evaluation.learning_curve:
-        reading = f"In training, {describe_curve(curve)}"
-        charts.append(chart("Learning curve", reading, plots.plot_learning_curve, curve))
+        charts.append(curve_chart(curve, "In training"))
     return charts
 
 

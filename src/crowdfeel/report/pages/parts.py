@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
+from crowdfeel.model.learning_curve import LearningCurve, describe_curve
 from crowdfeel.palette import INK
 from crowdfeel.report.names import public_value
+from crowdfeel.report.plots import plot_learning_curve
 from crowdfeel.report.plots.axes import missing_glyphs_ignored
 from crowdfeel.report.thumbnails import data_uri
 
@@ -36,6 +38,13 @@ def chart(title: str, caption: str, plot: Callable[..., Any], shown: Any, rows: 
     """Draw one of `report.plots`, with room for this many ``rows``."""
     size = (_WIDTH, max(_HEIGHT, 1 + rows * _ROW_HEIGHT))
     return Chart(title, caption, svg_uri(lambda figure: plot(shown, ax=figure.add_subplot()), size))
+
+
+def curve_chart(curve: LearningCurve, opening: str) -> Chart:
+    reading = f"{opening}, {describe_curve(curve)}"
+    if curve.margins:
+        reading += " Lines are 95% intervals. Where they overlap, the paired test decides."
+    return chart("Learning curve", reading, plot_learning_curve, curve)
 
 
 def svg_uri(draw: Callable[["Figure"], object], inches: tuple[float, float]) -> str:
