@@ -91,6 +91,18 @@ def test_only_the_last_bytes_written_there_are_replaced(tmp_path):
         assert target.read_text() == "again"
 
 
+def test_a_folder_that_cannot_be_written_in_is_refused_early(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, _: path != tmp_path)  # Root may write anywhere.
+    with pytest.raises(InputError, match="you may not write in"):
+        check_output(tmp_path / "new" / "a.csv", [".csv"])
+
+
+def test_an_error_names_the_output_and_not_its_draft(tmp_path):
+    with pytest.raises(FileNotFoundError) as caught, written_output(tmp_path / "a.csv") as draft:
+        draft.read_text()
+    assert caught.value.filename == str(tmp_path / "a.csv")
+
+
 def test_an_empty_file_holds_nothing_to_lose_but_one_line_does(tmp_path):
     (out := tmp_path / "a.csv").touch()
     output(out)

@@ -51,8 +51,8 @@ def check_parent(target: Path) -> None:
     parent = next(up for up in _real(target).parents if up.exists())
     if not parent.is_dir():
         raise InputError(f"Cannot write {target}: {parent} is not a folder.")
-    if not target.is_dir() and not os.access(parent, os.W_OK):
-        raise InputError(f"Cannot write {target}: you may not write in {parent}.")
+    if not os.access(folder := target if target.is_dir() else parent, os.W_OK):
+        raise InputError(f"Cannot write {target}: you may not write in {folder}.")
 
 
 @contextmanager
@@ -199,6 +199,8 @@ def _drafting(target: Path, folder: Path) -> Iterator[Path]:
         if is_out_of_room(error) and DRAFT_PREFIX in str(error.filename or DRAFT_PREFIX):
             problem = "No space left, so nothing was replaced. Free some, or write elsewhere"
             raise OSError(error.errno, problem, str(target)) from error
+        if DRAFT_PREFIX in str(error.filename):
+            raise OSError(error.errno, error.strerror, str(target)) from error
         raise
 
 
