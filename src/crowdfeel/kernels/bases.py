@@ -113,19 +113,27 @@ class Landmarks(Basis):
     Parameters:
         count: The most landmarks.
         sharpness: How quickly likeness falls with distance.
+        levels_off: Stay level beyond each coordinate's training values. Likeness alone fades
+            there, which would turn a trend back toward the mean.
         random_state: The seed that picks the landmarks.
     """
 
     count: int = 1024
     sharpness: float = 0.9
+    levels_off: bool = False
     random_state: int | None = 0
 
     def fit(self, points: Floats) -> Self:
         rows = np.random.default_rng(self.random_state).permutation(len(points))[: self.count]
         self.landmarks_ = points[rows].astype(np.float16)
+        if self.levels_off:
+            self.ends_ = np.array([points.min(axis=0), points.max(axis=0)])
         return self
 
     def transform(self, points: Floats) -> Floats:
+        return self._likeness(points.clip(*self.ends_) if self.levels_off else points)
+
+    def _likeness(self, points: Floats) -> Floats:
         landmarks = like(points, self.landmarks_)
         squares = np.square(points).sum(axis=1)[:, None] + np.square(landmarks).sum(axis=1)
         squares -= 2 * points @ landmarks.T
@@ -133,5 +141,5 @@ class Landmarks(Basis):
 
     def _whitening(self) -> Floats:
         identity = np.eye(len(self.landmarks_))
-        kernel = self.transform(self.landmarks_.astype(float)) + JITTER * identity
+        kernel = self._likeness(self.landmarks_.astype(float)) + JITTER * identity
         return solve_triangular(np.linalg.cholesky(kernel), identity, lower=True).T

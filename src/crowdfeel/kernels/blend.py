@@ -69,8 +69,9 @@ class Blend(Estimator):
         size, width = points.shape
         room = max(MOST_VALUES // size, 64)
         count = self.landmarks or min(max(1024, int(12 * size**0.5)), room)
-        kernel = Landmarks(count=count, random_state=self.random_state)
-        if isinstance(self.space_, VectorSpace):
+        is_table = not isinstance(self.space_, VectorSpace)
+        kernel = Landmarks(count=count, levels_off=is_table, random_state=self.random_state)
+        if not is_table:
             return ([kernel], [1.0]) if count >= size else ([kernel, Lines()], [0.8, 0.2])
         ramps = min(min(MOST_RAMPS, room) // width, Ramps.count)
         if ramps < 2 or not points.any():

@@ -84,6 +84,9 @@ class RankSVM(Ranker):
             inputs = self.scaler_.transform(X)
             axes = principal_axes(inputs)[1]
             return inputs @ axes, axes
+        # The kernel fades beyond the training values, which would turn a trend back to the mean.
+        self.scaler_.low_ = np.fmax(self.scaler_.low_, np.fmin.reduce(X))
+        self.scaler_.high_ = np.fmin(self.scaler_.high_, np.fmax.reduce(X))
         count = min(self.landmarks, KERNEL_VALUES // len(X))
         self.landmarks_ = self.scaler_.transform(X[rng.permutation(len(X))[:count]])
         self.gamma_ = self.gamma or 0.5 / X.shape[1]
