@@ -1,62 +1,147 @@
-"""Intervals' coverage, the fallback for unfamiliar items, and what `suggest` saves."""
+"""Intervals' coverage, for items like the training items and unlike them, and `suggest`'s gain."""
 
 import numpy as np
+import pandas as pd
 from scipy import stats
+from scipy.special import expit, softmax
 
 import crowdfeel
 from benchmarks.datasets import EXACT, arguments, fold_splits, oasis, print_table, votes
 from crowdfeel.analysis.suggest import most_informative
+from crowdfeel.data.dataset import Votes
 from crowdfeel.data.labels import bind
+from crowdfeel.data.splits import group_codes, inner_splits
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.metrics.scoring import measure
 from crowdfeel.model.recipe import Recipe
 
 POOLS_PER_FOLD = 3
 POOL_SHARE = 0.9
+FACES = 600
 
 
-def coverage(data):
-    """Train a whole model on four folds and evaluate it on the fifth, as a user would."""
-    sets = [(name, name, votes(data, name)) for name in ("flickr_ldl", "abstract_paintings")]
-    sets += [(f"oasis {scale}", "oasis", oasis(data, scale)) for scale in ("valence", "arousal")]
-    rows = []
-    for title, name, dataset in sets:
-        runs = [
-            crowdfeel.evaluate(crowdfeel.train(dataset.take(a), **EXACT), dataset.take(b))
-            for a, b in fold_splits(data, name, dataset)
-        ]
-        sizes = [len(run.dataset) for run in runs]
-        metric = "pearson" if name == "oasis" else "kl"
-        rows.append(
-            [
-                title,
-                f"{np.average([run.coverage for run in runs], weights=sizes):.1%}",
-                f"{sum(run.unfamiliar for run in runs) / sum(sizes):.1%}",
-                f"{metric} {np.average([run.metrics[metric] for run in runs], weights=sizes):.3f}",
-            ]
+def checked(model, dataset):
+    """Return a row for each item: its mark, its interval's coverage and size, and its error."""
+    examples = model.examples(dataset)
+    predicted, doubt = model.predict_vectors(examples.vectors)
+    truth = examples.dataset.shares if model.labels else examples.dataset.scores
+    low, high = model.intervals.bounds(predicted, doubt)
+    usual_low, usual_high = model.intervals.bounds(predicted, np.zeros_like(doubt))
+    columns = {
+        "covered": (low <= truth) & (truth <= high),
+        "unwidened": (usual_low <= truth) & (truth <= usual_high),
+        "width": high - low,
+        "low": low,
+        "high": high,
+        "error": kl(truth, predicted) if model.labels else np.abs(truth - predicted),
+    }
+    means = {
+        name: np.reshape(each, (len(doubt), -1)).mean(axis=1) for name, each in columns.items()
+    }
+    return pd.DataFrame(means).assign(marked=doubt > 0)
+
+
+def coverage(data, options):
+    """Train a whole model on four folds and test it on the fifth, as a user would."""
+    sets = {name: votes(data, name) for name in ("flickr_ldl", "abstract_paintings")}
+    splits = {name: fold_splits(data, name, dataset) for name, dataset in sets.items()}
+    for scale in ("valence", "arousal"):
+        sets[f"oasis {scale}"] = dataset = oasis(data, scale)
+        splits[f"oasis {scale}"] = fold_splits(data, "oasis", dataset)
+    for game in ("fps", "solid"):
+        sets[f"AGAIN {game}"] = dataset = crowdfeel.read_rankings(
+            data / "again" / f"{game}.csv",
+            score="[output]arousal",
+            features=["*"],
+            group="[control]player_id",
         )
-    print_table(["Data", "Inside the 90% interval", "Marked unfamiliar", "Mean of folds"], rows)
+        players = group_codes(dataset.groups, len(dataset))
+        splits[f"AGAIN {game}"] = inner_splits(players, np.random.default_rng(0))
+    rows = []
+    for name, dataset in sets.items():
+        own = options if dataset.features is None else {}
+        models = ((crowdfeel.train(dataset.take(a), **own), b) for a, b in splits[name])
+        found = pd.concat(checked(model, dataset.take(b)) for model, b in models)
+        span = f"{found['low'].min():.2f} to {found['high'].max():.2f}"
+        shares = (f"{found[column].mean():.1%}" for column in ("covered", "marked"))
+        rows.append([name, *shares, "" if isinstance(dataset, Votes) else span])
+    print_table(["Data", "Inside the 90% interval", "Marked", "Span of all intervals"], rows)
 
 
-def other_kind(data):
-    photographs = votes(data, "flickr_ldl")
-    paintings = bind(votes(data, "abstract_paintings"), photographs.labels)
-    model = crowdfeel.train(photographs, **EXACT)
-    found = crowdfeel.evaluate(model, paintings)
-    unchecked = model.estimator.predict(model.examples(paintings).vectors)
-    print_table(
-        ["Trained on flickr_ldl, tested on the paintings", "KL"],
-        [
-            ["a uniform guess", measure(paintings, np.full_like(unchecked, 1 / 8))["kl"]],
-            ["auto without the fallback", measure(paintings, unchecked)["kl"]],
-            [f"auto, with {found.unfamiliar} of {len(paintings)} marked", found.metrics["kl"]],
-        ],
-    )
+def made_up_votes(X, shares, rng):
+    labels = list("abc"[: shares.shape[1]])
+    table = pd.DataFrame(X).add_prefix("x")
+    table[labels] = rng.multinomial(20, shares)
+    return crowdfeel.read_votes(table, features=["x*"], labels=labels)
 
 
-def picking(data, name, count):
+def lognormal(size, rng, is_new):
+    logs = rng.normal(size=(size, 5))
+    return made_up_votes(np.exp(logs), softmax(logs[:, :3], axis=1), rng)
+
+
+def rare_flag(size, rng, is_new):
+    x, flag = rng.normal(size=size), rng.random(size) < (0.5 if is_new else 0.01)
+    share = np.where(flag, 0.95, expit(x / 2 - 1))
+    return made_up_votes(np.column_stack([x, flag]), np.column_stack([share, 1 - share]), rng)
+
+
+def trend(size, rng, is_new):
+    x = rng.uniform(0, 20 if is_new else 10, size)
+    return made_up_votes(x, softmax(np.outer(x - 5, [0.6, 0]), axis=1), rng)
+
+
+def scores_along(curve):
+    def draw(size, rng, is_new):
+        x = rng.uniform(0, 20 if is_new else 10, size)
+        table = pd.DataFrame({"x": x, "y": curve(x) + rng.normal(0, 0.5, size)})
+        return crowdfeel.read_rankings(table, features=["x"], score="y")
+
+    return draw
+
+
+MADE_UP = {
+    "Lognormal features": lognormal,
+    "A flag in 1% of rows, then in half": rare_flag,
+    "Votes that rise with x": trend,
+    "A score of x": scores_along(lambda x: x),
+    "A score of x² / 10": scores_along(lambda x: x**2 / 10),
+    "A score that turns down at x = 10": scores_along(lambda x: 10 - np.abs(x - 10)),
+}
+
+
+def shifts(data, options):
+    photos, rng = votes(data, "flickr_ldl"), np.random.default_rng(0)
+    paintings = bind(votes(data, "abstract_paintings"), photos.labels)
+    trials = {
+        "Photos to paintings": (crowdfeel.train(photos, **options), paintings),
+        "Paintings to photos": (crowdfeel.train(paintings, **options), photos),
+    }
+    for title, draw in MADE_UP.items():
+        trials[title] = crowdfeel.train(draw(600, rng, False)), draw(4000, rng, True)
+    rows = []
+    for title, trial in trials.items():
+        found = checked(*trial)
+        marked, rest = (found[found["marked"] == mark].mean() for mark in (True, False))
+        cells = [f"{part['covered']:.0%}, {part['width']:.2f}" for part in (rest, marked)]
+        share = f"{found['marked'].mean():.0%}"
+        rows.append([title, share, *cells, f"{marked['unwidened']:.0%}", marked["error"]])
+    header = ["Shift", "Marked", "Unmarked: inside, width", "Marked: inside, width"]
+    print_table([*header, "Marked: inside if not widened", "Marked: KL or mean error"], rows)
+
+
+def faces_to_video(data, options):
+    """Nobody has rated the video. Its actress cries in the first 6 s and laughs from 13 s on."""
+    faces = crowdfeel.read_votes(data / "ferplus" / "test.parquet").take(np.arange(FACES))
+    model = crowdfeel.train(faces, **options)
+    frames = model.predict(data / "videos" / "expressions.mp4", uncertainty=True)
+    columns = [label + end for label in ("sadness", "happiness") for end in ("", "_low", "_high")]
+    print(f"{frames['unfamiliar'].sum()} of {len(frames)} frames are marked.\n")
+    print_table(["time", *columns], frames[["time", *columns]].to_numpy()[1::2])
+
+
+def picking(data, options, name, count):
     """Each run picks from its own draw of the training folds, so that runs differ."""
-    recipe, rng = Recipe(**EXACT), np.random.default_rng(0)
+    recipe, rng = Recipe(**options), np.random.default_rng(0)
     examples = recipe.examples(votes(data, name))
     runs = []
     for training, test in fold_splits(data, name, examples.dataset) * POOLS_PER_FOLD:
@@ -75,14 +160,22 @@ def picking(data, name, count):
     return [f"{count} of {name}", *figures.mean(axis=1), gain]
 
 
-def main():
-    data = arguments(__doc__).parse_args().data
-    other_kind(data)
+def suggestions(data, options):
+    counts = {"flickr_ldl": 100, "abstract_paintings": 50}
     print_table(
         ["KL over 15 runs", "linear, random", "auto, random", "auto, suggested", "Gain"],
-        [picking(data, "flickr_ldl", 100), picking(data, "abstract_paintings", 50)],
+        [picking(data, options, name, count) for name, count in counts.items()],
     )
-    coverage(data)
+
+
+def main():
+    parts = {part.__name__: part for part in (shifts, faces_to_video, coverage, suggestions)}
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--precision", default=EXACT["precision"])
+    given = parser.parse_args()
+    for name in given.only or parts:
+        parts[name](given.data, {"precision": given.precision})
 
 
 if __name__ == "__main__":

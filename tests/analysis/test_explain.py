@@ -14,7 +14,8 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.baseline import Prior
+from crowdfeel.model.familiarity import Familiarity
 from crowdfeel.model.model import Model
 from crowdfeel.ranking import RidgeRanker
 from crowdfeel.report.memory_maps import write_explanations
@@ -54,7 +55,7 @@ def model_of(estimator, folder):
         encoder=Encoder(spec),
         labels=None if ranks else LABELS,
         features=None,
-        prior=Prior().fit(X, y),
+        prior=Prior().fit(y),
         familiarity=Familiarity().fit(X[:4], np.arange(4)),
         fingerprints=np.arange(0),
         groups=np.arange(0),

@@ -1,6 +1,7 @@
 """Models that earlier releases saved keep their predictions. Never save these again."""
 
 import io
+import json
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,9 @@ import crowdfeel
 from crowdfeel.media.picture import Picture
 
 FROZEN = sorted(Path(__file__).parent.glob("format_*/*"))
+
+UNALTERED = json.loads(Path(__file__).with_name("unfamiliar_answers.json").read_text())
+"""What release 0.1.0's estimators said of the unfamiliar rows, before it altered their answers."""
 
 
 def waves(rows, columns):
@@ -34,5 +38,18 @@ def predictions_of(model):
 @pytest.mark.parametrize("folder", FROZEN, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 def test_a_saved_model_predicts_what_it_did(folder):
     expected = pd.read_csv(folder / "expected.csv", dtype={"item": str})
-    found = predictions_of(crowdfeel.load(folder))
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-4)
+    model = crowdfeel.load(folder)
+    found, marked = predictions_of(model), expected["unfamiliar"]
+    assert found["unfamiliar"].tolist() == marked.tolist()
+    pd.testing.assert_frame_equal(found[~marked], expected[~marked], check_dtype=False, atol=1e-4)
+    answers = found.loc[marked, model.outputs].to_numpy().ravel()
+    np.testing.assert_allclose(answers, np.ravel(UNALTERED[folder.name]), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["ranker-raters", "votes-text-prior", "pictures-tuned"])
+def test_a_migrated_model_is_saved_in_the_present_format(name, tmp_path):
+    model = crowdfeel.load(Path(__file__).with_name("format_1") / name)
+    model.save(tmp_path / "again")
+    assert json.loads((tmp_path / "again" / "model.json").read_text())["version"] == 2
+    again = crowdfeel.load(tmp_path / "again")
+    pd.testing.assert_frame_equal(predictions_of(again), predictions_of(model), atol=1e-5)

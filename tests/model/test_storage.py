@@ -96,7 +96,7 @@ def test_a_manifest_without_its_checksum_is_refused(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(version=2), "model format 2.*Upgrade"),
+        (lambda manifest: manifest.update(version=3), "model format 3.*Upgrade"),
         (lambda manifest: manifest.pop("prior"), "damaged"),
         (lambda manifest: manifest.update(weights="../elsewhere"), "no file of a model"),
         (

@@ -15,10 +15,11 @@ from crowdfeel.data.tables.reading import Source
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model import storage
+from crowdfeel.model.baseline import Prior
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches
 from crowdfeel.model.card import model_html
 from crowdfeel.model.examples import Examples, gather
-from crowdfeel.model.fallback import Familiarity, Prior
+from crowdfeel.model.familiarity import Familiarity
 from crowdfeel.model.finetune import TunedEncoder
 from crowdfeel.model.inputs import Inputs, feature_rows_in
 from crowdfeel.model.intervals import Intervals
@@ -36,7 +37,7 @@ class Model:
         encoder: Turns pictures into vectors. None for a model of feature rows.
         labels: What the shares are of. None for a ranker.
         features: The columns that a model of feature rows reads.
-        prior: What an unfamiliar item falls back toward.
+        prior: The mean and the range of the training judgements.
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
         fingerprints: Hashes of the training items.
@@ -128,13 +129,11 @@ class Model:
     def predict_vectors(
         self, vectors: Floats, raters: Sequence[str] | None = None
     ) -> tuple[Floats, Floats]:
-        """Return the predictions, and the weight from 0 to 1 that each gives to the prior."""
+        """Return the estimator's predictions, and a doubt of each that is 0 for a familiar item."""
         if len(vectors) == 0:
             return self.prior.predict_mean(0), np.empty(0)
         for_raters = {"raters": [raters] if isinstance(raters, str) else raters} if raters else {}
-        own = self.estimator.predict(vectors, **for_raters)
-        doubt = self.familiarity.doubt(vectors)
-        return own + (doubt * (self.prior.in_place_of(own, vectors) - own).T).T, doubt
+        return self.estimator.predict(vectors, **for_raters), self.familiarity.doubt(vectors)
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""

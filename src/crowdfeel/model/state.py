@@ -11,10 +11,10 @@ from crowdfeel.training.estimator import Estimator
 Tensors = dict[str, np.ndarray]
 
 PARTS = {
-    "Familiarity": "model.fallback",
+    "Familiarity": "model.familiarity",
     "Intervals": "model.intervals",
     "Scaler": "training.scaler",
-    "Prior": "model.fallback",
+    "Prior": "model.baseline",
     "Sketches": "model.sketches",
 }
 """Estimators that serve inside others, and their modules."""

@@ -22,13 +22,14 @@ from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import DRAFT_PREFIX, check_parent, locked, scratch_folder, written_atomically
+from crowdfeel.model.migration import migrated
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
     from crowdfeel.model.state import Tensors
 
 FORMAT = "crowdfeel-model"
-VERSION = 1
+VERSION = 2
 MANIFEST = "model.json"
 
 PACKED = (
@@ -74,7 +75,7 @@ def opened(folder: Path) -> Iterator[dict[str, Any]]:
             if stamp(folder / MANIFEST) == before:
                 raise
     with _reporting_damage(folder):
-        yield manifest
+        yield migrated(manifest)
 
 
 def _read_whole(folder: Path) -> dict[str, Any]:

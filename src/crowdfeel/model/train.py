@@ -12,8 +12,9 @@ from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.splits import hold_out, validation_splits
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.scoring import as_loss, leading_metric
+from crowdfeel.model.baseline import Prior
 from crowdfeel.model.examples import Examples, group_fingerprints, has_clock
-from crowdfeel.model.fallback import KINDS, Familiarity, Prior
+from crowdfeel.model.familiarity import KINDS, Familiarity
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.intervals import Intervals
 from crowdfeel.model.learner import Learner
@@ -88,7 +89,6 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
     else:
         targets = estimator.predict(vectors) if dataset.scores is None else dataset.scores
     # A tuned encoder's vectors have drifted away from the text's.
-    label_vectors = None if learner.tuning else getattr(estimator, "label_vectors", None)
     kind_vectors = None if learner.tuning or not encoder else encoder.embed_text(KINDS)
     fingerprints = examples.fingerprints[slice(None) if encoder else are_distinctive(vectors)]
     return Model(
@@ -96,7 +96,7 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
         encoder=encoder,
         labels=dataset.labels if isinstance(dataset, Votes) else None,
         features=None if dataset.features is None else tuple(dataset.features.columns),
-        prior=Prior(label_vectors=label_vectors).fit(vectors, targets),
+        prior=Prior().fit(targets),
         familiarity=Familiarity(kind_vectors=kind_vectors).fit(vectors, examples.groups),
         fingerprints=np.unique(fingerprints),
         sketches=Sketches().fit(vectors) if encoder else None,
@@ -115,7 +115,8 @@ def _tuned_and_checked(learner: Learner, examples: Examples, recipe: Recipe) -> 
     model = _fitted(learner, examples.take(training), recipe)
     tested = examples.take(test).seen_by(model.encoder)
     baseline = HeldOut(tested, model.prior.predict_mean(len(tested)))
-    _record(model, HeldOut(tested, model.estimator.predict(tested.vectors)), baseline, None)
+    held_out = HeldOut(tested, model.estimator.predict(tested.vectors))
+    _record(model, examples.dataset, held_out, baseline, None)
     return model
 
 
@@ -131,7 +132,7 @@ def _cross_check(model: Model, learner: Learner, examples: Examples, recipe: Rec
     curve = learning_curve(learner, examples, splits, predictions, recipe.seed)
     means = predict_splits(Recipe().learner("mean", examples.dataset), examples, splits)
     held_out, baseline = (HeldOut.pooled(examples, splits, each) for each in (predictions, means))
-    _record(model, held_out, baseline, curve)
+    _record(model, examples.dataset, held_out, baseline, curve)
     if has_clock(examples.dataset):
         with suppress(InputError):  # Too few moments to learn from.
             timed = predict_splits(clock_learner(examples.dataset), examples.clock(), splits)
@@ -141,12 +142,12 @@ def _cross_check(model: Model, learner: Learner, examples: Examples, recipe: Rec
 
 
 def _record(
-    model: Model, held_out: HeldOut, baseline: HeldOut, curve: LearningCurve | None
+    model: Model, whole: Judged, held_out: HeldOut, baseline: HeldOut, curve: LearningCurve | None
 ) -> None:
     dataset, vectors = held_out.examples.dataset, held_out.examples.vectors
     if isinstance(dataset, Votes) or dataset.scores is not None:
-        fallback = model.prior.predict(vectors)
-        model.intervals = Intervals().fit(vectors, dataset, held_out.predictions, fallback)
+        predictions, means = held_out.predictions, baseline.predictions
+        model.intervals = Intervals().fit(vectors, dataset, predictions, means, whole)
     metric, estimates = leading_metric(dataset), held_out.estimates()
     # A correlation with one answer for all is undefined, and stands for none.
     knowing_nothing = float(np.nan_to_num(baseline.metrics()[metric]))
