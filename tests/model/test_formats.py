@@ -11,6 +11,7 @@ from PIL import Image
 
 import crowdfeel
 from crowdfeel.media.picture import Picture
+from tests.samples import feature_scores
 
 FROZEN = sorted(Path(__file__).parent.glob("format_*/*"))
 
@@ -53,3 +54,8 @@ def test_a_migrated_model_is_saved_in_the_present_format(name, tmp_path):
     assert json.loads((tmp_path / "again" / "model.json").read_text())["version"] == 2
     again = crowdfeel.load(tmp_path / "again")
     pd.testing.assert_frame_equal(predictions_of(again), predictions_of(model), atol=1e-5)
+
+
+def test_a_model_of_format_1_knows_its_training_rows():
+    model = crowdfeel.load(Path(__file__).with_name("format_1") / "ranker-ridge")
+    assert crowdfeel.evaluate(model, feature_scores(30)).trained_on == 24

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 import crowdfeel
+from crowdfeel import InputError
 from crowdfeel.model.intervals import _crowd_at_top
+from tests.samples import feature_votes
 
 SCALES = {
     "cut off": (lambda z: (0.5 + z / 4).clip(0, 1), 0, 1),
@@ -55,3 +59,19 @@ def test_noise_alone_seldom_looks_like_the_end_of_a_scale():
     rng = np.random.default_rng(0)
     assert np.mean([_crowd_at_top(rng.normal(size=300), 1) for _ in range(500)]) < 0.02
     assert np.mean([_crowd_at_top(rng.uniform(0, 3, 300), 1) for _ in range(50)]) > 0.9
+
+
+@pytest.mark.parametrize("label", ["Awe_low", "Awe_high", "unfamiliar", "fold"])
+def test_no_label_takes_the_name_of_another_column(label):
+    votes = replace(feature_votes(), labels=("Anger", "Awe", label))
+    for learn in (crowdfeel.train, crowdfeel.compare):
+        with pytest.raises(InputError, match=f"a column '{label}' already.*Rename"):
+            learn(votes)
+
+
+def test_an_earlier_model_with_such_labels_predicts_without_intervals():
+    model = replace(crowdfeel.train(feature_votes(), "linear"), labels=("joy", "joy_low", "fear"))
+    shares = model.predict(feature_votes(5))[model.outputs]
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    with pytest.raises(InputError, match="'joy_low' already, for the interval of 'joy'"):
+        model.predict(feature_votes(5), uncertainty=True)

@@ -16,7 +16,7 @@ from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches
 from crowdfeel.model.embedding import open_encoder
-from crowdfeel.model.examples import fingerprints_of, row_fingerprints
+from crowdfeel.model.examples import fingerprints_of
 from crowdfeel.model.inputs import Inputs, feature_rows_in, listed_inputs
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.progress import log, track
@@ -63,7 +63,7 @@ def suggest(
         log.warning(f"{len(rows) - len(usable):,} of {len(rows):,} inputs cannot be used.")
     vectors = np.concatenate([batch.vectors for batch in batches])
     digests = [digest.encode() for batch in batches for digest in batch.digests]
-    fingerprints = fingerprints_of(digests) if digests else row_fingerprints(vectors)
+    fingerprints = fingerprints_of(digests or (row.tobytes() for row in vectors))
     fresh = ~pd.Series(fingerprints).duplicated().to_numpy()
     if model:
         fresh &= ~model.has_seen(fingerprints, vectors)

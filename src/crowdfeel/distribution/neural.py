@@ -72,7 +72,7 @@ class NeuralDistribution(NeuralEstimator[Floats], DistributionEstimator):
         return float(kl(shares_of(targets), self._shares(outputs)).mean())
 
     def predict(self, X: ArrayLike) -> Floats:
-        return self._shares(self._outputs(X))
+        return self._shares(self._outputs(self._new_rows(X)))
 
 
 def cross_entropy(shares: Array, log_p: Array) -> Array:

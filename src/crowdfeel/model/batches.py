@@ -13,6 +13,7 @@ from crowdfeel.data.dataset import Dataset
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Status
+from crowdfeel.model.examples import feature_rows
 from crowdfeel.model.inputs import Inputs, listed_inputs, pictures_in
 from crowdfeel.progress import log
 
@@ -67,7 +68,7 @@ def feature_batches(rows: Dataset) -> Iterator[Batch]:
     assert rows.features is not None
     for start in range(0, len(rows), FEATURE_ROWS_AT_ONCE):
         part, places = slice(start, start + FEATURE_ROWS_AT_ONCE), None
-        vectors = rows.features.iloc[part].to_numpy(np.float32)
+        vectors = feature_rows(rows.features.iloc[part])
         known = np.isfinite(vectors).any(axis=1)
         status = np.where(known, Status.OK.value, Status.UNREADABLE.value)
         if rows.groups is not None and rows.times is not None:

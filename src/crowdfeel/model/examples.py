@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Embeddings, Judged, Rankings
@@ -17,6 +18,7 @@ from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.progress import log
+from crowdfeel.training.precision import as_float32
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Examples:
     def clock(self) -> "Examples":
         """Hide all but the time, from a data set that `has_clock`."""
         assert isinstance(self.dataset, Rankings) and self.dataset.times is not None
-        clock = (self.dataset.times - self.dataset.times.min())[:, None].astype(np.float32)
+        clock = (self.dataset.times - self.dataset.times.min())[:, None].astype(float)
         blind = replace(self.dataset, privileged=None)
         return Examples(blind, None, clock, self.fingerprints, self.groups)
 
@@ -81,7 +83,7 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
         # One recording is split into stretches of rows, which must be stretches of time.
         dataset = dataset.take(np.argsort(dataset.times, kind="stable"))
     if dataset.features is not None:
-        vectors = np.ascontiguousarray(dataset.features.to_numpy(np.float32))
+        vectors = feature_rows(dataset.features)
         return Examples(dataset, None, vectors, row_fingerprints(vectors))
     assert encoder is not None and dataset.pictures is not None
     pictures, stored = dataset.pictures, dataset.embeddings
@@ -108,6 +110,13 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
     return Examples(dataset.take(kept), encoder, vectors[kept], fingerprints_of(digests.values()))
+
+
+def feature_rows(features: pd.DataFrame) -> Floats:
+    """Return features as an array, with all the digits that they came with."""
+    return np.ascontiguousarray(
+        features.to_numpy(np.result_type(np.float32, *set(features.dtypes)))
+    )
 
 
 def stored_encoder(stored: Embeddings) -> Encoder:
@@ -143,8 +152,9 @@ def _place(picture: Picture) -> str:
     return picture.name if isinstance(picture.source, bytes) else str(picture.source)
 
 
-def row_fingerprints(vectors: Floats) -> Ints:
-    return fingerprints_of(row.astype("<f4").tobytes() for row in vectors)
+def row_fingerprints(vectors: Floats, shift: Floats | None = None) -> Ints:
+    """Hash rows as an estimator with this ``shift_`` sees them, without their last digits."""
+    return fingerprints_of(row.astype("<f4").tobytes() for row in as_float32(vectors, shift))
 
 
 def group_fingerprints(dataset: Judged) -> Ints:

@@ -79,7 +79,7 @@ class Familiarity(Estimator):
         varies = self.scaler_.low_ < self.scaler_.high_
         distance = self._distances(np.where(varies, unclipped, 0))[0]
         is_odd = (self._oddness(X) > self.limit_).any(axis=1)
-        return is_odd * np.maximum(distance / max(self.limit_[0], NEGLIGIBLE), 1)
+        return np.where(is_odd, np.maximum(distance / max(self.limit_[0], NEGLIGIBLE), 1), 0)
 
     def _fit_usual(self, X: Floats) -> Self:
         scaled = self.scaler_.transform(X)

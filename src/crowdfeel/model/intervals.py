@@ -11,6 +11,9 @@ from crowdfeel.data.dataset import Judged, Rankings, Votes
 from crowdfeel.ranking.ridge import RidgeRanker
 from crowdfeel.training.estimator import Estimator, parameters
 
+ENDS = ("_low", "_high")
+"""What follows an output's name in the columns of its interval."""
+
 BY_CHANCE = 0.001
 """How rarely noise alone may crowd scores together as tightly as the end of a scale does."""
 

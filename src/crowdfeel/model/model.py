@@ -18,11 +18,12 @@ from crowdfeel.model import storage
 from crowdfeel.model.baseline import Prior
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches
 from crowdfeel.model.card import model_html
-from crowdfeel.model.examples import Examples, gather
+from crowdfeel.model.examples import Examples, gather, row_fingerprints
 from crowdfeel.model.familiarity import Familiarity
 from crowdfeel.model.finetune import TunedEncoder
 from crowdfeel.model.inputs import Inputs, feature_rows_in
-from crowdfeel.model.intervals import Intervals
+from crowdfeel.model.intervals import ENDS, Intervals
+from crowdfeel.model.recipe import check_label_names
 from crowdfeel.model.rereading import read_as_trained
 from crowdfeel.model.sketches import Sketches
 from crowdfeel.training.estimator import Estimator
@@ -108,6 +109,8 @@ class Model:
                 "This model has no intervals. They take votes or scores, at least 15 training "
                 "items, and training without --no-calibrate."
             )
+        if uncertainty:
+            check_label_names(self.labels or ())
         if raters:
             self._check_knows_raters()
         for batch in self.batches(inputs, fps, item):
@@ -157,7 +160,7 @@ class Model:
 
     def has_seen(self, fingerprints: Ints, vectors: Floats) -> Flags:
         """Tell which items it was trained on, be it as another copy of the picture."""
-        is_same = np.isin(fingerprints, self.fingerprints)
+        is_same = np.isin(self._fingerprints(fingerprints, vectors), self.fingerprints)
         return is_same | self.sketches.are_copies(vectors) if self.sketches else is_same
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> "Model":
@@ -174,7 +177,9 @@ class Model:
             raise InputError("One person's ratings are needed. Name their column with --score.")
         else:
             estimator = self.estimator.adapt(vectors, dataset.scores, name)
-        fingerprints = np.union1d(self.fingerprints, examples.fingerprints)
+        fingerprints = np.union1d(
+            self.fingerprints, self._fingerprints(examples.fingerprints, vectors)
+        )
         return replace(self, estimator=estimator, fingerprints=fingerprints)
 
     def save(self, folder: str | Path) -> None:
@@ -182,6 +187,9 @@ class Model:
         storage.save(self, Path(folder))
         if isinstance(self.encoder, TunedEncoder):
             self.encoder.checkpoint.remove()
+
+    def _fingerprints(self, fingerprints: Ints, vectors: Floats) -> Ints:
+        return fingerprints if self.encoder else row_fingerprints(vectors, self.estimator.shift_)
 
     def _check_knows_raters(self) -> None:
         names = getattr(self.estimator, "rater_names_", None)
@@ -201,8 +209,8 @@ class Model:
 
         columns: dict[str, Any] = by_output(predictions)
         if uncertainty and self.intervals:
-            low, high = self.intervals.bounds(predictions, doubt)
-            columns |= by_output(low, "_low") | by_output(high, "_high")
+            for values, end in zip(self.intervals.bounds(predictions, doubt), ENDS, strict=True):
+                columns |= by_output(values, end)
             if (disagreement := self.intervals.disagreement(vectors, predictions)) is not None:
                 columns["disagreement"] = disagreement
         return columns | {"unfamiliar": pd.array(doubt > 0, dtype="boolean")}

@@ -11,6 +11,7 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.embedding import open_encoder
 from crowdfeel.model.examples import Examples, gather, stored_encoder
+from crowdfeel.model.intervals import ENDS
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.methods import Method, estimator_of
 from crowdfeel.model.presets import Settings, find_preset
@@ -90,8 +91,7 @@ class Recipe:
         estimator = estimator_of(method, dataset)
         if self.tunes and estimator.name == "auto":
             estimator = estimator_of(_tunable_default(dataset), dataset)
-        if taken := [name for name in getattr(dataset, "labels", ()) if name in RESERVED_COLUMNS]:
-            raise InputError(f"Results have a column {first_few(taken)} already. Rename the label.")
+        check_label_names(getattr(dataset, "labels", ()))
         neural = isinstance(estimator, NeuralEstimator)
         own = {_parameter(key): value for key, value in (own or {}).items()}
         settings = {
@@ -147,6 +147,18 @@ class Recipe:
             raise InputError(f"The setting size must be a whole number of pixels, not {size!r}.")
         precision = "float32" if self.tunes else self.precision
         return open_encoder(self.encoder or preset.encoder, precision, self.faces, size)
+
+
+def check_label_names(labels: Sequence[str]) -> None:
+    """Refuse a label whose column would be another's in some table of results."""
+    others = dict.fromkeys(RESERVED_COLUMNS, "") | {
+        label + end: f", for the interval of {label!r}" for label in labels for end in ENDS
+    }
+    if taken := next((label for label in labels if label in others), None):
+        raise InputError(
+            f"Results have a column {taken!r} already{others[taken]}. "
+            "Rename the label in the votes, and train on those."
+        )
 
 
 def clock_learner(dataset: Judged) -> Learner:

@@ -13,7 +13,7 @@ from crowdfeel.data.splits import hold_out, validation_splits
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.baseline import Prior
-from crowdfeel.model.examples import Examples, group_fingerprints, has_clock
+from crowdfeel.model.examples import Examples, group_fingerprints, has_clock, row_fingerprints
 from crowdfeel.model.familiarity import KINDS, Familiarity
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.intervals import Intervals
@@ -90,7 +90,9 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
         targets = estimator.predict(vectors) if dataset.scores is None else dataset.scores
     # A tuned encoder's vectors have drifted away from the text's.
     kind_vectors = None if learner.tuning or not encoder else encoder.embed_text(KINDS)
-    fingerprints = examples.fingerprints[slice(None) if encoder else are_distinctive(vectors)]
+    fingerprints = examples.fingerprints
+    if encoder is None:
+        fingerprints = row_fingerprints(vectors[are_distinctive(vectors)], estimator.shift_)
     return Model(
         estimator=estimator,
         encoder=encoder,

@@ -13,6 +13,7 @@ from crowdfeel.data.dataset import Judgements, pairs_among
 from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
 from crowdfeel.training.estimator import Estimator, parameters
+from crowdfeel.training.precision import as_float32, fit_shift
 from crowdfeel.training.threads import one_scipy_thread
 
 
@@ -80,7 +81,7 @@ class Ranker(Estimator):
             group_codes(groups, size),
             None if y is None else _checked_scores(y, size),
             None if pairs is None else _checked_pairs(pairs, size),
-            None if privileged is None else np.asarray(privileged, np.float32).reshape(size, -1),
+            None if privileged is None else _checked_privileged(privileged, size),
             raters,
         )
         with one_scipy_thread():
@@ -109,6 +110,11 @@ def _checked_scores(y: ArrayLike, size: int) -> Floats:
     if np.ptp(scores) == 0:
         raise InputError(f"Every score is {scores[0]:g}, so there is no order to learn.")
     return scores
+
+
+def _checked_privileged(privileged: ArrayLike, size: int) -> Floats:
+    columns = np.asarray(privileged, dtype=float).reshape(size, -1)
+    return as_float32(columns, fit_shift(columns))
 
 
 def _checked_pairs(pairs: ArrayLike, size: int) -> Ints:

@@ -85,7 +85,7 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
         self.slope_, self.intercept_ = calibration(outputs, order.scores, loss.pairs.pools)
 
     def predict(self, X: ArrayLike) -> Floats:
-        return self._outputs(X) * self.slope_ + self.intercept_
+        return self._outputs(self._new_rows(X)) * self.slope_ + self.intercept_
 
     def _objective(self, order: Order) -> PairLoss:
         return PairLoss(Pairs.of(order, self.within_groups, self.margin))

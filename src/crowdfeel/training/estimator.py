@@ -1,7 +1,7 @@
 """The base of every estimator."""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar, dataclass_transform
+from typing import ClassVar, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdfeel.arrays import Floats
 from crowdfeel.training.checks import NONE, WHOLE, Rule, check_parameters
+from crowdfeel.training.precision import as_float32, fit_shift
+
+FLOATS = (np.float64, np.float32)
+"""Rows keep either type, and any other becomes the first."""
 
 Class = TypeVar("Class", bound=type)
 
@@ -37,6 +41,9 @@ class Estimator(BaseEstimator):
     _rules: ClassVar[dict[str, Rule]] = {"random_state": WHOLE | NONE}
     """What the parameters that a class adds may be."""
 
+    shift_ = cast("Floats | None", None)
+    """See `fit_shift`."""
+
     def check_settings(self) -> None:
         """Raise `InputError` for a parameter that breaks the rule of its class or of a base."""
         own = self.get_params(deep=False)
@@ -46,8 +53,11 @@ class Estimator(BaseEstimator):
 
     def _training_rows(self, X: ArrayLike) -> Floats:
         self.check_settings()
-        return validate_data(self, X, dtype=np.float32, ensure_all_finite=False)
+        rows = validate_data(self, X, dtype=FLOATS, ensure_all_finite=False)
+        self.shift_ = fit_shift(rows)
+        return as_float32(rows, self.shift_)
 
     def _new_rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float32, ensure_all_finite=False, reset=False)
+        rows = validate_data(self, X, dtype=FLOATS, ensure_all_finite=False, reset=False)
+        return as_float32(rows, self.shift_)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints, Names
@@ -188,9 +187,8 @@ class NeuralEstimator(Estimator, Generic[Targets]):
     def _inputs(self, X: Array) -> Array:
         return self.scaler_.transform(self._unscaled_inputs(X))
 
-    def _outputs(self, X: ArrayLike) -> Floats:
-        """Return the fitted head's outputs for new rows."""
-        rows = self._new_rows(X)
+    def _outputs(self, rows: Floats) -> Floats:
+        """Return the fitted head's outputs for checked rows."""
         return np.concatenate(
             [
                 self._forward(self.weights_, self._inputs(rows[batch]), no_dropout)

@@ -22,7 +22,7 @@ class Scaler(Estimator):
 
     def fit(self, X: Floats) -> Self:
         sample = X[np.random.default_rng(0).permutation(len(X))[:QUANTILE_ROWS]]
-        statistics = np.array([_statistics(column) for column in sample.T], dtype=np.float32)
+        statistics = np.array([_statistics(column) for column in sample.T], dtype=X.dtype)
         self.low_, self.high_, self.mean_, self.scale_ = np.ascontiguousarray(statistics.T)
         return self
 

@@ -81,7 +81,7 @@ class SAMNet(NeuralDistribution):
 
     def predict_branches(self, X: ArrayLike) -> Floats:
         """Return each branch's prediction (eq. 4), of shape (items, branches, labels)."""
-        return shares_of(np.exp(self._outputs(X)))
+        return shares_of(np.exp(self._outputs(self._new_rows(X))))
 
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
         if not (self.kl_weight or self.vote_weight):
