@@ -7,10 +7,12 @@ import pytest
 import crowdfeel
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.splits import splits_of
+from crowdfeel.distribution import MeanDistribution
 from crowdfeel.model.examples import gather
 from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.learner import Learner
 from crowdfeel.ranking.base import Ranker
+from tests.samples import LABELS, feature_scores, feature_table, feature_votes, write_pictures
 
 
 class LeastSquares(Ranker):
@@ -80,3 +82,90 @@ def test_noise_is_not_anti_correlated(folds):
         predictions = predict_splits(Learner(LeastSquares()), examples, splits)
         found.append(HeldOut.pooled(examples, splits, predictions).metrics()["pearson"])
     assert abs(np.mean(found)) < 0.08
+
+
+def rated(votes):
+    rng, items = np.random.default_rng(0), feature_table(60)
+    table = pd.concat(
+        items.assign(rater=f"r{k}", rating=items["arousal"] + rng.normal(k / 2, 1, 60))
+        for k in range(4)
+    )
+    if not votes:
+        return crowdfeel.read_rankings(table, features=["x*"], score="rating", rater="rater")
+    table["choice"] = np.where(table["rating"] > 6, "high", "low")
+    return crowdfeel.read_votes(table, features=["x*"], labels=["choice"], rater="rater")
+
+
+def categories_in_training():
+    """Equal rows are copies among all the items, but a few categories among the training items."""
+    votes, rows = feature_votes(60), np.arange(60)
+    features = votes.features.iloc[np.where(rows % 3 == 2, rows, rows % 9)]
+    return replace(votes, features=features, groups=None)
+
+
+def two_recordings():
+    """The training rows are one recording, and not in the order of time."""
+    times = np.random.default_rng(0).permutation(60).astype(float)
+    return replace(feature_scores(60), groups=np.arange(60) % 3 // 2, times=times)
+
+
+def with_empty_rows():
+    scores = feature_scores(60)
+    return replace(scores, features=scores.features.mask(scores.features["x3"] > 1, axis=0))
+
+
+def with_a_label_unseen_in_training():
+    votes = feature_votes(60)
+    extra = np.arange(60) % 6 == 2
+    return replace(votes, labels=(*LABELS, "Fear"), counts=np.column_stack([votes.counts, extra]))
+
+
+def assert_one_predictor(dataset, method, folder, **options):
+    is_tested = np.arange(len(dataset)) % 3 == 2
+    folds = pd.DataFrame({"item": dataset.items, "fold": np.where(is_tested, "test", "train")})
+    comparison = crowdfeel.compare(dataset, [method], folds=folds, **options)
+    training, test = (dataset.take(np.flatnonzero(rows)) for rows in (~is_tested, is_tested))
+    crowdfeel.train(training, method, calibrate=False, **options).save(folder)
+    model = crowdfeel.load(folder)
+    compared = comparison.predictions.query("method == @method")[model.outputs]
+    np.testing.assert_allclose(compared, model.predict(test)[model.outputs], 1e-4, 1e-6)
+    evaluation, values = crowdfeel.evaluate(model, test), comparison.standings[0].values
+    assert values.loc[method].to_dict() == pytest.approx(evaluation.metrics, 1e-4)
+    assert values.loc["mean"].to_dict() == pytest.approx(evaluation.baseline, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("make", "method", "options"),
+    [
+        (lambda: feature_votes(60), "auto", {"seed": 3}),
+        (lambda: feature_votes(60), "aa-knn", {"settings": {"neighbours": 3}}),
+        (with_a_label_unseen_in_training, "linear", {}),
+        (lambda: feature_scores(60), "auto", {"seed": 3}),
+        (lambda: rated(votes=True), "auto", {}),
+        (lambda: rated(votes=False), "auto", {}),
+        (lambda: as_pairs(feature_scores(30)), "auto", {}),
+        (categories_in_training, "linear", {}),
+        (two_recordings, "auto", {}),
+        (with_empty_rows, "ridge", {}),
+    ],
+)
+def test_compare_scores_what_train_saves_and_predict_prints(make, method, options, tmp_path):
+    assert_one_predictor(make(), method, tmp_path / "model", **options)
+
+
+def test_compare_scores_the_saved_model_of_pictures_too(tmp_path, tiny_encoder):
+    votes = crowdfeel.read_votes(write_pictures(tmp_path, 45))
+    assert_one_predictor(votes, "auto", tmp_path / "model", encoder=tiny_encoder)
+
+
+def test_a_method_gets_the_raters_in_compare_as_it_does_in_train():
+    class FirstRater(MeanDistribution):
+        def _fit(self, X, counts, groups, raters):
+            self.shares_ = np.bincount(raters.values[raters.raters == "r0"].astype(int)) / len(X)
+
+    votes = rated(votes=True)
+    comparison = crowdfeel.compare(votes, {"first": FirstRater()}, training_shares=0.5)
+    ((training, _),) = comparison.standings[0].protocol.repeats[0]
+    model = crowdfeel.train(votes.take(training), FirstRater(), calibrate=False)
+    compared = comparison.predictions.query("method == 'first'")[model.outputs]
+    assert compared.iloc[0].tolist() == pytest.approx(model.estimator.shares_)
