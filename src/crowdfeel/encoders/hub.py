@@ -2,7 +2,8 @@
 
 import fnmatch
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ TOKENIZER = ["*token*.json", "merges.txt", *VOCABULARIES]
 SAFETENSORS = ["model*.safetensors", "projection.safetensors"]
 STATE_DICTS = ["pytorch_model*.bin"]
 
+SILENT_SECONDS = 20
+"""How long the hub, or a proxy before it, may leave a request without a byte of an answer."""
+
 
 def download(name: str, commit: str | None = None, needs_text: bool = False) -> Path:
     """Return the local copy of a hub model, by default the newest. Its name is the commit."""
@@ -24,7 +28,7 @@ def download(name: str, commit: str | None = None, needs_text: bool = False) -> 
     if local and commit and (not needs_text or _holds(local, VOCABULARIES)):
         return local
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _no_endless_waits():
             warnings.filterwarnings("ignore", "Not enough free disk space")
             folder = _fetched(name, commit)
     except Exception as error:  # The hub passes on whatever its HTTP library raises.
@@ -57,6 +61,23 @@ def _fetched(name: str, commit: str | None) -> Path:
     for file in _among(listed, SAFETENSORS) or _among(listed, STATE_DICTS):
         hf_hub_download(name, file, revision=folder.name)
     return folder
+
+
+@contextmanager
+def _no_endless_waits() -> Iterator[None]:
+    """Give a timeout to each of the hub's requests that has none. Most take no such argument."""
+    from huggingface_hub import get_session
+
+    def limit(request: Any) -> None:
+        given = request.extensions["timeout"]
+        request.extensions["timeout"] = {step: given[step] or SILENT_SECONDS for step in given}
+
+    hooks = get_session().event_hooks["request"]
+    hooks.append(limit)
+    try:
+        yield
+    finally:
+        hooks.remove(limit)
 
 
 def _among(files: list[str], patterns: list[str]) -> list[str]:
