@@ -3,6 +3,7 @@
 import math
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +18,9 @@ def map_and_outputs(network: nn.Module, layer: str, inputs: Tensor) -> tuple[Ten
     def cut(module: nn.Module, arguments: object, output: Tensor) -> Tensor:
         output = output.detach()
         if output.ndim == 4:
-            maps.append(output.requires_grad_())
-            return output.clone()  # The next layer may work in place.
+            channels = 1 if _is_grid(output.shape[2:], inputs) else 3
+            maps.append(output.movedim(channels, 1).requires_grad_())
+            return maps[-1].movedim(1, channels).clone()  # The next layer may work in place.
         rows, columns = _grid(output.shape[1], *inputs.shape[2:])
         class_tokens, patches = output.tensor_split([-rows * columns], dim=1)
         maps.append(patches.mT.unflatten(2, (rows, columns)).requires_grad_())
@@ -37,8 +39,9 @@ def last_spatial_layer(network: nn.Module, example: Tensor) -> str:
     """
     seen: list[tuple[str, Tensor]] = []
 
-    def note(name: str, module: nn.Module, arguments: object, output: object) -> None:
-        if isinstance(output, Tensor) and output.requires_grad and _is_spatial(module, output):
+    def note(name: str, module: nn.Module, arguments: object, output: Any) -> None:
+        is_traced = isinstance(output, Tensor) and output.requires_grad
+        if is_traced and _is_spatial(module, output, example):
             seen.append((name, output))
 
     with ExitStack() as hooks:
@@ -53,13 +56,19 @@ def last_spatial_layer(network: nn.Module, example: Tensor) -> str:
     raise InputError("This encoder has no feature map to explain its vectors with.")
 
 
-def _is_spatial(module: nn.Module, output: Tensor) -> bool:
+def _is_spatial(module: nn.Module, output: Tensor, inputs: Tensor) -> bool:
     match output.shape:
-        case (2, _, rows, columns):
-            return rows * columns > 1
+        case (2, _, _, _):  # The channels come first or last. Attention's heads are neither.
+            return _is_grid(output.shape[2:], inputs) or _is_grid(output.shape[1:3], inputs)
         case (2, tokens, _):
             return tokens > 1 and "Norm" in type(module).__name__
     return False
+
+
+def _is_grid(sides: torch.Size, inputs: Tensor) -> bool:
+    """Say whether these are several rows and columns, in the proportions of the picture."""
+    (rows, columns), (height, width) = sides, inputs.shape[-2:]
+    return rows * columns > 1 and abs(rows * width - columns * height) < max(height, width)
 
 
 def _grid(tokens: int, height: int, width: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """How a picture becomes a network's input. It travels with the weights, and needs only Pillow."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -25,6 +26,7 @@ class Preprocessing:
         mean: What is taken from each of the network's channels, on the scale of 0 to 255.
         std: What each channel is then divided by.
         bgr: Whether the network's first channel is blue.
+        rounds_margins: Whether half of an odd margin is rounded, as in torchvision, or cut down.
     """
 
     size: tuple[int, int]
@@ -33,6 +35,7 @@ class Preprocessing:
     mean: tuple[float, ...]
     std: tuple[float, ...]
     bgr: bool = False
+    rounds_margins: bool = False
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -81,7 +84,8 @@ class Preprocessing:
         return np.array(self.resized(image).crop(self._centre(height, width)))
 
     def _centre(self, height: int, width: int) -> tuple[int, int, int, int]:
-        top, left = (height - self.size[0]) // 2, (width - self.size[1]) // 2
+        whole = round if self.rounds_margins else math.floor
+        top, left = whole((height - self.size[0]) / 2), whole((width - self.size[1]) / 2)
         return left, top, left + self.size[1], top + self.size[0]
 
     def _resized_shape(self, image: Image.Image) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Vision models of the transformers library, behind one face: normalised pixels to a vector."""
 
 import inspect
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from crowdfeel.errors import InputError, first_few, first_line
+from crowdfeel.extras import require
 
 PROJECTION_FILE = "projection.safetensors"
 NEVER_USED = ("mask_token", "num_batches_tracked")
@@ -98,8 +100,13 @@ def has_text_tower(folder: Path) -> bool:
 def reading(folder: Path) -> Iterator[None]:
     """Report what transformers cannot load from ``folder`` as bad input."""
     try:
+        config = folder / "config.json"
+        if config.exists() and "pretrained_cfg" in json.loads(config.read_bytes()):
+            require("timm", "timm")
         with quietly():
             yield
+    except InputError:
+        raise
     except UNLOADABLE as error:
         raise InputError(f"{folder} cannot be used as an encoder: {first_line(error)}.") from error
 

@@ -35,14 +35,18 @@ def read_preprocessing(folder: Path) -> Preprocessing:
     if expected.ndim == 3 and expected.shape[2] == 3:
         std = 255 / (white[0, 0] - black[0, 0])
         mean = -black[0, 0] * std
-        for resize, bgr in product(_likely_resizes(processor), (False, True)):
+        # timm's processor has no settings of the usual names, and crops with torchvision.
+        timm = getattr(processor, "data_config", None)
+        resample = Image.Resampling[timm["interpolation"].upper()] if timm else processor.resample
+        for resize, bgr in product(_likely_resizes(processor, timm), (False, True)):
             candidate = Preprocessing(
                 size=expected.shape[:2],
                 resize=resize,
-                resample=int(processor.resample),
+                resample=int(resample),
                 mean=tuple(mean.round(3).tolist()),
                 std=tuple(std.round(3).tolist()),
                 bgr=bgr,
+                rounds_margins=bool(timm),
             )
             if np.any(np.less(resize, candidate.size)):
                 continue
@@ -59,7 +63,11 @@ def _processed(processor: Any, image: Image.Image) -> Floats:
     return np.moveaxis(np.asarray(processor(image)["pixel_values"][0], float), 0, -1)
 
 
-def _likely_resizes(processor: Any) -> Iterator[int | tuple[int, int]]:
+def _likely_resizes(processor: Any, timm: Any) -> Iterator[int | tuple[int, int]]:
+    if timm:
+        height, width = (int(side / timm["crop_pct"]) for side in timm["input_size"][1:])
+        yield from (height, (height, width))
+        return
     size = dict(processor.size)
     for crop in (1, getattr(processor, "crop_pct", None) or CUSTOMARY_CROP):
         if size.get("shortest_edge"):
