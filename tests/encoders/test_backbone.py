@@ -106,3 +106,12 @@ def test_texts_lie_where_the_model_puts_them(checkpoints):
 @every_kind
 def test_text_needs_a_tower_and_a_tokenizer(kind, checkpoints):
     assert describe_encoder(checkpoints[kind]).has_text == (kind == "clip")
+
+
+def test_devices_such_as_mps_get_no_tensor_with_its_channels_last(checkpoints):
+    backbone, layouts = load_backbone(describe_encoder(checkpoints["resnet"])).to("meta"), []
+    for module in backbone.modules():
+        if isinstance(module, torch.nn.BatchNorm2d | torch.nn.Conv2d):
+            module.register_forward_pre_hook(lambda _, x: layouts.append(x[0].is_contiguous()))
+    backbone(torch.zeros(2, 32, 32, 3))
+    assert set(layouts) == {True}

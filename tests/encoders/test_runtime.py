@@ -5,13 +5,17 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 
 from crowdfeel import InputError
-from crowdfeel.encoders import export, runtime
+from crowdfeel.encoders import devices, export, runtime
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.gpu import GpuRuntime
 from crowdfeel.encoders.pinning import describe_encoder
@@ -102,6 +106,41 @@ def test_a_spec_from_a_gpu_runs_without_one(spec, pictures, exact, monkeypatch):
     monkeypatch.setattr(runtime, "has_gpu", lambda: False)
     running = open_runtime(replace(spec, precision="float16"))
     np.testing.assert_allclose(running.vector(pictures[0]), exact[0], atol=1e-5)
+
+
+def test_a_card_that_this_torch_has_no_code_for_counts_as_none(spec, monkeypatch, caplog):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("importlib.metadata.files", lambda name: [Path("libtorch_cuda.so")])
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("no kernel image\nAdvice")))
+    monkeypatch.setattr(devices, "_runs_a_kernel", cache(devices._runs_a_kernel.__wrapped__))
+    assert describe_encoder().precision == "int8"
+    assert spec.at_precision().precision == "float32"
+    assert caplog.messages == ["Cannot use the GPU (no kernel image). The CPU is used instead."]
+
+
+@pytest.mark.parametrize("batches_that_fit", [None, 0, 1])
+def test_the_cpu_takes_over_from_a_gpu_that_runs_out_of_memory(
+    spec, pictures, exact, batches_that_fit, monkeypatch, caplog
+):
+    class Full(GpuRuntime):
+        def __init__(self, backbone):
+            if batches_that_fit is None:
+                raise torch.OutOfMemoryError("CUDA out of memory")
+            super().__init__(backbone, "cpu", batch_size=2)
+
+        def _vectors(self, batch):
+            if next(batches) >= batches_that_fit:
+                raise torch.OutOfMemoryError("CUDA out of memory")
+            return super()._vectors(batch)
+
+    batches = count()
+    monkeypatch.setattr(runtime, "has_gpu", lambda: True)
+    monkeypatch.setattr("crowdfeel.encoders.gpu.GpuRuntime", Full)
+    running = open_runtime(replace(spec, precision="float16"))
+    np.testing.assert_allclose(at_once(running.vector, pictures), exact, atol=5e-3)
+    np.testing.assert_allclose(running.vector(pictures[0]), exact[0], atol=1e-5)
+    assert caplog.text.count("Cannot use the GPU (CUDA out of memory)") == 1
 
 
 class TestGpuLogicOnTheCpu:

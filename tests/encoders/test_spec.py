@@ -1,12 +1,16 @@
 import errno
 import json
 import shutil
+import threading
+from concurrent.futures import Future
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_api
 
 from crowdfeel import InputError
+from crowdfeel.encoders import hub
 from crowdfeel.encoders import spec as specs
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.hub import download
@@ -42,6 +46,10 @@ def test_the_key_follows_all_that_changes_a_vector():
     others = [spec.at_precision("int8"), describe_encoder(size=160), replace(spec, revision=COMMIT)]
     assert len({spec.key, *(other.key for other in others)}) == 4
     assert replace(spec, name="elsewhere").key == spec.key
+
+
+def test_the_key_of_release_0_1_still_finds_its_vectors():
+    assert describe_encoder(precision="int8").key == "892610a00074a10568f78e604e4d47c2"
 
 
 def test_the_default_precision_is_the_fastest(folder, monkeypatch):
@@ -131,3 +139,40 @@ def test_only_a_whole_copy_of_a_hub_model_spares_the_network(folder, hub_cache, 
     failure = (errno.ENOSPC, "Full")
     with pytest.raises(InputError, match="no room to download"):
         download("someone/tiny", COMMIT)
+
+
+@pytest.mark.parametrize("answered", [0, 1])
+def test_a_hub_that_stalls_is_given_up_on(answered, monkeypatch):
+    class Stalling(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            if len(asked) > answered:
+                over.wait()
+                return
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"id": "someone/tiny", "sha": COMMIT}).encode())
+
+    asked, over, outcome = [], threading.Event(), Future()
+
+    def fetch():
+        with pytest.raises(InputError) as caught:
+            download("someone/tiny")
+        outcome.set_result(str(caught.value))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as server:
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(hf_api.api, "endpoint", address)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr(hub, "SILENT_SECONDS", 0.5, raising=False)
+        for work in (lambda: server.serve_forever(0.01), fetch):
+            threading.Thread(target=work, daemon=True).start()
+        try:
+            assert "Hugging Face hub (timed out)" in outcome.result(20)
+        finally:
+            over.set()
+            server.shutdown()
+    assert len(asked) == answered + 1

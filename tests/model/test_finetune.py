@@ -7,16 +7,18 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
+from accelerate import Accelerator
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from crowdfeel import distribution, ranking
 from crowdfeel.distribution import SAMNet
-from crowdfeel.encoders.backbone import load_backbone
+from crowdfeel.encoders.backbone import Backbone, load_backbone
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.errors import InputError
@@ -28,6 +30,7 @@ from crowdfeel.ranking import AffRankNetPlus
 from crowdfeel.training.checkpoint import Checkpoint
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.processes import is_main_process
+from crowdfeel.training.tuned_rows import TunedRows
 from crowdfeel.training.tuning import Tuning
 
 QUICK = Tuning(tuning_epochs=2, tuning_batch_size=9, backbone_rate=1e-3)
@@ -235,6 +238,73 @@ def test_two_processes_train_the_model_that_one_does(tiny_encoder, tmp_path):
     assert max(np.abs(alone[name] - start[name]).max() for name in start) > 2e-3
     for name, weight in alone.items():
         np.testing.assert_allclose(first[name], weight, atol=2e-4, err_msg=name)
+
+
+@pytest.fixture
+def on_a_gpu(monkeypatch):
+    """Make the tuner try a GPU. Accelerate finds none, and so gives it the CPU."""
+    pretending = Mock(wraps=torch, accelerator=Mock(is_available=lambda: True))
+    monkeypatch.setattr("crowdfeel.training.tuner.torch", pretending)
+    return pretending
+
+
+def tuned_samnet(folder, **settings):
+    (pictures, flat), estimator = stripes(30), samnet()
+    tuning = replace(QUICK, update_norms=True, **settings)
+    tuned = tune(folder, estimator, pictures, votes_for(flat), tuning)
+    tuned.checkpoint.remove()
+    return all_weights(estimator, tuned)
+
+
+@pytest.fixture(scope="module")
+def tuned_on_the_cpu(tiny_encoder):
+    return tuned_samnet(tiny_encoder)
+
+
+def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(
+    tiny_encoder, tuned_on_the_cpu, on_a_gpu, monkeypatch, caplog
+):
+    def accelerator(cpu, **options):
+        monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", "cpu" if cpu else "cuda:99")
+        return Accelerator(cpu=cpu, **options)
+
+    monkeypatch.setattr("crowdfeel.training.tuner.Accelerator", accelerator)
+    np.testing.assert_equal(tuned_samnet(tiny_encoder), tuned_on_the_cpu)
+    assert caplog.text.count("Cannot use the GPU") == 1
+
+
+@pytest.mark.parametrize(("checkpoint_seconds", "steps_in_all"), [(0, 6 + 1), (120, 6 + 5)])
+def test_a_gpu_that_runs_out_of_memory_hands_over_at_the_last_checkpoint(
+    tiny_encoder, tuned_on_the_cpu, on_a_gpu, monkeypatch, caplog, checkpoint_seconds, steps_in_all
+):
+    def backward(*arguments, real=TunedRows.backward):
+        steps.append(real(*arguments))
+        if len(steps) == 5:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    steps = []
+    monkeypatch.setattr(TunedRows, "backward", backward)
+    weights = tuned_samnet(tiny_encoder, checkpoint_seconds=checkpoint_seconds)
+    np.testing.assert_equal(weights, tuned_on_the_cpu)
+    assert len(steps) == steps_in_all
+    assert "(CUDA out of memory)" in caplog.text
+
+
+def test_each_run_has_its_own_precision_and_leaves_the_programs_alone(
+    tiny_encoder, on_a_gpu, monkeypatch
+):
+    def forward(backbone, pixels, real=Backbone.forward):
+        seen.append(torch.is_autocast_enabled("cpu"))
+        return real(backbone, pixels)
+
+    on_a_gpu.cuda = Mock(is_available=lambda: True, is_bf16_supported=lambda **_: True)
+    monkeypatch.setattr(Backbone, "forward", forward)
+    own = Accelerator(cpu=True, mixed_precision="no")
+    for mixed_precision in (False, True, False):
+        seen = []
+        tuned_samnet(tiny_encoder, mixed_precision=mixed_precision, tuning_epochs=1)
+        assert any(seen) == mixed_precision
+        assert (own.mixed_precision, own.device.type) == ("no", "cpu")
 
 
 def test_only_the_first_process_is_the_main_one(monkeypatch):

@@ -61,7 +61,10 @@ class Backbone(nn.Module):
     def _inputs(self, pixels: Tensor) -> Tensor:
         pixels = pixels.to(self.offsets)
         channels = pixels.flip(-1) if self.spec.preprocessing.bgr else pixels
-        return ((channels - self.offsets) / self.scales).permute(0, 3, 1, 2)
+        inputs = ((channels - self.offsets) / self.scales).permute(0, 3, 1, 2)
+        # With the channels last in memory, batch normalisation has wrong gradients on MPS
+        # (pytorch#175189). The CPU and CUDA have sound kernels for that layout, and prefer it.
+        return inputs if inputs.device.type in ("cpu", "cuda") else inputs.contiguous()
 
 
 def load_backbone(spec: EncoderSpec) -> Backbone:
@@ -109,7 +112,7 @@ def _width(backbone: Backbone) -> int:
     try:
         with torch.no_grad():
             return backbone(torch.zeros(1, height, width, 3)).shape[1]
-    except (RuntimeError, ValueError, TypeError, AttributeError) as error:
+    except (RuntimeError, ValueError, TypeError, AttributeError, AssertionError) as error:
         raise InputError(
             f"The encoder {backbone.spec.name} gives no vector for a picture of {width} x {height} "
             f"pixels ({first_line(error)}). Choose another size or encoder."

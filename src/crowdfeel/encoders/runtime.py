@@ -1,14 +1,16 @@
 """Running an encoder. Once its graph is prepared, this needs neither torch nor the network."""
 
 import shutil
+import threading
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from crowdfeel.arrays import Floats
+from crowdfeel.encoders.devices import GpuAttempt, has_gpu
 from crowdfeel.encoders.preprocessing import Pixels
-from crowdfeel.encoders.spec import EncoderSpec, has_gpu
+from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import find_weights
 from crowdfeel.errors import InputError, first_line
 from crowdfeel.files import cache_folder, written_atomically
@@ -54,16 +56,43 @@ class CpuRuntime:
         return self._session.run(None, {"pixels": pixels[np.newaxis]})[0][0]
 
 
+class GpuOrCpuRuntime:
+    """The GPU until it fails, and from then on the CPU in float32, which is the more exact."""
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        from joblib import cpu_count
+
+        from crowdfeel.encoders.backbone import load_backbone
+        from crowdfeel.encoders.gpu import GpuRuntime
+
+        self._spec, self._starting = spec, threading.Lock()
+        self._cores = threading.Semaphore(cpu_count())  # A GPU has far more callers.
+        self._attempt = GpuAttempt("The pictures are embedded on the CPU instead.")
+        self._gpu: Runtime | None = None
+        self._cpu: Runtime | None = None
+        backbone = load_backbone(spec)
+        with self._attempt.guarded():
+            self._gpu = GpuRuntime(backbone)
+        self.streams: int = self._gpu.streams if self._gpu else cpu_count()
+
+    def vector(self, pixels: Pixels) -> Floats:
+        if gpu := self._gpu:
+            with self._attempt.guarded():
+                return gpu.vector(pixels)
+            self._gpu = None
+        with self._starting:
+            self._cpu = self._cpu or open_runtime(self._spec.at_precision("float32"))
+        with self._cores:
+            return self._cpu.vector(pixels)
+
+
 def open_runtime(spec: EncoderSpec) -> Runtime:
     """Start the encoder, and prepare it first if this computer has never run it."""
     if spec.precision != "float16":
         return CpuRuntime(prepared_graph(spec))
     if not has_gpu():  # The spec was made on another computer, and float32 is the more exact.
         return CpuRuntime(prepared_graph(spec.at_precision("float32")))
-    from crowdfeel.encoders.backbone import load_backbone
-    from crowdfeel.encoders.gpu import GpuRuntime
-
-    return GpuRuntime(load_backbone(spec))
+    return GpuOrCpuRuntime(spec)
 
 
 def prepared_graph(spec: EncoderSpec) -> Path:

@@ -1,14 +1,13 @@
 """What identifies an encoder: all that a saved model must record to get the same vectors again."""
 
 import hashlib
-import importlib.metadata
 import json
-import shutil
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from PIL import Image
 
+from crowdfeel.encoders.devices import has_gpu
 from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.errors import InputError
 
@@ -42,7 +41,10 @@ class EncoderSpec:
     def key(self) -> str:
         """A hash of all that changes a vector, which the place of the weights does not."""
         arithmetic = f"int8/{INT8_VERSION}" if self.precision == "int8" else self.precision
-        return hash_of([self.revision, asdict(self.preprocessing), arithmetic])
+        steps = asdict(self.preprocessing)
+        if not self.preprocessing.rounds_margins:
+            del steps["rounds_margins"]  # Saved models and caches hold keys without it.
+        return hash_of([self.revision, steps, arithmetic])
 
     @property
     def has_int8(self) -> bool:
@@ -66,7 +68,7 @@ class EncoderSpec:
         elif precision not in PRECISIONS:
             raise InputError(f"The precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
         elif precision == "float16" and not has_gpu():
-            raise InputError("The precision float16 needs a CUDA GPU. Choose float32.")
+            raise InputError("The precision float16 needs a CUDA GPU that works. Choose float32.")
         elif precision == "int8" and not self.has_int8:
             raise InputError(f"Only {DEFAULT_ENCODER} at its own size has int8. Choose float32.")
         return replace(self, precision=precision)
@@ -85,17 +87,6 @@ SIGLIP_2 = EncoderSpec(
     width=768,
     has_text=True,
 )
-
-
-def has_gpu() -> bool:
-    """Say whether torch can use CUDA. It is imported only given a driver and a CUDA build."""
-    if shutil.which("nvidia-smi") is None:
-        return False
-    if not any("torch_cuda" in file.name for file in importlib.metadata.files("torch") or ()):
-        return False
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def hash_of(value: object) -> str:
