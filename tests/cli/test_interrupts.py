@@ -44,11 +44,16 @@ def ending(*words, **options):
     return ended.returncode, ended.stderr
 
 
-@pytest.mark.parametrize("module", ["crowdfeel.cli", "typer"])
+@pytest.mark.parametrize("module", ["lazy_loader", "crowdfeel.cli", "typer"])
 def test_ctrl_c_during_the_first_imports_is_quiet(module, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(AT_IMPORT.format(module=module))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     assert ending("-m", "crowdfeel", "--version") == (130, b"")
+
+
+def test_a_program_that_imports_crowdfeel_keeps_its_own_ctrl_c():
+    code = "import crowdfeel, signal as s; assert s.getsignal(s.SIGINT) is s.default_int_handler"
+    assert ending("-c", code, "crowdfeel") == (0, b"")
 
 
 @pytest.mark.parametrize("main", ["swallowed", "disguised", "at_exit"])
