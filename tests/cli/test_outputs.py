@@ -93,6 +93,11 @@ def test_an_input_is_never_replaced(run, line):
     assert out.read_bytes() == before
 
 
+def test_explain_never_replaces_the_true_votes(run):
+    Path("votes.csv").write_text(OWN_TABLE)
+    assert "is an input" in run("explain a.jpg --truth votes.csv --out . --overwrite", code=2).err
+
+
 def test_two_outputs_cannot_share_a_file(run, tmp_path):
     line = f"compare new.csv {DATA} --save-folds a.csv --save-predictions"
     assert "Two outputs" in run(line, tmp_path / "a.csv", code=2).err

@@ -81,6 +81,18 @@ def test_the_users_own_votes_are_never_overwritten(tmp_path):
     assert (tmp_path / "votes.csv").read_text() == "item,awe\na.jpg,3\n"
 
 
+def test_a_figure_that_someone_drew_on_stops_the_run_before_its_work(tmp_path):
+    write_explanations([RANKED], tmp_path)
+    (figure,) = tmp_path.glob("*.png")
+    Image.new("RGB", (4, 4)).save(figure)
+    waiting = iter([RANKED])
+    with pytest.raises(InputError, match="has changed"):
+        write_explanations(waiting, tmp_path)
+    assert Image.open(figure).size == (4, 4)
+    assert write_explanations(waiting, tmp_path, overwrite=True) == {Status.OK: 1}
+    assert Image.open(figure).size != (4, 4)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_figure_marks_an_unfamiliar_picture_whatever_its_script(tmp_path):
     odd = replace(CROWD, name="夕焼け.jpg", is_unfamiliar=True)

@@ -123,16 +123,18 @@ def explain(
     media: Annotated[
         Path | None, Option(metavar="DIR", help="Where the files named in LABELS are.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Show where each simulated voter looked, and what it chose."""
     from crowdfeel.analysis.explain import explanations
     from crowdfeel.cli.showing import close_tally
-    from crowdfeel.report.memory_maps import write_explanations
+    from crowdfeel.report.memory_maps import TABLE, write_explanations
 
+    check_outputs([out / TABLE], [truth, *_without_folders(images)], overwrite)
     model = crowdfeel.load(model_folder)
     read: Any = model.read if model.labels else crowdfeel.read_votes
     votes = read(truth, media=media) if truth else None
-    tally = write_explanations(explanations(model, images, votes), out)
+    tally = write_explanations(explanations(model, images, votes), out, overwrite)
     close_tally(tally)
     log.info(f"Wrote the maps to {out}")
 

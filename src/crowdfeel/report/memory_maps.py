@@ -16,7 +16,7 @@ from crowdfeel.analysis.explain import Appraisal, Explanation
 from crowdfeel.arrays import Floats
 from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.errors import InputError
-from crowdfeel.files import written_atomically
+from crowdfeel.files import check_output, written_output
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import colours
 from crowdfeel.report.plots.axes import legend_above, missing_glyphs_ignored
@@ -40,12 +40,16 @@ WIDE_FONTS = {
 """Where installed, they draw the Chinese, Japanese and Korean that Matplotlib's own font lacks."""
 
 
-def write_explanations(explanations: Iterable[Explanation], folder: Path) -> Counter[Status]:
+def write_explanations(
+    explanations: Iterable[Explanation], folder: Path, overwrite: bool = False
+) -> Counter[Status]:
     """Write a figure for each picture and ``votes.csv``, and return how many had each status.
 
     Where true shares are known, one more figure sets the first few against their predictions.
     """
-    _check_table_is_ours(folder / TABLE)
+    check_destination(folder / TABLE, overwrite)
+    for earlier in folder.glob(f"*{SUFFIX}"):
+        check_output(earlier, [".png"], overwrite)
     statuses: Counter[Status] = Counter()
     with_truth: list[Explanation] = []
 
@@ -56,14 +60,14 @@ def write_explanations(explanations: Iterable[Explanation], folder: Path) -> Cou
             if explanation.status is Status.OK:
                 stem = re.sub(r"[^\w-]+", "_", PurePath(explanation.name).stem)[:50]
                 file = f"{number:03}-{stem}{SUFFIX}"
-                _save(memory_maps_figure(explanation), folder / file)
+                _save(memory_maps_figure(explanation), folder / file, overwrite)
                 if explanation.truth is not None and len(with_truth) < MOST_IN_OVERVIEW:
                     with_truth.append(explanation)
             yield votes_table(explanation, file)
 
-    write_results(tables(), folder / TABLE)
+    write_results(tables(), folder / TABLE, overwrite)
     if with_truth:
-        _save(distributions_figure(with_truth), folder / OVERVIEW)
+        _save(distributions_figure(with_truth), folder / OVERVIEW, overwrite)
     return statuses
 
 
@@ -183,16 +187,6 @@ def _draw_shares(axes: "Axes", explanation: Explanation, predicted: Floats) -> N
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _save(figure: "Figure", path: Path) -> None:
-    with written_atomically(path) as draft, missing_glyphs_ignored():
+def _save(figure: "Figure", path: Path, overwrite: bool) -> None:
+    with written_output(path, overwrite) as draft, missing_glyphs_ignored():
         figure.savefig(draft, dpi=110)
-
-
-def _check_table_is_ours(table: Path) -> None:
-    """People call their own labels votes.csv too."""
-    check_destination(table)
-    if table.exists():
-        with table.open("rb") as file:
-            header = file.readline()
-        if not re.match(rb"item,status,time,figure_?,branch_?,vote_?,", header):
-            raise InputError(f"{table} exists and is not from `explain`. Name another folder.")
