@@ -81,8 +81,8 @@ def main():
     starter = Distilled(recipe.learner("samnet", dataset, STUDENT).estimator, teacher=teacher)
     learners = {"mean": recipe.learner("mean", dataset), "teacher": teacher, "starter": starter}
     print_quality(learners, examples, folds, origins)
-    # Sketches of the pictures would be a part of the data sets, which are not ours to pass on.
-    replace(build_model(starter, examples, recipe), sketches=None).save(STARTER)
+    # Signatures of the pictures would be a part of the data sets, which are not ours to pass on.
+    replace(build_model(starter, examples, recipe), signatures=None).save(STARTER)
 
 
 if __name__ == "__main__":

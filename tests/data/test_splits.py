@@ -38,17 +38,6 @@ def pictures(size, **fields):
     return Dataset(items=np.arange(size), pictures=[Picture("", b"")] * size, **fields)
 
 
-@pytest.mark.parametrize("leaf", [2048, 32])
-def test_near_duplicates_stay_together(monkeypatch, leaf):
-    monkeypatch.setattr(duplicates, "ROWS_PER_LEAF", leaf)
-    rng = np.random.default_rng(0)
-    originals = 3 + rng.normal(size=(100, 64))
-    vectors = np.vstack([originals, originals + 0.15 * rng.normal(size=(100, 64))])
-    groups = duplicates.independent_groups(pictures(200), vectors)
-    assert groups[:100].tolist() == groups[100:].tolist()
-    assert len(set(groups)) == 100
-
-
 def test_a_duplicate_joins_the_users_groups():
     vectors = np.random.default_rng(0).normal(size=(10, 64))
     vectors[2] = vectors[1]

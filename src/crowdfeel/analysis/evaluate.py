@@ -141,7 +141,7 @@ def evaluate(
     if not answered.all():
         log.warning(f"Left out {(~answered).sum():,} rows that have no value for any feature.")
         examples = examples.take(np.flatnonzero(answered))
-    seen = model.has_seen(examples.fingerprints, examples.vectors)
+    seen = model.has_seen(examples.fingerprints, examples.vectors, examples.thumbnails)
     if seen.all() and not include_trained:
         raise InputError(
             f"The model was trained on all {len(seen):,} of these items, so they cannot tell how "

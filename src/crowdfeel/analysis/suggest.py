@@ -9,8 +9,10 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.duplicates import copies_of
 from crowdfeel.data.items.features import feature_columns, feature_frame
 from crowdfeel.data.tables.reading import tables_in
+from crowdfeel.data.thumbnails import stacked
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status
@@ -52,21 +54,26 @@ def suggest(
         raise InputError("A model has its own encoder or features. Drop --encoder and --features.")
     if model:
         check_model(model)
-        batches = list(model.batches(inputs, fps))
+        batches = list(model.batches(inputs, fps, thumbnails=True))
     elif features:
         batches = list(_feature_batches(listed_inputs(inputs), features))
     else:
-        batches = list(picture_batches(inputs, open_encoder(encoder, precision), fps))
+        batches = list(
+            picture_batches(inputs, open_encoder(encoder, precision), fps, thumbnails=True)
+        )
     rows = pd.concat([batch.rows for batch in batches], ignore_index=True)
     usable = rows[rows["status"] == Status.OK]
     if len(usable) < len(rows):
         log.warning(f"{len(rows) - len(usable):,} of {len(rows):,} inputs cannot be used.")
     vectors = np.concatenate([batch.vectors for batch in batches])
     digests = [digest.encode() for batch in batches for digest in batch.digests]
-    fingerprints = fingerprints_of(digests or (row.tobytes() for row in vectors))
-    fresh = ~pd.Series(fingerprints).duplicated().to_numpy()
+    fingerprints = fingerprints_of(digests)
+    thumbnails = stacked([each for batch in batches for each in batch.thumbnails])
+    # Each item stands for all of its copies, of which any one may be a training item.
+    copies = copies_of(vectors, thumbnails)
+    fresh = ~pd.Series(copies).duplicated().to_numpy()
     if model:
-        fresh &= ~model.has_seen(fingerprints, vectors)
+        fresh &= ~np.isin(copies, copies[model.has_seen(fingerprints, vectors, thumbnails)])
     if not fresh.any():
         raise InputError("There is nothing to pick: no input is both readable and new.")
     if fresh.sum() < count:

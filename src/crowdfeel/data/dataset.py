@@ -40,7 +40,7 @@ class Embeddings:
 
     Attributes:
         origin: The ``encoder`` as JSON, and whether it looked at ``faces``.
-        rows: Each item's ``status``, ``vector``, ``digest`` and ``problem``.
+        rows: Each item's ``status``, ``vector``, ``digest``, ``thumbnail`` and ``problem``.
     """
 
     origin: dict[str, Any]

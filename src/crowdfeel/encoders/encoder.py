@@ -2,16 +2,19 @@
 
 import heapq
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from functools import cache
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from PIL import Image
+
 from crowdfeel.arrays import Floats
+from crowdfeel.data.thumbnails import thumbnail_of
 from crowdfeel.encoders.cache import Cache, packed, unpacked
-from crowdfeel.encoders.plan import NO_FACE, Planner, Task
+from crowdfeel.encoders.plan import NO_FACE, OVERSAMPLING, Planner, Task, keep
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.streams import Streams
 from crowdfeel.errors import InputError
@@ -19,6 +22,7 @@ from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.images import check_image
 from crowdfeel.media.picture import Picture, Status
+from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import check_moment, duration
 from crowdfeel.progress import track
@@ -42,6 +46,7 @@ class Embedded:
         vector: Float32, of unit length.
         digest: Identifies the content, whatever the encoder: the file's hash, and a frame's time.
         problem: Why there is no vector.
+        thumbnail: What tells a copy of a still picture, if it was asked for.
     """
 
     name: str
@@ -50,6 +55,7 @@ class Embedded:
     vector: Floats | None = field(repr=False)
     digest: str | None = field(repr=False)
     problem: str | None
+    thumbnail: bytes | None = field(default=None, repr=False)
 
 
 class Encoder:
@@ -74,11 +80,13 @@ class Encoder:
         """Leave the runtime behind: another process starts its own."""
         return Encoder, (self.spec, self.faces, self.cached)
 
-    def embed(self, pictures: Iterable[Picture], fps: float = 1.0) -> Iterator[Embedded]:
+    def embed(
+        self, pictures: Iterable[Picture], fps: float = 1.0, thumbnails: bool = False
+    ) -> Iterator[Embedded]:
         """Yield a row for each picture in input order, and ``fps`` a second for a whole video."""
         if not 0 < fps <= MAX_FPS:
             raise InputError(f"fps must be above 0 and at most {MAX_FPS}, but is {fps:g}.")
-        return self._rows(pictures, fps)
+        return self._rows(pictures, fps, thumbnails)
 
     @contextmanager
     def head_start(self, picture: Picture) -> Iterator[None]:
@@ -138,12 +146,45 @@ class Encoder:
                 self._runtime = open_runtime(self.spec)
             return self._runtime
 
-    def _rows(self, pictures: Iterable[Picture], fps: float) -> Iterator[Embedded]:
+    def _rows(
+        self, pictures: Iterable[Picture], fps: float, thumbnails: bool
+    ) -> Iterator[Embedded]:
         with closing(Cache(self.cached)) as stored:
             tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
+            maker = _ThumbnailMaker(stored, OVERSAMPLING * self.spec.preprocessing.shorter_side)
+            tasks = map(maker.watched, tasks) if thumbnails and not self.faces else tasks
             with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
                 finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
-                yield from map(_row, _in_input_order(finished))
+                for task in _in_input_order(finished):
+                    yield _row(task, maker.thumbnail(task) if thumbnails else None)
+
+
+class _ThumbnailMaker:
+    """Thumbnails of stills. One that is decoded for the encoder is not decoded again."""
+
+    def __init__(self, stored: Cache, at_least: int) -> None:
+        self._stored, self._at_least = stored, at_least
+        self._made: dict[str, bytes] = {}
+
+    def watched(self, task: Task) -> Task:
+        if task.load and task.picture.time is None:
+            task.load = partial(self._load, task.key, task.load)
+        return task
+
+    def thumbnail(self, task: Task) -> bytes | None:
+        if not task.answer or task.picture.time is not None:
+            return None
+        key, made = f"thumbnail {task.key}", self._made.pop(task.key, None)
+        if known := self._stored.get(key):
+            return known
+        with suppress(UnreadableError):  # The file may have gone since its vector was made.
+            made = made or thumbnail_of(read_picture(task.picture, at_least=self._at_least))
+            keep(replace(task, key=key, answer=made), self._stored)
+        return made
+
+    def _load(self, key: str, load: Callable[[], Image.Image]) -> Image.Image:
+        self._made[key] = thumbnail_of(image := load())
+        return image
 
 
 def _in_input_order(tasks: Iterable[Task]) -> Iterator[Task]:
@@ -164,10 +205,10 @@ def _row_count(pictures: Iterable[Picture]) -> int | None:
     return None
 
 
-def _row(task: Task) -> Embedded:
+def _row(task: Task, thumbnail: bytes | None) -> Embedded:
     name, time = task.picture.name, task.picture.time
     if task.answer is None:
         return Embedded(name, time, Status.UNREADABLE, None, task.digest, task.problem)
     if task.answer == NO_FACE:
         return Embedded(name, time, Status.NO_FACE, None, task.digest, str(NoFaceError()))
-    return Embedded(name, time, Status.OK, unpacked(task.answer), task.digest, None)
+    return Embedded(name, time, Status.OK, unpacked(task.answer), task.digest, None, thumbnail)

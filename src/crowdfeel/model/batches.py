@@ -30,12 +30,14 @@ class Batch:
         rows: The columns ``item`` and ``status``, and ``time`` where there is video.
         vectors: One for each row whose status is ``ok``.
         digests: What identifies the content of each of those, if they are pictures.
+        thumbnails: What tells a copy of each, if that was asked for.
         places: The ``group`` and ``time`` of each row, if they are telemetry.
     """
 
     rows: pd.DataFrame
     vectors: Floats
     digests: Sequence[str] = ()
+    thumbnails: Sequence[bytes | None] = ()
     places: pd.DataFrame | None = None
 
     def table(self, columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -45,11 +47,13 @@ class Batch:
         return table if self.places is None else table.join(self.places)
 
 
-def picture_batches(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Iterator[Batch]:
+def picture_batches(
+    inputs: Inputs, encoder: Encoder, fps: float = 1.0, thumbnails: bool = False
+) -> Iterator[Batch]:
     """Yield the pictures among the inputs, in order, as the encoder sees them."""
     given = listed_inputs(inputs)
     timed = any(map(is_video, pictures_in(given)))
-    rows = _noting_problems(encoder.embed(pictures_in(given), fps))
+    rows = _noting_problems(encoder.embed(pictures_in(given), fps, thumbnails))
     while batch := list(islice(rows, PICTURES_AT_ONCE)):
         table = pd.DataFrame(
             [(row.name, row.status.value) for row in batch], None, ["item", "status"]
@@ -58,9 +62,8 @@ def picture_batches(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Itera
             table["time"] = np.array([row.time for row in batch], dtype=float)
         good = [row for row in batch if row.status is Status.OK]
         vectors = np.array([row.vector for row in good], np.float32)
-        yield Batch(
-            table, vectors.reshape(-1, encoder.spec.width), [str(row.digest) for row in good]
-        )
+        digests, small = [str(row.digest) for row in good], [row.thumbnail for row in good]
+        yield Batch(table, vectors.reshape(-1, encoder.spec.width), digests, small)
 
 
 def feature_batches(rows: Dataset) -> Iterator[Batch]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from crowdfeel.data.thumbnails import as_text
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.spec import DEFAULT_ENCODER
@@ -21,16 +22,20 @@ def embed(
     faces: bool = False,
     fps: float = 1.0,
 ) -> pd.DataFrame:
-    """Return ``item``, ``status``, the unit vector ``embedding`` and the content's ``digest``."""
+    """Return ``item``, ``status`` and the unit vector ``embedding``.
+
+    The content's ``digest`` and a still's ``thumbnail`` follow, by which its copies are known.
+    """
     parts = embedding_tables(inputs, open_encoder(encoder, precision, faces), fps)
     return pd.concat(parts, ignore_index=True)
 
 
 def embedding_tables(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Iterator[pd.DataFrame]:
     """Yield the table of `embed` in parts."""
-    for batch in picture_batches(inputs, encoder, fps):
-        table = batch.table({"embedding": list(batch.vectors), "digest": list(batch.digests)})
-        table = table.astype({"embedding": object, "digest": "str"})
+    for batch in picture_batches(inputs, encoder, fps, thumbnails=True):
+        columns = {"embedding": list(batch.vectors), "digest": list(batch.digests)}
+        table = batch.table(columns | {"thumbnail": list(map(as_text, batch.thumbnails))})
+        table = table.astype({"embedding": object, "digest": "str", "thumbnail": "str"})
         table.loc[table["status"] != Status.OK, "embedding"] = None
         table.attrs = {"encoder": encoder.spec.to_json(), "faces": encoder.faces}
         yield table

@@ -13,6 +13,7 @@ from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Embeddings, Judged, Rankings
 from crowdfeel.data.duplicates import given_groups, independent_groups
 from crowdfeel.data.splits import group_codes
+from crowdfeel.data.thumbnails import Thumbnails, from_text, stacked
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.errors import InputError, first_few
@@ -31,6 +32,7 @@ class Examples:
         vectors: Shape (items, width).
         fingerprints: A 64-bit hash of each item's content.
         known_groups: `groups`, where they were found before these rows were taken.
+        thumbnails: What tells the copies of a picture. None for features.
     """
 
     dataset: Judged
@@ -38,6 +40,7 @@ class Examples:
     vectors: Floats
     fingerprints: Ints
     known_groups: Ints | None = None
+    thumbnails: Thumbnails | None = None
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -46,7 +49,7 @@ class Examples:
     def groups(self) -> Ints:
         """Items that share a number never straddle a split."""
         if self.known_groups is None:
-            return independent_groups(self.dataset, self.vectors)
+            return independent_groups(self.dataset, self.vectors, self.thumbnails)
         return group_codes(self.known_groups, len(self))
 
     def take(self, rows: Ints) -> "Examples":
@@ -56,13 +59,15 @@ class Examples:
             self.vectors[rows],
             self.fingerprints[rows],
             self.groups[rows],
+            None if self.thumbnails is None else self.thumbnails[rows],
         )
 
     def seen_by(self, encoder: Encoder | None) -> "Examples":
         """Return the same items with the vectors of another encoder, such as a tuned one."""
         if encoder is self.encoder:
             return self
-        return replace(gather(self.dataset, encoder), known_groups=self.groups)
+        again = gather(self.dataset, encoder, thumbnails=False)
+        return replace(again, known_groups=self.groups, thumbnails=self.thumbnails)
 
     def clock(self) -> "Examples":
         """Hide all but the time, from a data set that `has_clock`."""
@@ -77,7 +82,9 @@ def has_clock(dataset: Judged) -> bool:
     return isinstance(dataset, Rankings) and dataset.times is not None
 
 
-def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = False) -> Examples:
+def gather(
+    dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = False, thumbnails: bool = True
+) -> Examples:
     """Embed a data set's pictures, or take its features."""
     if dataset.times is not None and given_groups(dataset).max() == 0:
         # One recording is split into stretches of rows, which must be stretches of time.
@@ -89,15 +96,20 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
     pictures, stored = dataset.pictures, dataset.embeddings
     if not (skip_unreadable or stored) and (problems := encoder.problems(pictures)):
         raise _unreadable(pictures, problems)
-    rows = _stored_rows(pictures, stored, encoder) if stored else encoder.embed(pictures)
+    if stored:
+        rows = _stored_rows(pictures, stored, encoder)
+    else:
+        rows = encoder.embed(pictures, thumbnails=thumbnails)
     vectors = np.empty((len(dataset), encoder.spec.width), np.float32)
     digests: dict[int, bytes] = {}
+    small: list[bytes | None] = []
     failures: dict[Status, dict[int, str]] = defaultdict(dict)
     for place, row in enumerate(rows):
         if row.time is not None and pictures[place].time is None:
             raise InputError(f"{row.name} is a video. Say which moments with --time or --traces.")
         if row.status is Status.OK:
             vectors[place], digests[place] = row.vector, str(row.digest).encode()
+            small.append(row.thumbnail)
         else:
             failures[row.status][place] = str(row.problem)
     if Status.UNREADABLE in failures and not skip_unreadable:
@@ -109,7 +121,8 @@ def gather(dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = Fal
     if not digests:
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
-    return Examples(dataset.take(kept), encoder, vectors[kept], fingerprints_of(digests.values()))
+    fingerprints = fingerprints_of(digests.values())
+    return Examples(dataset.take(kept), encoder, vectors[kept], fingerprints, None, stacked(small))
 
 
 def feature_rows(features: pd.DataFrame) -> Floats:
@@ -134,9 +147,14 @@ def _stored_rows(
             f"The vectors in --media are from {maker}, and this model needs {encoder} as it was "
             "in training. Give --media the pictures instead."
         )
+    if pictures[0].time is None and stored.rows["thumbnail"].isna().all():
+        log.warning(
+            "The file in --media has no thumbnails, so only exact copies of a picture are known as "
+            "such. Run `crowdfeel embed` again to know resized and cropped ones too."
+        )
     for picture, row in zip(pictures, stored.rows.itertuples(), strict=True):
-        status = Status(row.status)
-        yield Embedded(picture.name, picture.time, status, row.vector, row.digest, row.problem)
+        found = Status(row.status), row.vector, row.digest, row.problem, from_text(row.thumbnail)
+        yield Embedded(picture.name, picture.time, *found)
 
 
 def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputError:

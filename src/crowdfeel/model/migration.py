@@ -8,6 +8,9 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["version"] > 1:
         return manifest
     manifest["version"] = 2
+    # Signatures take the pictures themselves, so such a model knows those by their bytes alone.
+    del manifest["sketches"]
+    manifest["signatures"] = None
     manifest["prior"]["parameters"] = {}
     del manifest["prior"]["learned"]["sharpness_"]
     manifest["familiarity"]["learned"].pop("typical_", None)

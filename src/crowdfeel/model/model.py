@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Flags, Floats, Ints
+from crowdfeel.data.copies import Signatures, are_copies, signatures_of
 from crowdfeel.data.dataset import Columns, Judged, Votes, check_judged
 from crowdfeel.data.labels import bind
 from crowdfeel.data.tables.reading import Source
+from crowdfeel.data.thumbnails import Thumbnails
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model import storage
@@ -25,7 +27,6 @@ from crowdfeel.model.inputs import Inputs, feature_rows_in
 from crowdfeel.model.intervals import ENDS, Intervals
 from crowdfeel.model.recipe import check_label_names
 from crowdfeel.model.rereading import read_as_trained
-from crowdfeel.model.sketches import Sketches
 from crowdfeel.training.estimator import Estimator
 
 
@@ -42,7 +43,7 @@ class Model:
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
         fingerprints: Hashes of the training items.
-        sketches: What tells a resized or re-saved copy of a training picture.
+        signatures: What tells a resized, re-saved or cropped copy of a training picture.
         groups: Hashes of the names of their groups.
         summary: How the model was trained, and how it did on held-out items.
     """
@@ -55,7 +56,7 @@ class Model:
     familiarity: Familiarity
     intervals: Intervals | None = None
     fingerprints: Ints
-    sketches: Sketches | None = None
+    signatures: Signatures | None = None
     groups: Ints
     summary: dict[str, Any]
 
@@ -116,10 +117,12 @@ class Model:
         for batch in self.batches(inputs, fps, item):
             yield batch.table(self._columns(batch.vectors, uncertainty, raters))
 
-    def batches(self, inputs: Inputs, fps: float = 1.0, item: str | None = None) -> Iterator[Batch]:
+    def batches(
+        self, inputs: Inputs, fps: float = 1.0, item: str | None = None, thumbnails: bool = False
+    ) -> Iterator[Batch]:
         """Yield the inputs as this model sees them."""
         if self.encoder:
-            yield from picture_batches(inputs, self.encoder, fps)
+            yield from picture_batches(inputs, self.encoder, fps, thumbnails)
             return
         columns, window = Columns(**self.summary["columns"]), self.summary["options"].get("window")
         for rows in feature_rows_in(inputs, self.features or (), item, columns, window):
@@ -158,10 +161,14 @@ class Model:
             dataset = replace(dataset, features=given[list(self.features)])
         return gather(dataset, self.encoder, skip_unreadable)
 
-    def has_seen(self, fingerprints: Ints, vectors: Floats) -> Flags:
+    def has_seen(
+        self, fingerprints: Ints, vectors: Floats, thumbnails: Thumbnails | None = None
+    ) -> Flags:
         """Tell which items it was trained on, be it as another copy of the picture."""
         is_same = np.isin(self._fingerprints(fingerprints, vectors), self.fingerprints)
-        return is_same | self.sketches.are_copies(vectors) if self.sketches else is_same
+        if thumbnails is not None and self.signatures is not None:
+            is_same[~is_same] = are_copies(thumbnails[~is_same], self.signatures)
+        return is_same
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> "Model":
         """Return a model that also knows the rater ``name``, from a few of their judgements."""
@@ -180,7 +187,11 @@ class Model:
         fingerprints = np.union1d(
             self.fingerprints, self._fingerprints(examples.fingerprints, vectors)
         )
-        return replace(self, estimator=estimator, fingerprints=fingerprints)
+        signatures = self.signatures
+        if examples.thumbnails is not None:
+            added = signatures_of(examples.thumbnails)
+            signatures = added if signatures is None else np.vstack([signatures, added])
+        return replace(self, estimator=estimator, fingerprints=fingerprints, signatures=signatures)
 
     def save(self, folder: str | Path) -> None:
         """Write the model atomically, to a new or empty folder or over an earlier model."""

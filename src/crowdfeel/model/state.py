@@ -15,7 +15,6 @@ PARTS = {
     "Intervals": "model.intervals",
     "Scaler": "training.scaler",
     "Prior": "model.baseline",
-    "Sketches": "model.sketches",
 }
 """Estimators that serve inside others, and their modules."""
 

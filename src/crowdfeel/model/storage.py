@@ -34,7 +34,7 @@ MANIFEST = "model.json"
 
 PACKED = (
     *("summary", "estimator", "prior", "familiarity", "intervals"),
-    *("fingerprints", "sketches", "groups"),
+    *("fingerprints", "signatures", "groups"),
 )
 OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}")
 

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from crowdfeel.data.copies import signatures_of
 from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.splits import hold_out, validation_splits
@@ -23,7 +24,6 @@ from crowdfeel.model.methods import Method
 from crowdfeel.model.model import Model
 from crowdfeel.model.presets import find_preset
 from crowdfeel.model.recipe import Recipe, TrainingOptions, clock_learner
-from crowdfeel.model.sketches import Sketches
 from crowdfeel.progress import log
 
 LEAST_CHECKED_ITEMS = 15
@@ -101,7 +101,7 @@ def _fitted(learner: Learner, examples: Examples, recipe: Recipe) -> Model:
         prior=Prior().fit(targets),
         familiarity=Familiarity(kind_vectors=kind_vectors).fit(vectors, examples.groups),
         fingerprints=np.unique(fingerprints),
-        sketches=Sketches().fit(vectors) if encoder else None,
+        signatures=None if examples.thumbnails is None else signatures_of(examples.thumbnails),
         groups=group_fingerprints(dataset),
         summary=summary,
     )

@@ -59,6 +59,7 @@ class EmbeddingFile:
                 "status": rows[table.column("status")],
                 "vector": (vectors := rows[table.column("embedding")]),
                 "digest": rows["digest"] if "digest" in rows else vectors.map(_hash, "ignore"),
+                "thumbnail": rows.get("thumbnail"),
                 "problem": f"{table.name} has no vector for it",
             }
         )
