@@ -2,6 +2,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
@@ -56,6 +57,11 @@ def test_a_distribution_has_the_row_s_shares_colours_and_intervals(evaluation, a
     assert [to_hex(bar.get_facecolor()).upper() for bar in ax.patches] == colours(rows_of(ax))
     ends = ax.collections[0].get_segments()[1][:, 0]
     assert ends == pytest.approx([row["Awe_low"], row["Awe_high"]])
+
+
+def test_a_label_is_not_taken_for_the_interval_of_another_column(ax):
+    row = pd.Series({"item": "a", "status": "ok", "status_low": 0.4, "status_high": 0.6})
+    assert rows_of(plots.plot_distribution(row, ax=ax)) == ["status_low", "status_high"]
 
 
 def test_a_ranking_starts_with_the_highest_and_names_are_not_mathematics(evaluation, ax):

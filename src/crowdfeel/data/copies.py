@@ -56,8 +56,8 @@ def are_copies(thumbnails: Thumbnails, known: Signatures) -> Flags:
 
 def copy_groups(thumbnails: Thumbnails) -> Ints:
     """Give the copies of a picture one number."""
-    groups, rows = np.arange(len(thumbnails)), np.arange(len(thumbnails))
-    signatures, asked = signatures_of(thumbnails), rows
+    groups: Ints = np.arange(len(thumbnails))
+    signatures, rows, asked = signatures_of(thumbnails), groups, groups
     while len(asked):
         places = np.searchsorted(rows, asked)
         found = _matches(thumbnails[asked], signatures[rows], places)

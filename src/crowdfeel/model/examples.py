@@ -91,7 +91,7 @@ def gather(
         dataset = dataset.take(np.argsort(dataset.times, kind="stable"))
     if dataset.features is not None:
         vectors = feature_rows(dataset.features)
-        return Examples(dataset, None, vectors, row_fingerprints(vectors))
+        return Examples(dataset, None, vectors, fingerprints_of(map(np.ndarray.tobytes, vectors)))
     assert encoder is not None and dataset.pictures is not None
     pictures, stored = dataset.pictures, dataset.embeddings
     if not (skip_unreadable or stored) and (problems := encoder.problems(pictures)):
@@ -170,7 +170,7 @@ def _place(picture: Picture) -> str:
     return picture.name if isinstance(picture.source, bytes) else str(picture.source)
 
 
-def row_fingerprints(vectors: Floats, shift: Floats | None = None) -> Ints:
+def row_fingerprints(vectors: Floats, shift: Floats | None) -> Ints:
     """Hash rows as an estimator with this ``shift_`` sees them, without their last digits."""
     return fingerprints_of(row.astype("<f4").tobytes() for row in as_float32(vectors, shift))
 

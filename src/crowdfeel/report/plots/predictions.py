@@ -87,8 +87,9 @@ def plot_timeline(
 
 def _colours(table: pd.DataFrame, wanted: Sequence[str] | None = None) -> dict[str, str]:
     """Find the columns that hold the prediction, and give the ``wanted`` ones' colours."""
-    ends = {f"{column}_{end}" for column in table for end in ("low", "high")}
-    outputs = [column for column in table if column not in {*RESERVED_COLUMNS, *ends}]
+    values = [column for column in table if column not in RESERVED_COLUMNS]
+    ends = {f"{column}_{end}" for column in values for end in ("low", "high")}
+    outputs = [column for column in values if column not in ends]
     palette = output_colours(outputs if len(outputs) > 1 else None)
     colours = dict(zip(outputs, palette, strict=False))
     if unknown := [name for name in wanted or () if name not in colours]:
