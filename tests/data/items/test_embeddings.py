@@ -70,6 +70,7 @@ def test_the_record_of_the_encoder_survives_pandas_and_is_needed(file):
     write(file, ["a.jpg", "b.jpg", "c.jpg"])
     pd.read_parquet(file).iloc[1:].to_parquet(file)
     assert rows_of(votes(file, "c.jpg", "b.jpg")) == [2, 1]
+    file.unlink()
     write(file, ["a.jpg", "b.jpg"], origin={})
     with pytest.raises(InputError, match="which encoder"):
         votes(file, "a.jpg", "b.jpg")
