@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -127,3 +128,14 @@ def test_a_small_head_trains_on_one_thread_and_gives_the_others_back(monkeypatch
     )
     Line(epochs=1).fit(X, Y)
     assert (seen, torch.get_num_threads()) == ({1}, usual)
+
+
+def test_a_head_on_the_cpu_never_touches_a_visible_gpu(monkeypatch):
+    broken = Mock(side_effect=RuntimeError("CUDA error: out of memory"))
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", broken)
+    monkeypatch.setattr(torch.accelerator, "current_stream", broken)
+    assert len(Line(epochs=2).fit(X, Y).history_["loss"]) == 2
+    broken.assert_not_called()

@@ -73,7 +73,7 @@ class Loop:
         adam = torch.optim.AdamW if estimator.decoupled_decay else torch.optim.Adam
         groups = self.head.parameter_groups() + rows.parameter_groups()
         self.rates = [group["lr"] for group in groups]
-        self.optimizer = rows.prepare(adam(groups, fused=True))
+        self.optimizer = rows.prepare(_without_capture_check(adam(groups, fused=True)))
         self.predictor = torch.nn.ModuleDict({"head": self.head.average, "rows": rows})
         self.progress = Progress()
         self.best: dict[str, Tensor] = {}
@@ -181,3 +181,13 @@ class Loop:
         self.progress = Progress(**state["progress"])
         epoch, step = self.progress.epoch + 1, len(self.progress.losses)
         log.info(f"Resuming an unfinished run after step {step} of epoch {epoch}.")
+
+
+def _without_capture_check(optimizer: torch.optim.Optimizer) -> torch.optim.Optimizer:
+    """Keep steps on the CPU away from the GPU, which may be full or broken.
+
+    At each step torch asks any visible GPU whether it is capturing a graph, which we never do.
+    """
+    for name in ("_cuda_graph_capture_health_check", "_accelerator_graph_capture_health_check"):
+        setattr(optimizer, name, lambda: None)
+    return optimizer
