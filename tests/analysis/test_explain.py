@@ -84,10 +84,12 @@ def tiny_transformer(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("tiny-transformer")
     shape = {"hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 2}
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        config = ViTConfig(**shape, num_hidden_layers=2, image_size=64, patch_size=8)
-        ViTModel(config, add_pooling_layer=False).save_pretrained(folder)
+    config = ViTConfig(**shape, num_hidden_layers=2, image_size=64, patch_size=8)
+    network, rng = ViTModel(config, add_pooling_layer=False), np.random.default_rng(5)
+    for weight in network.parameters():
+        if weight.ndim > 1:  # What torch draws from a seed differs between its releases.
+            weight.data[:] = torch.from_numpy(rng.normal(0, 0.02, weight.shape))
+    network.save_pretrained(folder)
     ViTImageProcessorPil(size={"height": 64, "width": 64}).save_pretrained(folder)
     return folder
 

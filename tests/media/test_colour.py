@@ -167,7 +167,7 @@ def tagged(levels, format, primaries, transfer=13):
         Image.fromarray(np.uint8([np.round(levels)]).repeat(32, 0).repeat(32, 1)),
         BytesIO(),
     )
-    image.save(file, format, quality=100)
+    image.save(file, format, quality=100, color_primaries=1, transfer_characteristics=13)
     usual = b"nclx\0\x01\0\x0d"
     assert usual in file.getvalue()
     return file.getvalue().replace(usual, b"nclx" + struct.pack(">HH", primaries, transfer))
