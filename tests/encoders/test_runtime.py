@@ -15,7 +15,7 @@ import pytest
 import torch
 
 from crowdfeel import InputError
-from crowdfeel.encoders import devices, export, runtime
+from crowdfeel.encoders import devices, runtime
 from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.gpu import GpuRuntime
 from crowdfeel.encoders.pinning import describe_encoder
@@ -46,7 +46,7 @@ def exports(spec, tmp_path, monkeypatch):
         files.append(file)
         shutil.copytree(prepared, file.parent, dirs_exist_ok=True)
 
-    monkeypatch.setattr(export, "export_backbone", copy)
+    monkeypatch.setattr("crowdfeel.encoders.backbone.export_backbone", copy)
     monkeypatch.setenv("CROWDFEEL_CACHE", str(tmp_path))
     return files
 
@@ -90,7 +90,7 @@ def test_an_interrupted_preparation_leaves_nothing_behind(spec, exports, monkeyp
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(export, "export_backbone", interrupted)
+        patch.setattr("crowdfeel.encoders.backbone.export_backbone", interrupted)
         open_runtime(spec)
     open_runtime(spec)
     assert len(exports) == 1

@@ -130,6 +130,6 @@ def _write_graph(spec: EncoderSpec, file: Path) -> None:
         weights = find_weights(spec.name, spec.revision) / "model.safetensors"
         write_siglip(weights, spec.preprocessing, Recipe(), file)
     else:
-        from crowdfeel.encoders.export import export_backbone
+        from crowdfeel.encoders.backbone import export_backbone
 
         export_backbone(spec, file)

@@ -16,12 +16,19 @@ IR_VERSION = 11
 
 
 class Graph:
-    """A graph with one input, whose output is the result of the last operator added."""
+    """A graph with one input, whose output is the result of the last operator added.
 
-    def __init__(self, input_name: Value, dtype: type, shape: tuple[int, ...]) -> None:
+    Its names start with the input's, so that two graphs can be joined. Constants that are not whole
+    numbers get the type ``real``.
+    """
+
+    def __init__(
+        self, input_name: Value, dtype: type, shape: tuple[int | str, ...], real: type = np.float32
+    ) -> None:
+        self._prefix, self._real = input_name, real
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         inputs = [helper.make_tensor_value_info(input_name, kind, shape)]
-        self._model = helper.make_model(
+        self.model = helper.make_model(
             helper.make_graph([], "encoder", inputs, []),
             opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
             ir_version=IR_VERSION,
@@ -35,22 +42,22 @@ class Graph:
         self, results: int, operator: str, *inputs: Value | ArrayLike | None, **options: Any
     ) -> list[Value]:
         """Add an operator that has several results."""
-        nodes = self._model.graph.node
-        names = [f"{operator}_{len(nodes)}_{result}" for result in range(results)]
+        nodes = self.model.graph.node
+        names = [f"{self._prefix}/{operator}_{len(nodes)}_{result}" for result in range(results)]
         nodes.append(helper.make_node(operator, map(self._named, inputs), names, **options))
         return names
 
     def save(self, file: Path) -> None:
         """Write the graph, and beside it the weights, which are then mapped rather than parsed."""
-        graph = self._model.graph
+        graph = self.model.graph
         graph.output.append(helper.make_empty_tensor_value_info(graph.node[-1].output[0]))
-        onnx.save(self._model, file, save_as_external_data=True, location=f"{file.name}.data")
+        onnx.save(self.model, file, save_as_external_data=True, location=f"{file.name}.data")
 
     def _named(self, value: Value | ArrayLike | None) -> Value:
         if value is None or isinstance(value, str):
             return value or ""
-        array, constants = np.asarray(value), self._model.graph.initializer
-        name = f"constant_{len(constants)}"
-        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        array, constants = np.asarray(value), self.model.graph.initializer
+        name = f"{self._prefix}/constant_{len(constants)}"
+        array = array.astype(self._real) if array.dtype.kind == "f" else array
         constants.append(numpy_helper.from_array(array, name))
         return name
