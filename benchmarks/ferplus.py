@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 from benchmarks.datasets import arguments
-from crowdfeel.data.votes.reading import read_votes
+from crowdfeel import read_votes
 from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder

@@ -2,8 +2,10 @@ from .analysis.compare import compare as compare
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.explain import explain as explain
 from .analysis.suggest import suggest as suggest
-from .data.rankings import read_rankings as read_rankings
-from .data.votes.reading import read_votes as read_votes
+from .data.layout import Layout as Layout
+from .data.reading import inspect as inspect
+from .data.reading import read_rankings as read_rankings
+from .data.reading import read_votes as read_votes
 from .errors import InputError as InputError
 from .model.embedding import embed as embed
 from .model.loading import load as load

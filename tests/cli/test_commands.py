@@ -156,7 +156,7 @@ def test_train_says_whether_the_model_learned_anything(run):
 
 
 def test_a_report_says_that_groups_were_trained_on(run, tmp_path):
-    run("train table.csv --score arousal --features x* --method ridge --out model")
+    run("train table.csv --score arousal --features x* --group player --method ridge --out model")
     run("evaluate new.csv --model model --report report.html")
     assert "30 groups" in (tmp_path / "report.html").read_text("utf-8")
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crowdfeel.data.rankings import holds_rankings, read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 
 LANDMARKS = [[10, 20], [30, 25.5], [15, 60]]
@@ -29,7 +29,6 @@ def clips(tmp_path):
 
 def test_every_labelled_frame_is_an_item_with_its_face_even_if_its_file_is_missing(clips):
     read = read_rankings(clips, score="Arousal")
-    assert holds_rankings(clips)
     assert list(read.items) == ["01/001/00002.png", "01/001/00010.png", "02/051/00000.png"]
     assert [picture.source for picture in read.pictures] == [clips / name for name in read.items]
     assert (list(read.scores), list(read.times)) == ([1, 3, 5], [2, 10, 0])
@@ -52,11 +51,10 @@ def test_actors_may_be_the_groups_and_the_other_rating_may_be_privileged(clips):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        (None, {"score": None}, "--score arousal or --score valence"),
-        (None, {"group": "film"}, "--group clip or actor"),
-        ('{"frames": {"00001": {"arousal": 1}}}', {"group": "actor"}, "051.*names no actor"),
-        ('{"frames": {"00001": {"valence": 1}}}', {}, r"051.json, frame 00001.*no 'arousal'"),
-        ('{"frames": {"00001": {"arousal": NaN}}}', {}, "frame 00001.*not a number"),
+        (None, {"score": None}, "(?s)--score arousal.*--score valence"),
+        (None, {"group": "film"}, "no column 'film'.*'clip', 'actor'"),
+        ('{"frames": {"00001": {"arousal": 1}}}', {"group": "actor"}, "051.*'actor' is empty"),
+        ('{"frames": {"00001": {"arousal": "high"}}}', {}, r"051.json, frame 00001.*high"),
         ('{"frames": {"000', {}, r"051.json is not in AFEW-VA's format"),
     ],
 )

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crowdfeel import read_rankings, read_votes
 from crowdfeel.data.folds import read_folds
-from crowdfeel.data.items.rows import read_feature_rows
-from crowdfeel.data.items.stored import read_pictures
-from crowdfeel.data.rankings import read_rankings
-from crowdfeel.data.votes.reading import read_votes
+from crowdfeel.data.new_items import read_feature_rows, read_pictures
 from crowdfeel.errors import InputError
 
 NAMES = st.sampled_from(["image", "joy", "fear", "label", "x", "y", "count", "fold", "", "rater"])

@@ -1,14 +1,13 @@
 import pandas as pd
 import pytest
 
-from crowdfeel.data.rankings import holds_rankings, read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 
 RATINGS = pd.DataFrame({"image": ["a.jpg", "b.jpg"], "rating": [1, 2], "theme": "sea"})
 
 
 def test_a_table_of_scores_needs_to_be_asked_for():
-    assert not holds_rankings(RATINGS)
     read = read_rankings(RATINGS, score="rating", group="theme", within_groups=True)
     assert (list(read.scores), read.pairs, read.within_groups) == ([1, 2], None, True)
 
@@ -17,8 +16,8 @@ def test_a_table_of_scores_needs_to_be_asked_for():
     ("source", "options", "cause"),
     [
         (RATINGS, {}, "--score, --pairs or --traces"),
-        (RATINGS, {"score": "rating", "lag": 1}, "apply to --traces only"),
-        (RATINGS, {"pairs": RATINGS, "traces": RATINGS}, "Leave out --traces"),
+        (RATINGS, {"score": "rating", "lag": 1}, "applies to --traces only"),
+        (RATINGS, {"pairs": RATINGS, "traces": RATINGS}, "--traces cannot go with --pairs"),
         (RATINGS, {"pairs": RATINGS, "within_groups": True}, "needs --group"),
         ("play.mp4", {"score": "arousal"}, "with --traces"),
     ],

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdfeel.data.items.rows import read_feature_rows
+from crowdfeel.data.new_items import read_feature_rows
 from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 
 RATINGS = pd.DataFrame(
@@ -45,13 +45,13 @@ def test_a_pattern_takes_only_what_is_free_to_be_a_feature():
     )
     np.testing.assert_array_equal(read.features, [[0, 0], [1, 2], [0, 0], [1, np.nan]])
     assert read.privileged.to_dict("list") == {"pulse": [60, 70, 80, 90]}
-    assert (list(read.items), read.left_out) == (["1", "2", "3", "4"], ("level",))
+    assert (list(read.items), read.layout.left_out) == (["1", "2", "3", "4"], ("level",))
 
 
 def test_rows_without_a_score_are_left_out_with_a_note(caplog):
     read = read_rankings(RATINGS.assign(rating=["1", "NA", "4"]), score="rating", rater="rater")
     assert (list(read.items), list(read.raters.rows)) == (["b.jpg"], [0, 0])
-    assert "row 2, column 'rating'" in caplog.text
+    assert "1 row with no answer, such as the DataFrame, row 2" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -80,12 +80,6 @@ def players(**more):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"player": np.arange(30) // 5, "speed": rng.random(30)})
     return table.assign(arousal=rng.random(30), **more)
-
-
-def test_rows_of_one_player_stay_together_without_being_told():
-    read = read_rankings(players(), score="arousal", features=["*"])
-    assert (list(read.features), len(set(read.groups))) == (["speed"], 6)
-    assert read_rankings(players(), score="arousal", features=["player", "speed"]).groups is None
 
 
 def test_people_who_all_rate_the_same_items_are_no_groups():
@@ -127,9 +121,6 @@ def test_dates_that_could_be_read_in_two_ways_are_refused():
 def test_people_who_rate_the_same_unnamed_rows_are_no_groups():
     table = pd.DataFrame({"participant": np.arange(160) // 20, "x": np.arange(160) % 20, "y": 1})
     assert read_rankings(table, score="y", features="x").groups is None
-    assert (
-        len(set(read_rankings(table.assign(x=table["x"] % 2), score="y", features="x").groups)) == 8
-    )
 
 
 def test_a_pattern_passes_over_the_score_in_another_form_and_over_a_players_number():

@@ -31,29 +31,29 @@ def test_a_survey_has_a_row_for_each_person_and_a_column_for_each_picture(tmp_pa
 
 def test_one_of_several_questions_is_chosen_by_a_pattern():
     questions = {f"{asked} [{name}]": [k, k + 2] for k, name in enumerate(FILES) for asked in "AB"}
-    with pytest.raises(InputError, match="several questions"):
+    with pytest.raises(InputError, match="'A', 'B', and a model learns one"):
         read_rankings(pd.DataFrame(questions), score="*")
     assert list(read_rankings(pd.DataFrame(questions), score="A *").scores) == [1, 2, 3]
 
 
 def test_a_column_for_each_rater_gives_their_mean_and_keeps_their_ratings():
     table = pd.DataFrame({"image": FILES[:2], "Ann": [1, 6], "Bob": ["7 - Extremely", ""]})
-    rankings = read_rankings(table, score="Ann,Bob")
+    rankings = read_rankings(table, rater_columns="Ann,Bob")
     assert list(rankings.scores) == [4, 6]
     assert list(rankings.raters.raters) == ["Ann", "Bob", "Ann"]
-    with pytest.raises(InputError, match="one score"):
-        read_rankings(table.rename(columns={"Ann": "valence"}), score="valence,Bob")
+    with pytest.raises(InputError, match=r"(?s)one quality.*--rater-columns Ann,Bob"):
+        read_rankings(table, score="Ann,Bob")
 
 
 def test_ratings_of_different_things_are_not_averaged():
     table = pd.DataFrame({"image": "a.jpg", "question": ["trust", "fun"], "rating": [1, 7]})
-    with pytest.raises(InputError, match="several things: 'trust', 'fun'"):
+    with pytest.raises(InputError, match="under 'trust', 'fun' in the column 'question'"):
         read_rankings(table, score="rating")
 
 
 def test_a_code_for_no_answer_is_no_rating():
     table = pd.DataFrame({"image": "a.jpg", "rating": [*range(1, 8)] * 4 + [99]})
-    with pytest.raises(InputError, match=r"row 29.*code for no answer"):
+    with pytest.raises(InputError, match=r"(?s)row 29.*keep to 1 to 7.*--missing 99"):
         read_rankings(table, score="rating")
 
 

@@ -112,11 +112,6 @@ def test_a_model_reads_the_annotator_that_it_learned():
     np.testing.assert_array_equal(model.read(rows, traces=traces).scores, trained.scores)
 
 
-def test_a_guessed_group_holds_for_a_test_set_of_two_players():
-    model = crowdfeel.train(feature_scores(), "mean", calibrate=False)
-    assert crowdfeel.evaluate(model, model.read(feature_table(8, seed=1))).shared_groups == 2
-
-
 @pytest.mark.parametrize(("judges", "labels"), [(3, "judge*"), (1, "cheap,premium")])
 def test_a_model_remembers_a_pattern_or_the_answers_that_count(judges, labels):
     answers = np.random.default_rng(0).choice(["cheap", "premium", "meh"], (judges, 40))

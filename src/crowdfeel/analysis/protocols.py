@@ -94,8 +94,8 @@ def _leak(examples: Examples, folds: Ints) -> str | None:
     if dataset.groups is not None:
         spans = pd.Series(folds).groupby(dataset.groups).nunique()
         parted = list(spans.index[spans > 1])
-        if parted and dataset.columns.is_group_guessed:
-            column = dataset.columns.group
+        if parted and dataset.layout.is_group_found:
+            column = dataset.layout.group
             return f"The given folds part rows of one {column!r}, which may flatter the figures."
         if parted:
             raise InputError(

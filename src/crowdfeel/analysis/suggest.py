@@ -10,8 +10,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.duplicates import copies_of
-from crowdfeel.data.items.features import feature_columns, feature_frame
-from crowdfeel.data.tables.reading import tables_in
+from crowdfeel.data.new_items import feature_names
+from crowdfeel.data.tables.reading import sources_in
 from crowdfeel.data.thumbnails import stacked
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
@@ -83,9 +83,7 @@ def suggest(
 
 
 def _feature_batches(tables: list[Any], patterns: Sequence[str]) -> Iterator[Batch]:
-    first = tables_in(tables[0])[0]
-    features = list(feature_frame(first, feature_columns(first, patterns)))
-    for rows in feature_rows_in(tables, features):
+    for rows in feature_rows_in(tables, feature_names(sources_in(tables[0])[0], patterns)):
         yield from feature_batches(rows)
 
 

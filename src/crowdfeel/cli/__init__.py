@@ -38,6 +38,7 @@ def _options(
 for command in (
     predicting.demo,
     predicting.predict,
+    learning.inspect,
     learning.train,
     learning.evaluate,
     learning.compare,

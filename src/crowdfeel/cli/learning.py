@@ -30,6 +30,25 @@ if TYPE_CHECKING:
 NewModel = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
 
 
+def inspect(
+    source: Labels,
+    data: Data,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the judgements as one tidy table.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show what a file of judgements is taken to mean."""
+    from crowdfeel.data.results import write_results
+
+    check_outputs([out], files_read(source, data), overwrite)
+    inspection = crowdfeel.inspect(source, **data.options())
+    print(inspection)
+    if out:
+        write_results([inspection.judgements], out, overwrite)
+        log.info(f"Wrote {out}")
+
+
 def train(
     source: Labels,
     data: Data,
@@ -43,7 +62,7 @@ def train(
     ] = True,
 ) -> None:
     """Learn from votes, scores, pairs or traces, and save the model."""
-    from crowdfeel.data.judged import read_judged
+    from crowdfeel.data.reading import read_judged
     from crowdfeel.model.card import describe_model
     from crowdfeel.model.storage import check_destination
     from crowdfeel.training.processes import is_main_process
@@ -125,7 +144,7 @@ def compare(
 ) -> None:
     """Test methods on the same folds, with intervals and a paired test against the best."""
     from crowdfeel.cli.showing import show_report
-    from crowdfeel.data.judged import read_judged
+    from crowdfeel.data.reading import read_judged
     from crowdfeel.data.results import write_results
     from crowdfeel.training.processes import is_main_process
 
@@ -179,7 +198,7 @@ def files_read(source: Path, data: Data) -> list[Path | None]:
     """Return the files that judgements come from, and the folders whose tables they come from."""
     holds_videos = source.is_dir() and data.traces and not data.features
     vectors = data.media if data.media and data.media.is_file() else None
-    return [None if holds_videos else source, data.pairs, vectors, *(data.traces or ())]
+    return [None if holds_videos else source, data.pairs, data.join, vectors, *(data.traces or ())]
 
 
 def _shares(text: str | None) -> list[float]:

@@ -26,7 +26,11 @@ def _training(metavar: str | None, help: str, *names: str) -> Any:
 
 
 Labels = Annotated[
-    Path, Argument(metavar="LABELS", help="A table of judgements, or what --traces rate.")
+    Path,
+    Argument(
+        metavar="LABELS",
+        help="A table of judgements, a folder of them, or what --pairs or --traces rate.",
+    ),
 ]
 Paths = Annotated[
     list[str],

@@ -8,11 +8,16 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperOption
 
+from crowdfeel.errors import AmbiguousError, InputError
+
 SHELL_EXPANDS = os.name != "nt"
 
 
 class Command(TyperCommand):
-    """A command that refuses a second value for an option that takes one."""
+    """A command that refuses a second value for an option that takes one.
+
+    Where a file can be read in several ways, it shows each as the command line to paste.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(list(args))
@@ -20,7 +25,17 @@ class Command(TyperCommand):
             takes_one = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
             if takes_one and times > 1:
                 ctx.fail(f"{option.opts[0]} takes one value, but is given {times} times.")
+        ctx.meta["typed"] = ["crowdfeel", ctx.info_name, *args]
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AmbiguousError as error:
+            has_options = all(own.keys() <= ctx.params.keys() for own in error.readings.values())
+            raise InputError(
+                error.with_commands(ctx.meta["typed"]) if has_options else error.cause
+            ) from None
 
 
 def expanded_names(names: list[str]) -> list[str]:

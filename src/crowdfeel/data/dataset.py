@@ -1,6 +1,6 @@
 """What the readers return: items, and what people thought of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.data.layout import Layout, aligned
 from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
@@ -50,23 +51,6 @@ class Embeddings:
         return Embeddings(self.origin, self.rows.take(rows))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """Which of a table's columns turned out to say what.
-
-    Attributes:
-        is_group_guessed: Whether nobody named the group.
-        in_milliseconds: Whether only the traces showed that to be the unit of the time.
-    """
-
-    item: str | None = None
-    group: str | None = None
-    time: str | None = None
-    recording: str | None = None
-    is_group_guessed: bool = False
-    in_milliseconds: bool = False
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Dataset:
     """Items, each with either a picture or a row of features.
@@ -77,11 +61,10 @@ class Dataset:
         embeddings: The pictures' vectors, where a file of them was given.
         features: Float columns to use instead of pictures, NaN where a value is missing.
         groups: Items that share a value never straddle a split.
+        possible_groups: Each item's value in the columns that may prove to be its group.
         times: Each item's moment in its recording.
         raters: The single judgements, where it is known who gave them.
-        columns: The file's columns that describe the items.
-        left_out: The file's columns that were not used.
-        options: Those of the reader's options that must be the same for a model's test data.
+        layout: What the file was taken to mean.
     """
 
     items: Names
@@ -89,33 +72,33 @@ class Dataset:
     embeddings: Embeddings | None = None
     features: pd.DataFrame | None = None
     groups: Names | None = None
+    possible_groups: pd.DataFrame | None = None
     times: Floats | None = None
     raters: Judgements | None = None
-    columns: Columns = field(default_factory=Columns)
-    left_out: tuple[str, ...] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
+    layout: Layout = field(default_factory=Layout)
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name + ':':<11} {fact}" for name, fact in self.facts.items())
+        return aligned(self.facts)
 
     @property
     def facts(self) -> dict[str, str]:
         """What the reader understood, so that a misreading shows before the long work."""
-        named = f", named by {self.columns.item!r}" if self.columns.item else ""
+        named = f", named by {self.layout.item!r}" if self.layout.item else ""
         facts = {"Items": counted(len(self), "picture" if self.features is None else "row") + named}
         if self.features is not None:
             facts["Features"] = f"{self.features.shape[1]:,}: {first_few(list(self.features), 12)}"
         facts |= self._judged_facts()
         if self.groups is not None:
-            by = f", by {self.columns.group!r}" if self.columns.group else ""
+            by = f", by {self.layout.group!r}" if self.layout.group else ""
             within = ", compared only inside each" if getattr(self, "within_groups", False) else ""
             facts["Groups"] = f"{len(pd.unique(self.groups)):,}{by}{within}"
         if self.raters:
             facts["Raters"] = f"{len(pd.unique(self.raters.raters)):,}"
-        return facts | ({"Left out": first_few(self.left_out, 8)} if self.left_out else {})
+        shown = ("Export", "Sides", "Winner", "Loser", "Codes", "Wins", "Rows", "Left out")
+        return facts | {name: fact for name, fact in self.layout.facts.items() if name in shown}
 
     def take(self, rows: Ints) -> Self:
         """Return the data set of these distinct ``rows`` alone."""
@@ -138,6 +121,7 @@ class Dataset:
             "embeddings": self.embeddings and self.embeddings.of_rows(rows),
             "features": _take(self.features, rows),
             "groups": _take(self.groups, rows),
+            "possible_groups": _take(self.possible_groups, rows),
             "times": _take(self.times, rows),
             "raters": self.raters and self.raters.of_rows(rows),
         }
@@ -217,6 +201,38 @@ class Rankings(Dataset):
 
 
 Judged: TypeAlias = Votes | Rankings
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    """A file's layout and its judgements.
+
+    Attributes:
+        layout: What the file was taken to mean.
+        judgements: The columns ``item``, ``other``, ``rater``, ``question``, ``time``, ``answer``
+            and ``count``. In a pair, ``item`` was preferred to ``other`` unless the answer is
+            ``tie``. Every reader takes this table back.
+        assemble: Finds the items and sums their judgements up.
+    """
+
+    layout: Layout
+    judgements: pd.DataFrame
+    assemble: Callable[[], Judged]
+
+    def __repr__(self) -> str:
+        rows = self.judgements
+        questions = list(filter(None, rows["question"].dropna().unique()))
+        total = rows["answer"].count() if self.layout.kind == "traces" else rows["count"].sum()
+        found = {
+            "Judgements": "" if self.layout.kind == "shares" else f"{total:,.0f}",
+            "Items": f"{pd.concat([rows['item'], rows['other']]).nunique():,}",
+            "Raters": f"{rows['rater'].nunique():,}" if rows["rater"].notna().any() else "",
+            "Questions": first_few(questions, 12),
+        }
+        if self.layout.kind in ("ratings", "traces"):
+            found["Range"] = f"{rows['answer'].min():g} to {rows['answer'].max():g}"
+        counts = aligned({name: fact for name, fact in found.items() if fact})
+        return f"{self.layout!r}\n\n{counts}"
 
 
 def check_judged(dataset: object) -> None:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
-from crowdfeel.data.items.matching import NameIndex
-from crowdfeel.data.items.naming import item_column, row_names
-from crowdfeel.data.tables.headings import find_by_words
+from crowdfeel.data.files import NameIndex
+from crowdfeel.data.inference.columns import item_column
+from crowdfeel.data.items import row_names
 from crowdfeel.data.tables.reading import Source, read_table
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
@@ -36,9 +36,9 @@ def read_folds(source: Source, items: Names) -> Ints:
     A table that lists exactly ``items``, in order, may give the rows of one name different folds.
     """
     table = read_table(source)
-    column = find_by_words(table.columns, _NAMES) or table.column("fold")
+    column = table.find(*_NAMES) or table.column("fold")
     others = [name for name in table.columns if name != column]
-    named = item_column(table, [column], needs_files=False) or next(iter(others), None)
+    named = item_column(table, [column]) or next(iter(others), None)
     names = row_names(table, named)
     folds = table.numbers(column) if table.is_numeric(column) else table.names(column)
     if not np.array_equal(names, items):

@@ -28,24 +28,11 @@ _ALIASES = {
 BASIC_EMOTIONS = frozenset(_ALIASES)
 _CANONICAL = {alias: label for label, aliases in _ALIASES.items() for alias in aliases}
 
-# Further names that are surely labels when they head a column.
-_FEELINGS = frozenset(
-    """admiration annoyance anticipation anxiety anxious bored boredom calm calmness confused
-    confusion curiosity desire disappointment embarrassment envy frustration gratitude grief guilt
-    hate hope horror interest love negative nostalgia positive pride relaxed relief shame tension
-    trust other unknown none""".split()  # noqa: SIM905
-)
-
 
 def canonical(label: str) -> str:
     """Return the one name for all spellings of a label: ``Sad`` and ``sad (%)`` are sadness."""
     name = re.sub(r" ?[(\[]?%[)\]]?$", "", folded(label)) or folded(label)
     return _CANONICAL.get(name, name)
-
-
-def is_emotion(label: str) -> bool:
-    """Tell whether a name is that of a common emotion, or of a usual way to name none."""
-    return canonical(label) in BASIC_EMOTIONS or canonical(label) in _FEELINGS
 
 
 def bind(votes: Votes, labels: Sequence[str]) -> Votes:

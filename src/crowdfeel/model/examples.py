@@ -12,6 +12,7 @@ import pandas as pd
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Embeddings, Judged, Rankings
 from crowdfeel.data.duplicates import given_groups, independent_groups
+from crowdfeel.data.groups import with_found_groups
 from crowdfeel.data.splits import group_codes
 from crowdfeel.data.thumbnails import Thumbnails, from_text, stacked
 from crowdfeel.encoders.encoder import Embedded, Encoder
@@ -121,8 +122,10 @@ def gather(
     if not digests:
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
-    fingerprints = fingerprints_of(digests.values())
-    return Examples(dataset.take(kept), encoder, vectors[kept], fingerprints, None, stacked(small))
+    dataset, vectors = with_found_groups(dataset.take(kept), vectors[kept]), vectors[kept]
+    return Examples(
+        dataset, encoder, vectors, fingerprints_of(digests.values()), None, stacked(small)
+    )
 
 
 def feature_rows(features: pd.DataFrame) -> Floats:

@@ -1,7 +1,6 @@
 """From whatever a user hands over to pictures, or to rows of features."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from os import PathLike
@@ -11,19 +10,18 @@ from typing import Any, TypeAlias
 import pandas as pd
 from PIL import Image
 
-from crowdfeel.data.dataset import Columns, Dataset
-from crowdfeel.data.items.reading import ItemOptions, read_items
-from crowdfeel.data.items.rows import read_feature_rows
-from crowdfeel.data.items.stored import read_pictures
-from crowdfeel.data.tables.reading import TABLE_SUFFIXES, read_table, tables_in
+from crowdfeel.data.dataset import Dataset
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.new_items import read_feature_rows, read_pictures
+from crowdfeel.data.tables.reading import TABLE_SUFFIXES, Frame, sources_in
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import MEDIA_SUFFIXES, find_media
 from crowdfeel.media.picture import Picture
 
-Input: TypeAlias = str | Path | pd.DataFrame | Image.Image | Picture | Dataset
+Input: TypeAlias = str | Path | pd.DataFrame | Frame | Image.Image | Picture | Dataset
 Inputs: TypeAlias = Input | Iterable[Input]
 
-_ONE_INPUT = str | PathLike | pd.DataFrame | Image.Image | Picture | Dataset
+_ONE_INPUT = str | PathLike | pd.DataFrame | Frame | Image.Image | Picture | Dataset
 
 
 def listed_inputs(inputs: Inputs) -> list[Any]:
@@ -58,8 +56,7 @@ def feature_rows_in(
     inputs: Inputs,
     features: Sequence[str],
     item: str | None = None,
-    columns: Columns | None = None,
-    window: float | None = None,
+    layout: Layout | None = None,
 ) -> Iterator[Dataset]:
     """Yield the rows of each table or folder of tables, as `read_feature_rows` reads them."""
     for source in listed_inputs(inputs):
@@ -68,8 +65,8 @@ def feature_rows_in(
         if isinstance(source, Dataset):
             yield replace(source, features=read_feature_rows(_frame(source), features).features)
         else:
-            for table in tables_in(source, keeps_records=True):
-                yield read_feature_rows(table, features, item, columns, window)
+            for table in sources_in(source):
+                yield read_feature_rows(table, features, item, layout)
 
 
 def _pictures_of(source: Any, is_alone: bool) -> Iterable[Picture]:
@@ -77,13 +74,10 @@ def _pictures_of(source: Any, is_alone: bool) -> Iterable[Picture]:
         return [source]
     if isinstance(source, Dataset):
         return source.pictures or []
-    if isinstance(source, pd.DataFrame) or _suffix(source) == ".parquet":
-        return read_pictures(source)
     # Among the files of a shell's pattern, a table is only one more that is no picture.
-    if is_alone and _suffix(source) in TABLE_SUFFIXES:
-        with suppress(InputError):
-            return read_items(read_table(source), ItemOptions(), merge=False)[0].pictures or []
-        raise InputError(f"This model looks at pictures, and {source} does not list any.")
+    is_table = _suffix(source) in (TABLE_SUFFIXES if is_alone else [".parquet"])
+    if is_table or isinstance(source, pd.DataFrame | Frame):
+        return read_pictures(source)
     return find_media([source])
 
 

@@ -8,6 +8,12 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["version"] > 1:
         return manifest
     manifest["version"] = 2
+    summary = manifest["summary"]["dict"]
+    summary["layout"] = {
+        "dict": _layout(
+            summary.pop("columns")["dict"], summary.pop("options")["dict"], summary["quality"]
+        )
+    }
     # Signatures take the pictures themselves, so such a model knows those by their bytes alone.
     del manifest["sketches"]
     manifest["signatures"] = None
@@ -21,3 +27,13 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
         if manifest["labels"]:
             learned["ends_"] = [0.0, 1.0]
     return manifest
+
+
+def _layout(
+    columns: dict[str, Any], options: dict[str, Any], quality: str | None
+) -> dict[str, Any]:
+    columns["is_group_found"] = columns.pop("is_group_guessed")
+    options = {name: value for name, value in options.items() if value}
+    if "score" in options and quality is None:  # Several columns were several people.
+        options["rater_columns"] = options.pop("score")
+    return columns | {"options": {"dict": options}}

@@ -10,12 +10,14 @@ import pandas as pd
 
 from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.copies import Signatures, are_copies, signatures_of
-from crowdfeel.data.dataset import Columns, Judged, Votes, check_judged
+from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.data.labels import bind
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.new_items import in_order
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.thumbnails import Thumbnails
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.errors import InputError
 from crowdfeel.model import storage
 from crowdfeel.model.baseline import Prior
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches
@@ -72,6 +74,11 @@ class Model:
         """The columns that hold the prediction."""
         return list(self.labels or ["score"])
 
+    @property
+    def layout(self) -> Layout:
+        """What the training data's file was taken to mean."""
+        return Layout(**self.summary["layout"])
+
     def predict(
         self,
         inputs: Inputs,
@@ -124,8 +131,7 @@ class Model:
         if self.encoder:
             yield from picture_batches(inputs, self.encoder, fps, thumbnails)
             return
-        columns, window = Columns(**self.summary["columns"]), self.summary["options"].get("window")
-        for rows in feature_rows_in(inputs, self.features or (), item, columns, window):
+        for rows in feature_rows_in(inputs, self.features or (), item, self.layout):
             yield from feature_batches(rows)
 
     def read(self, source: Source, **options: Any) -> Judged:
@@ -156,9 +162,7 @@ class Model:
             raise InputError("This model looks at pictures, so drop --features.")
         if self.features is not None:
             given = pd.DataFrame() if dataset.features is None else dataset.features
-            if missing := [column for column in self.features if column not in given]:
-                raise InputError(f"This model needs the features {first_few(missing)}.")
-            dataset = replace(dataset, features=given[list(self.features)])
+            dataset = replace(dataset, features=in_order(given, self.features, "This data"))
         return gather(dataset, self.encoder, skip_unreadable)
 
     def has_seen(

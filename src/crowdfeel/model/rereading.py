@@ -1,13 +1,17 @@
 """Reading judgements for a trained model in the way that its training data was read."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from crowdfeel.data.dataset import Columns, Judged, Rankings
-from crowdfeel.data.items.features import columns_for
-from crowdfeel.data.judged import read_judged
-from crowdfeel.data.rankings import holds_traces, opened
-from crowdfeel.data.tables.reading import Source, as_folder
+from crowdfeel.data.dataset import Judged, Rankings
+from crowdfeel.data.exports.export import Export
+from crowdfeel.data.groups import grouped_by
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.new_items import columns_for
+from crowdfeel.data.options import Options, is_off
+from crowdfeel.data.reading import holds_traces, opened, read_judged
+from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
 from crowdfeel.names import folded
@@ -17,44 +21,77 @@ if TYPE_CHECKING:
     from crowdfeel.model.model import Model
 
 _FOR_TRACES = ("window", "lag", "normalise")
+_COLUMNS = ("item", "group", "time", "question", "count")
+_ANSWERS = ("labels", "votes", "score", "rater_columns", "sides", "winner", "loser", "wins")
 
 
-def read_as_trained(model: "Model", source: Source, options: dict[str, Any]) -> Judged:
+def read_as_trained(model: "Model", source: Source, keywords: dict[str, Any]) -> Judged:
     """Fill in what the model knows, as far as it fits the source. Given options win."""
-    given = {name: value for name, value in options.items() if value is not None}
-    trained, source = model.summary["options"], opened(source)
-    usual: dict[str, Any] = {"features": model.features}
-    names = {role: trained.get(role) for role in ("item", "group", "time")}
-    if (columns := Columns(**model.summary["columns"])).is_group_guessed:
-        names["group"] = columns.group
-    labels = None if "labels" in given else trained.get("labels")
-    if isinstance(source, Table):
-        usual |= {role: name and source.find(name) for role, name in names.items()}
-        if model.features and "features" not in given:
-            usual["features"] = columns_for(source, model.features)
-        if labels and (source.is_mat or all(map(source.find, labels))):
-            usual["labels"] = labels
-    elif as_folder(source) and (model.features or "traces" not in given):
+    options, layout = Options.of(**keywords), model.layout
+    given = {name: value for name, value in keywords.items() if value is not None}
+    trained, export = dict(layout.options), opened(source, options)
+    usual: dict[str, Any] = {
+        "features": layout.features or model.features,
+        "missing": trained.get("missing"),
+    }
+    names = {role: trained.get(role) for role in _COLUMNS}
+    if isinstance(export, Export):
+        table = export.table
+        usual |= {role: name if is_off(name) else table.find(name) for role, name in names.items()}
+        given["where"] = [*_fitting_rows(table, layout, options), *options.where]
+        if model.features and not options.features and options.join is None:
+            usual["features"] = columns_for(table, model.features)[0]
+    elif model.features or not options.traces:
         usual |= names
-    if "traces" in given or holds_traces(source, given.get("media")):
-        usual |= {name: trained.get(name) for name in ("score", *_FOR_TRACES)}
-    elif "pairs" not in given:
+    answers = {} if given.keys() & _ANSWERS else {name: trained.get(name) for name in _ANSWERS}
+    if holds_traces(export, options):
+        usual |= answers | {name: trained.get(name) for name in _FOR_TRACES}
+    elif options.pairs is not None:
+        answers.pop("score", None)
+    elif layout.kind != "pairs" and not given.keys() & _ANSWERS:
         usual["score"] = model.summary["quality"] or trained.get("score")
-    if labels and "labels" not in usual:
-        with suppress(InputError):  # This table may have another layout, or other spellings.
-            return read_judged(source, **usual | given, labels=labels)
-    return read_judged(source, **usual | given)
+    return _with_trained_group(
+        _read(source if options.pairs is not None else export, usual, answers, given), layout
+    )
 
 
 def note_differences(model: "Model", dataset: Judged) -> None:
     """Say where judgements were read otherwise than the model's own, as the figures then differ."""
-    trained, quality = model.summary["options"], model.summary["quality"]
-    for name in _FOR_TRACES:
-        if name in trained and dataset.options.get(name, trained[name]) != trained[name]:
+    trained, quality = model.layout.options, model.summary["quality"]
+    for name in _FOR_TRACES if dataset.layout.kind == "traces" else ():
+        if name in trained and (own := dataset.layout.options.get(name)) != trained[name]:
             log.warning(
                 f"The model was trained with {name}={trained[name]}, and these traces were read "
-                f"with {name}={dataset.options[name]}. model.read(...) reads them as in training."
+                f"with {name}={own}. model.read(...) reads them as in training."
             )
     rated = dataset.quality if isinstance(dataset, Rankings) else None
     if quality and rated and folded(quality) != folded(rated):
         log.warning(f"The model learned {quality!r}, and these scores are of {rated!r}.")
+
+
+def _read(
+    source: Source | Export, usual: dict[str, Any], answers: dict[str, Any], given: dict[str, Any]
+) -> Judged:
+    if any(answers.values()):
+        with suppress(InputError):  # This table may have another layout, or other spellings.
+            return read_judged(source, **usual | answers | given)
+    return read_judged(source, **usual | given)
+
+
+def _fitting_rows(table: Table, layout: Layout, options: Options) -> list[str]:
+    """Return the conditions of training that some rows meet, unless others replace them."""
+    replaced = {found[0] for found in map(table.condition, options.where) if found}
+    conditions = ((each, table.condition(each)) for each in layout.options.get("where", ()))
+    return [
+        condition
+        for condition, found in conditions
+        if found and found[0] not in replaced and table.is_among(found[0], [found[1]]).any()
+    ]
+
+
+def _with_trained_group(dataset: Judged, layout: Layout) -> Judged:
+    """Keep a group that the training data showed, which a few test items may not."""
+    columns = dataset.possible_groups
+    if layout.is_group_found and columns is not None and layout.group in columns:
+        return grouped_by(dataset, str(layout.group))
+    return replace(dataset, possible_groups=None)

@@ -2,9 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings, read_votes
 from crowdfeel.data.results import write_results
-from crowdfeel.data.votes.reading import read_votes
 from crowdfeel.errors import InputError
 
 ORIGIN = {"encoder": {"name": "colours"}, "faces": False}
@@ -20,7 +19,7 @@ def write(file, items, origin=ORIGIN, **columns):
     vectors = [np.array([row, 1], np.float32) for row in range(len(items))]
     table = pd.DataFrame({"item": items, "status": "ok", "embedding": vectors} | columns)
     table.attrs = origin
-    write_results([table[:1], table[1:]], file)
+    write_results([table[:1], table[1:]], file, overwrite=True)
 
 
 def votes(file, *names):

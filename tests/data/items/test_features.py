@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel.data.items.rows import read_feature_rows
-from crowdfeel.data.items.stored import read_pictures
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings
+from crowdfeel.data.new_items import read_feature_rows, read_pictures
 from crowdfeel.errors import InputError
 
 
@@ -51,5 +50,5 @@ def test_every_cell_of_an_image_column_gives_a_picture(tmp_path):
     pd.DataFrame({"image": cells, "x": 1}).to_parquet(tmp_path / "a.parquet")
     pictures = [(p.name, p.source) for p in read_pictures(tmp_path / "a.parquet")]
     assert pictures == [("a.jpg", b"1"), ("2", b"2"), ("c.jpg", tmp_path / "c.jpg"), ("4", b"")]
-    with pytest.raises(InputError, match="no column of images"):
-        read_pictures(pd.DataFrame({"image": ["a.jpg"]}))
+    with pytest.raises(InputError, match="no one column of images"):
+        read_pictures(pd.DataFrame({"x": [1]}))

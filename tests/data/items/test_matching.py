@@ -1,6 +1,6 @@
 import pytest
 
-from crowdfeel.data.items.matching import NameIndex, stem
+from crowdfeel.data.files import NameIndex, stem
 
 NAMES = [
     "door.wav",

@@ -3,7 +3,7 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from crowdfeel.data.items.reading import ItemOptions, read_items
+from crowdfeel import read_rankings
 from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 
@@ -15,7 +15,7 @@ def touch(folder, *names):
 
 
 def items_of(source, **options):
-    return read_items(read_table(source), ItemOptions(**options))[0]
+    return read_rankings(read_table(source).with_columns({"rating": 1}), score="rating", **options)
 
 
 def items_in(folder, names, **options):
@@ -54,8 +54,8 @@ def test_a_file_is_found_however_its_name_was_typed(tmp_path, typed, file):
 def test_spellings_of_one_file_are_one_item(tmp_path):
     touch(tmp_path, "a.jpg", "b.jpg")
     table = read_table(pd.DataFrame({"image": ["b", "a.jpg", "B.JPG", "./a.jpg"]}))
-    items, of_row = read_items(table, ItemOptions(media=tmp_path))
-    assert (list(items.items), list(of_row)) == (["b", "a.jpg"], [0, 1, 0, 1])
+    items = read_rankings(table.with_columns({"y": [1, 2, 3, 4]}), score="y", media=tmp_path)
+    assert (list(items.items), list(items.scores)) == (["b", "a.jpg"], [2, 3])
 
 
 def test_a_missing_file_is_not_replaced_by_a_namesake(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 
 

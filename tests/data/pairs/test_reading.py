@@ -1,10 +1,12 @@
+from contextlib import suppress
+
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdfeel.data.rankings import read_rankings
-from crowdfeel.errors import InputError
+from crowdfeel import read_rankings
+from crowdfeel.errors import AmbiguousError, InputError
 
 SOUNDS = pd.DataFrame(
     {
@@ -35,7 +37,14 @@ def read(tmp_path):
         "Which is louder?\n\npreferred,other\nbang,hum\nyell,hiss\n",
         "loser,rater,winner\nhum,ann,bang\nhiss,bob,yell\n",
         "less_loud,more_loud\nhum,bang\nhiss,yell\n",
-        "louder,softer\nbang,hum\nyell,hiss\n",
+        "lost,won\nhum,bang\nhiss,yell\n",
+        "other,preferred\nhum,bang\nhiss,yell\n",
+        "sound_a,sound_b,is_a_selected\nhum,bang,0\nyell,hiss,1\n",
+        "left,right,right_won\nhum,bang,true\nyell,hiss,false\n",
+        "left,right,left_wins,right_wins\nhum,bang,0,1\nyell,hiss,1,0\n",
+        "left,right,worse\nhum,bang,hum\nyell,hiss,hiss\n",
+        "right,left,choice\nbang,hum,right\nhiss,yell,left\n",
+        "sound0,sound1,choice\nhum,bang,1\nyell,hiss,0\n",
         ",0,1\n0,bang,hum\n1,yell,hiss\n",
         '"preferred","other"\n"1","bang","hum"\n"2","yell","hiss"\n',
         "0,11,10\n1,13,12\n",
@@ -45,7 +54,6 @@ def read(tmp_path):
         "one,two,choice,mood\nhum,bang,two,fine\nyell,hiss,one,tired\n",
         "winner,sound_b,sound_a\nb,bang,hum\na,hiss,yell\n",
         "10,11,2\n13,12,1\n",
-        "hum,bang,-1\nyell,hiss,1\n",
         "10,11,11\n13,12,13\n",
         "hum,<,bang\nyell,>,hiss\n",
     ],
@@ -61,8 +69,7 @@ def test_every_layout_gives_the_same_pairs(read, text):
     [
         "preferred,other,tie\nbang,hum,no\nhiss,yell,yes\n",
         "a,b,winner\nbang,hum,a\nhiss,yell,tie\n",
-        "bang,hum,1\nhiss,yell,0.5\n",
-        "hum,bang,2\nhiss,yell,0\n",
+        "bang,hum,>\nhiss,yell,=\n",
     ],
 )
 def test_a_tie_is_no_preference(read, text):
@@ -73,7 +80,7 @@ def test_a_tie_is_no_preference(read, text):
 def test_repeats_and_contradictions_are_kept_and_an_item_against_itself_is_not(read, caplog):
     kept = [[1, 0], [1, 0], [0, 1]]
     assert read("hum,hum\nbang,hum\nbang,hum\nhum,bang\n").pairs.tolist() == kept
-    assert "1 pairs of an item with itself" in caplog.text
+    assert "1 pair of an item with itself" in caplog.text
     assert (
         read("preferred,other,count\nbang,hum,2\nhum,bang,1\nyell,hum,0\n").pairs.tolist() == kept
     )
@@ -106,15 +113,15 @@ def test_privileged_columns_are_no_features(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("bang,hum\nyell,hizz\n", r"row 2, column 'column 2': 'hizz' matches no item.*'name'"),
-        ("bong,hum\nyell,hiss\n", "row 1.*'bong' matches no item"),
-        ("bong.wav,ham.wav\nyell,hiss\nbang,hum\n", "row 1.*'bong.wav', 'ham.wav' match no"),
-        ("98,99\n11,10\n13,12\n", "'98', '99' match no item.*'id'"),
+        ("bang,hum\nyell,hizz\n", "row 2: .*no item for 'hizz'.*'name'"),
+        ("bong,hum\nyell,hiss\n", "row 1.*no item for 'bong'"),
+        ("bong.wav,ham.wav\nyell,hiss\nbang,hum\n", "whether 'bong.wav' or 'ham.wav'"),
+        ("98,99\n11,10\n13,12\n", "no item for '98', '99'.*'id'"),
         ("bang,hum\nyell,\n", "row 2.*is empty"),
         ("bang,hum,1\nyell,hiss,0\n", "does not say which item was preferred"),
-        ("a,b,verdict\nbang,hum,b\n", "Cannot tell which columns"),
+        ("a,b,verdict\nbang,hum,b\n", "--winner verdict"),
         ("a,b,winner\nbang,hum,tie\n", "never prefers"),
-        ("preferred,other,count\nbang,hum,1e12\n", "adds up to more than"),
+        ("preferred,other,count\nbang,hum,1e12\n", "more than the 20,000,000 pairs"),
         ("bang\nhum\n", "a pair needs two"),
     ],
 )
@@ -125,7 +132,7 @@ def test_a_bad_file_names_the_cause(read, text, cause):
 
 def test_a_name_that_fits_two_items_is_refused(read):
     items = pd.DataFrame({"name": ["a.wav", "a.mp3", "b.wav"], "x": [1, 2, 3]})
-    with pytest.raises(InputError, match="'a' matches several items"):
+    with pytest.raises(InputError, match="several items for 'a'"):
         read("b,a\n", items)
 
 
@@ -166,3 +173,36 @@ def test_row_numbers_that_may_count_an_empty_row_are_refused(read):
 def test_row_numbers_may_be_written_as_floats(read):
     items = pd.DataFrame({"x": [0.5, 1.5, 2.5]})
     assert read("0.0,1.0\n2.000e+00,0.000e+00\n", items).pairs.tolist() == [[0, 1], [2, 0]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "louder,softer\nbang,hum\nyell,hiss\n",
+        "softer,louder\nhum,bang\nhiss,yell\n",
+        "hum,bang,-1\nyell,hiss,1\n",
+        "a,b,label\nhum,bang,1\nyell,hiss,0\n",
+        "a,b,choice\nhum,bang,1\nyell,hiss,0\nhum,hiss,2\n",
+        "a,b,result\nhum,bang,0\nyell,hiss,1\nhum,hiss,0.5\n",
+        "a,b,w1,w2\nhum,bang,0,1\nyell,hiss,1,0\n",
+    ],
+)
+def test_a_direction_that_nothing_states_is_asked_for_and_the_true_one_is_offered(read, text):
+    with pytest.raises(AmbiguousError) as stop:
+        read(text)
+    found = []
+    for options in stop.value.readings.values():
+        with suppress(AmbiguousError):
+            found.append(read(text, **options).pairs.tolist())
+    assert [[1, 0], [3, 2]] in found
+
+
+def test_a_file_of_pairs_alone_or_a_folder_of_pictures_gives_the_items(tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    for name in "abc":
+        (folder / f"{name}.jpg").touch()
+    (file := tmp_path / "pairs.csv").write_text("left,right,winner\na,b,b\nb,c,\nc,a,c\n")
+    for source, pairs in ((file, None), (folder, file), (file, file)):
+        rankings = read_rankings(source, pairs=pairs)
+        assert rankings.items[rankings.pairs].tolist() == [["b", "a"], ["c", "a"]]
+        assert all(picture.source.parent == folder for picture in rankings.pictures)

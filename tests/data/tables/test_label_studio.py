@@ -3,8 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from crowdfeel.data.rankings import read_rankings
-from crowdfeel.data.votes.reading import read_votes
+from crowdfeel import read_rankings, read_votes
 
 FIRST, SECOND = "/data/upload/3/0a1b2c3d-a%20b.jpg", "/data/local-files/?d=photos/c.jpg"
 ANNOTATIONS = [(FIRST, 1, ["Joy"], 4), (FIRST, 2, ["Joy", "Awe"], 5), (SECOND, 1, ["Fear"], 1)]

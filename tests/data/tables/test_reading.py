@@ -1,12 +1,15 @@
 import gzip
+import zipfile
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from crowdfeel.data.tables.limits import LIMITS
 from crowdfeel.data.tables.reading import read_table
+from crowdfeel.data.tables.table import LIMITS
 from crowdfeel.errors import InputError
 
 CLEAN = "image,joy,fear\n001,0.5,0.25\nNA,1234.5,0\ncafé crème,-2,3\n"
@@ -147,11 +150,73 @@ def test_messages_count_rows_as_the_file_does(read):
         read("Title\n\nimage,joy,fear\na,1,2\n\nb,many,2\n").numbers("joy")
 
 
-def test_a_comma_that_could_mean_two_things_is_refused(read):
-    with pytest.raises(InputError, match=r"row 2.*'1,234'.*decimals or thousands"):
-        read('item,x\na,"1,234"\nb,17\n').numbers("x")
-    assert read('x,y\n"1,234",0.5\n').numbers("x")[0] == 1234
-    assert read("item;x\na;1,234\nb;17\n").numbers("x")[0] == 1.234
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "numbers"),
+    [
+        (["1,234", "17"], ",", None),
+        (["1,234", "1,234.5"], ",", [1234, 1234.5]),
+        (["1,234", "17"], ";", [1.234, 17]),
+        (["1.234", "1.234.567"], ";", [1234, 1234567]),
+        (["1.234", "689"], ";", None),
+        (["1.234", "689"], ",", None),
+        (["1.234", "0.5", "689"], ";", [1.234, 0.5, 689]),
+        (["1.234", "2"], ",", [1.234, 2]),
+        (["1.234", "2.345"], ";", [1.234, 2.345]),
+        (["1.234", "2.345", "1,2"], ",", None),
+        (["1.5", "2,5"], ",", [1.5, 2.5]),
+    ],
+)
+@pytest.mark.parametrize("beside", ["0.5", "0,5"])
+def test_only_its_own_cells_show_a_columns_decimal_mark(read, cells, delimiter, numbers, beside):
+    table = read(pd.DataFrame({"x": cells, "y": beside}).to_csv(sep=delimiter, index=False))
+    if numbers:
+        assert list(table.numbers("x")) == numbers
+    else:
+        with pytest.raises(InputError, match=r"(?s)row \d.*decimals or thousands.*--decimal comma"):
+            table.numbers("x")
+        assert replace(table, decimal_mark=",").numbers("x")[0] in (1.234, 1234)
+
+
+def test_a_workbooks_own_numbers_are_never_in_doubt(tmp_path):
+    pd.DataFrame({"x": [1.343, 689], "y": 1}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert list(read_table(tmp_path / "a.xlsx").numbers("x")) == [1.343, 689]
+
+
+def test_an_open_document_sheet_is_read(tmp_path):
+    text = '<table:table-cell office:value-type="string"><text:p>joy</text:p></table:table-cell>'
+    number = '<table:table-cell office:value-type="float" office:value="3"/>'
+    rows = "".join(f"<table:table-row>{cell}</table:table-row>" for cell in (text, number))
+    sheet = f'<table:table table:name="a">{rows}</table:table>'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f"<office:spreadsheet>{sheet}</office:spreadsheet>")
+    assert read_table(tmp_path / "a.ods").frame.to_dict("list") == {"joy": ["3"]}
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "радость"), ("cp1250", "złość")])
+def test_a_code_page_can_be_named(tmp_path, encoding, word):
+    (tmp_path / "a.csv").write_bytes(f"image,{word}\na,1\n".encode(encoding))
+    assert read_table(tmp_path / "a.csv", encoding=encoding).columns == ["image", word]
+    with pytest.raises(InputError, match="not text in klingon"):
+        read_table(tmp_path / "a.csv", encoding="klingon")
+
+
+def test_a_polars_frame_is_a_table():
+    frame = {
+        "image": ["001", "NA", "café crème"],
+        "joy": [0.5, 1234.5, -2.0],
+        "fear": [0.25, 0.0, 3.0],
+    }
+    assert_clean(read_table(pytest.importorskip("polars").DataFrame(frame)))
+
+
+def test_a_hugging_face_data_set_gives_its_classes_by_name():
+    data = SimpleNamespace(
+        to_pandas=lambda: pd.DataFrame({"x": [1, 2, 3], "label": [1, 0, -1]}),
+        features={"x": object(), "label": SimpleNamespace(names=["joy", "fear"])},
+    )
+    assert list(read_table(data).text("label")) == ["fear", "joy", ""]
 
 
 @pytest.mark.parametrize(
@@ -171,8 +236,10 @@ def test_a_comma_that_could_mean_two_things_is_refused(read):
         ('{"a": 1}\n\n{"a": 2,}\n', "a.jsonl", "line 3"),
         ("image,радость\na,1\n".encode("cp1251"), "a.csv", "Save it as CSV UTF-8"),
         ("image,悲しみ\na,1\n".encode("cp932"), "a.csv", "Save it as CSV UTF-8"),
-        ("x", "a.xls", "Save it as .xlsx"),
-        *[("image,joy", f"a.{kind}", "Cannot read") for kind in ("xlsx", "parquet", "mat", "gz")],
+        *[
+            ("image,joy", f"a.{kind}", "Cannot read")
+            for kind in ("xlsx", "xls", "parquet", "mat", "gz")
+        ],
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(read, content, name, cause):

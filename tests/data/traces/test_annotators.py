@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 from tests.data.traces.samples import session, telemetry
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 from crowdfeel.media.reading import read_picture
 from tests.data.traces.samples import session, telemetry, video

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from crowdfeel.data.rankings import read_rankings
+from crowdfeel import read_rankings
 from crowdfeel.errors import InputError
 from tests.data.traces.samples import telemetry
 
@@ -40,7 +40,7 @@ def test_every_layout_gives_the_same_scores(read, text):
 
 def test_two_qualities_are_never_averaged(read):
     text = "time,arousal_A,arousal_B,valence_A\n0,0,2,9\n1,4,6,8\n2,3,3,7\n"
-    with pytest.raises(InputError, match=r"'arousal', 'valence'\. Choose one with --score"):
+    with pytest.raises(InputError, match=r"(?s)different things.*--score arousal.*--score valence"):
         read(text)
     arousal = read(text, score="arousal")
     assert (list(arousal.scores), arousal.quality) == ([1, 5, 3], "arousal")
@@ -72,7 +72,7 @@ def test_time_and_rater_name_the_columns():
         ("time,ann\n0,1\n1,high\n2,3\n", {}, "row 3.*a number is needed"),
         ("time,ann\nstart,1\nend,2\n", {}, "row 2.*seconds, h:mm:ss"),
         ("time,ann\n0,1\n1,2\n", {"score": "bob"}, "no column 'bob'"),
-        ("time,rater,x,y\n0,a,1,2\n1,a,2,1\n", {}, "Choose one with --score"),
+        ("time,rater,x,y\n0,a,1,2\n1,a,2,1\n", {}, "--score x"),
         ("time,note\n0,dull\n1,loud\n", {}, "no column of ratings"),
     ],
 )
@@ -85,7 +85,7 @@ def test_the_two_axes_of_darma_are_not_averaged(read):
     text = (
         "Magnitude,1000,,\nSecond,X,Y,B\n%%%%%%,%%%%%%,%%%%%%,%%%%%%\n0,1,9,0\n1,5,8,0\n2,3,7,1\n"
     )
-    with pytest.raises(InputError, match="two axes"):
+    with pytest.raises(InputError, match="different things: 'X', 'Y'"):
         read(text)
     assert list(read(text, score="Y").scores) == [9, 8, 7]
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel.data.votes.reading import read_votes
+from crowdfeel import read_rankings, read_votes
 from crowdfeel.errors import InputError
 
 IMAGES = [f"{k}.jpg" for k in "abcdefg"]
@@ -35,7 +35,9 @@ def assert_votes(votes, counts=UNEVEN, labels=EMOTIONS):
 @pytest.mark.parametrize("counts", [STEADY, UNEVEN])
 @pytest.mark.parametrize("layout", [wide, long])
 def test_both_layouts_give_the_same_votes(layout, counts, labels):
-    assert_votes(read_votes(layout(counts, labels)), counts, labels)
+    is_evident = layout is long or counts is STEADY or labels is EMOTIONS
+    votes = read_votes(layout(counts, labels), labels=None if is_evident else labels)
+    assert_votes(votes, counts, labels)
 
 
 def test_other_layouts_give_the_same_votes():
@@ -81,20 +83,20 @@ STRAYS = {
 }
 
 
-@pytest.mark.parametrize("labels", [EMOTIONS, THINGS])
+@pytest.mark.parametrize(("counts", "labels"), [(UNEVEN, EMOTIONS), (STEADY, THINGS)])
 @pytest.mark.parametrize("stray", STRAYS)
-def test_a_column_that_is_evidently_no_label_is_left_out(stray, labels):
-    votes = read_votes(wide(labels=labels).assign(**{stray: STRAYS[stray]}))
-    assert_votes(votes, labels=labels)
-    assert len(votes.left_out) == 1
+def test_a_column_that_is_evidently_no_label_is_left_out(stray, counts, labels):
+    votes = read_votes(wide(counts, labels).assign(**{stray: STRAYS[stray]}))
+    assert_votes(votes, counts, labels)
+    assert len(votes.layout.left_out) == 1
 
 
 @pytest.mark.parametrize("labels", [EMOTIONS, THINGS])
 def test_the_sums_give_away_a_column_with_a_strange_name(labels):
     total = read_votes(wide(labels=labels).assign(gesamt=UNEVEN.sum(axis=1)))
-    assert (total.labels, total.left_out) == (labels, ("gesamt",))
+    assert (total.labels, total.layout.left_out) == (labels, ("gesamt",))
     shares = wide(100 * STEADY / 6, labels).assign(beauty=[1, 2, 1, 1, 2, 2, 1])
-    assert read_votes(shares).left_out == ("beauty",)
+    assert read_votes(shares).layout.left_out == ("beauty",)
 
 
 def test_the_sums_vouch_for_a_label_with_a_strange_name():
@@ -113,7 +115,7 @@ def test_the_sums_vouch_for_a_label_with_a_strange_name():
 )
 def test_an_unclear_column_is_asked_about(labels, values):
     table = wide(labels=labels).assign(beauty=values)
-    with pytest.raises(InputError, match=r"'beauty' may or may not.*--labels"):
+    with pytest.raises(InputError, match=r"Nothing.*shows.*'beauty'.*--labels"):
         read_votes(table)
     assert_votes(read_votes(table, labels=labels), labels=labels)
 
@@ -134,7 +136,7 @@ def test_a_bad_vote_gets_its_row_and_column(cell):
 def test_items_without_votes_are_left_out_with_a_note(caplog):
     votes = read_votes(pd.concat([pd.DataFrame({"image": ["none.jpg"]}), wide()]))
     assert_votes(votes)
-    assert "no votes: 'none.jpg'" in caplog.text
+    assert "1 row with no answer, such as the DataFrame, row 1" in caplog.text
 
 
 def test_raters_keep_their_own_votes():
@@ -143,7 +145,7 @@ def test_raters_keep_their_own_votes():
     assert list(votes.items[votes.raters.rows]) == list(table.task)
     assert list(votes.raters.raters) == list(table.worker)
     assert [votes.labels[int(k)] for k in votes.raters.values] == list(table.label)
-    assert read_votes(table).left_out == ("worker",)
+    assert read_votes(table).layout.left_out == ("worker",)
     with pytest.raises(InputError, match="own choices"):
         read_votes(wide().assign(who="ann"), rater="who")
 
@@ -207,7 +209,7 @@ def test_the_flickr_layout_is_read_as_released(tmp_path):
 )
 def test_public_data_sets_need_no_options(real_data, file, shape):
     votes = read_votes(real_data / file)
-    assert (votes.counts.shape, votes.left_out) == (shape, ())
+    assert (votes.counts.shape, votes.layout.left_out) == (shape, ())
 
 
 def crowd(size=120, labels=("bus", "car", "van", "tram", "bike")):
@@ -217,37 +219,46 @@ def crowd(size=120, labels=("bus", "car", "van", "tram", "bike")):
     return pd.DataFrame(counts, columns=labels).assign(image=[f"{k}.jpg" for k in range(size)])
 
 
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda rng, size: rng.integers(1, 4, size),
-        lambda rng, size: rng.integers(1, 6, size),
-        lambda rng, size: rng.integers(0, 2, size),
-        lambda rng, size: rng.integers(18, 70, size),
-        lambda rng, size: np.arange(size) % 5,
-        lambda rng, size: np.arange(size) // 30,
-    ],
-    ids=["code", "rating", "flag", "age", "cycle", "blocks"],
-)
-def test_small_whole_numbers_that_behave_unlike_votes_are_asked_about(draw):
-    table = crowd().assign(zeta=draw(np.random.default_rng(1), 120))
-    with pytest.raises(InputError, match="'zeta' may or may not be votes, beside 'bus'"):
-        read_votes(table)
+def test_labels_that_neither_names_nor_totals_vouch_for_are_asked_about():
+    with pytest.raises(InputError, match="--labels bus,car,van,tram,bike"):
+        read_votes(crowd())
+    assert read_votes(crowd().assign(sum=crowd().sum(axis=1, numeric_only=True))).counts.max() > 9
 
 
-def test_labels_that_nothing_vouches_for_are_never_taken_in_silence(caplog):
-    assert len(read_votes(crowd()).labels) == 5
-    assert "Took 'bus', 'car', 'van', 'tram', 'bike' for the votes" in caplog.text
+@pytest.mark.parametrize("name", ["confidence", "dominance", "price", "average", "week"])
+@pytest.mark.parametrize("voters", [(11, 12), (98, 103)])
+def test_no_label_is_dropped_for_its_name_and_about_a_hundred_voters_stay_counts(name, voters):
+    rng, labels = np.random.default_rng(0), ("joy", "fear", "awe", "anger", name)
+    counts = rng.multinomial(rng.integers(*voters, 40), rng.dirichlet([1] * 5, 40))
+    votes = read_votes(pd.DataFrame(counts, columns=labels).assign(image=range(40)))
+    assert (votes.labels, votes.counts.tolist()) == (labels, counts.tolist())
 
 
-def test_a_name_that_could_be_a_label_is_not_dropped():
-    with pytest.raises(InputError, match="'average' may or may not"):
-        read_votes(crowd(labels=("poor", "average", "good")))
+@pytest.mark.parametrize("low, high, labels", [(1, 7, None), (1, 7, EMOTIONS), (0, 100, None)])
+def test_ratings_under_the_names_of_emotions_are_no_votes(low, high, labels):
+    ratings = np.random.default_rng(0).integers(low, high + 1, (40, 3))
+    table = pd.DataFrame(ratings, columns=EMOTIONS).assign(image=range(40))
+    with pytest.raises(InputError, match=r"(?s)look like ratings.*--score awe"):
+        read_votes(table, labels=labels)
+    assert read_votes(table, labels=labels, votes="counts").counts.tolist() == ratings.tolist()
+
+
+def test_some_of_the_shares_that_add_up_may_be_named():
+    votes = read_votes(wide((STEADY + 1) / 9), labels="awe,fear")
+    np.testing.assert_allclose(votes.shares[0], [6 / 7, 1 / 7])
+
+
+def test_the_words_of_a_scale_keep_the_order_in_which_they_are_listed():
+    table = pd.DataFrame({"image": "a.jpg", "liking": ["Love it", "Hate it", "love it", "So-so"]})
+    words = ("Hate it", "Dislike it", "So-so", "Love it")
+    votes = read_votes(table, labels=words)
+    assert (votes.labels, votes.counts.tolist()) == (words, [[1, 0, 1, 2]])
+    assert list(read_rankings(table, score="liking", labels=words).scores) == [3]
 
 
 def test_percentages_beside_their_counts_are_no_further_labels():
-    twins = {f"{label} %": 100 * UNEVEN[:, k] // UNEVEN.sum(1) for k, label in enumerate(THINGS)}
-    assert_votes(read_votes(wide(labels=THINGS).assign(**twins)), labels=THINGS)
+    twins = {f"{label} %": 100 * STEADY[:, k] / 6 for k, label in enumerate(THINGS)}
+    assert_votes(read_votes(wide(STEADY, THINGS).assign(**twins)), STEADY, THINGS)
 
 
 def test_a_dash_is_no_votes():
@@ -258,7 +269,7 @@ def test_ratings_in_a_column_for_each_person_are_no_votes():
     rng = np.random.default_rng(0)
     ratings = (rng.uniform(2, 6, (40, 1)) + rng.normal(size=(40, 4))).round().clip(1, 7)
     table = pd.DataFrame(ratings, columns=["Ann", "Bob", "Cy", "Dee"])
-    with pytest.raises(InputError, match=r"look like ratings.*--score"):
+    with pytest.raises(InputError, match="--rater-columns Ann,Bob,Cy,Dee"):
         read_votes(table.assign(image=[f"{k}.jpg" for k in range(40)]))
 
 
@@ -278,7 +289,7 @@ def test_an_items_total_beside_its_single_votes_is_no_count():
 
 
 def test_a_list_of_every_label_for_every_item_is_no_votes():
-    with pytest.raises(InputError, match=r"equally often.*'strength'"):
+    with pytest.raises(InputError, match=r"(?s)equally often.*--count strength"):
         read_votes(wide().melt("image", var_name="label", value_name="strength"))
 
 

@@ -1,6 +1,7 @@
 """What a cell's text means: numbers as people write them, and text kept from being a formula."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,16 +13,40 @@ from crowdfeel.arrays import Flags, Floats
 NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", ".")
 """Ways to write that a number is missing, in lower case."""
 
+UNCOMPUTED = "#NO VALUE!"
+"""What stands for a workbook's formula that no spreadsheet program has worked out."""
+
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 
-# Numbers whose point or comma cannot be a thousands separator.
-_DECIMAL_POINT = r"^[-+]?((0|\d{4,}|\d+(,\d{3})+)\.\d+|\d+\.(\d{1,2}|\d{4,}))([eE][-+]?\d+)? ?%?$"
-_DECIMAL_COMMA = r"^[-+]?((0|\d{4,}|\d+(\.\d{3})+),\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)? ?%?$"
-_COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
-_POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
+# In these, "d" is the decimal mark and "t" parts the thousands.
+_TWO_FACED = r"^[-+]?[1-9]\d{{0,2}}[{d}]\d{{3}}$"
+_GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{t}]\d{{3}})+([{d}]\d+)?$"
+_DECIMAL = r"^[-+]?\d*[{d}]\d+(e[-+]?\d+)?$"
 
 # Counting earlier apostrophes in makes the guard reversible for text that has its own.
 _FORMULA = r"'*[-=+@\s]"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of text, read as numbers.
+
+    Attributes:
+        values: NaN where there is no number.
+        is_text: Which cells hold something else than a number or a mark for a missing one.
+        is_ambiguous: Which cells leave it open whether ``1.234`` or ``1,234`` is 1234.
+        decimal_mark: A point or a comma.
+    """
+
+    values: Floats
+    is_text: Flags
+    is_ambiguous: Flags
+    decimal_mark: str = "."
+
+    @classmethod
+    def plain(cls, values: Floats) -> "Numbers":
+        nowhere = np.zeros(len(values), dtype=bool)
+        return cls(values, nowhere, nowhere)
 
 
 def as_text(values: pd.Series) -> pa.Array:
@@ -30,7 +55,7 @@ def as_text(values: pd.Series) -> pa.Array:
         # Whole numbers, such as ids, become floats when a cell beside them is missing.
         values = values.astype(str).str.removesuffix(".0")
     elif values.dtype != "str":
-        values = values.astype(object).map(str, na_action="ignore").astype(str)
+        values = values.astype(object).map(_plain_text, na_action="ignore").astype(str)
     cells = pa.array(values)
     trimmed = pc.utf8_trim_whitespace(cells.fill_null("") if cells.null_count else cells)
     return cells if trimmed.equals(cells) else trimmed  # Text that is clean is not held twice.
@@ -54,59 +79,82 @@ def unguard_formulas(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1", max_replacements=1)
 
 
-def decimal_mark(cells: pa.Array, has_semicolons: bool = False) -> str | None:
-    """Tell from a sample of a file's cells whether its decimals follow a point or a comma.
+def parse_numbers(cells: pa.Array, mark: str | None, delimiter: str | None) -> Numbers:
+    """Read a column of text as numbers. Only its own cells show what its decimal mark is.
 
     Args:
-        has_semicolons: Whether semicolons part the cells. Then even ``1,234`` is evidence.
+        mark: The decimal mark, if the user named it.
+        delimiter: What parts the cells, if they are from a text file.
     """
-    if _matches(cells, _DECIMAL_POINT).any():
-        return "."
-    if _matches(cells, r"^[-+]?[\d.]+,\d" if has_semicolons else _DECIMAL_COMMA).any():
-        return ","
-    return None
+    with suppress(pa.ArrowInvalid):  # Plain numbers, the usual case, need nothing more.
+        values = _floats(
+            pc.if_else(empty, None, cells) if (empty := is_empty(cells)).any() else cells
+        )
+        if mark != "," and (mark or not delimiter or not _has_bare_hundreds(values, delimiter)):
+            return Numbers.plain(values)
 
-
-def parse_numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags, Flags]:
-    """Read a column of text as numbers.
-
-    Args:
-        mark: The decimal mark that the file's other columns show, if they do.
-
-    Returns:
-        The numbers, NaN where there is none; which cells hold something else than a number or a
-        mark for a missing one; and which could be read in two ways, as ``1,234`` can.
-    """
-    nowhere = np.zeros(len(cells), dtype=bool)
-    if mark != ",":
-        given = pc.if_else(empty, None, cells) if (empty := is_empty(cells)).any() else cells
-        with suppress(pa.ArrowInvalid):  # Plain numbers, the usual case, need nothing more.
-            return _floats(given), nowhere, nowhere
-
-    cells = pc.replace_substring(
-        pc.utf8_lower(pc.utf8_normalize(cells, "NFKC")), "\N{MINUS SIGN}", "-"
-    )
+    cells = pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))
+    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     is_percentage = _flags(pc.ends_with(cells, "%"))
     cells = pc.replace_substring_regex(cells, " *%$", "")
     cells = pc.replace_substring_regex(cells, r"(\d)[ '](\d{3})", r"\1\2")
-    ambiguous = nowhere
-    if mark == "," or _matches(cells, _DECIMAL_COMMA).any():
-        cells = pc.replace_substring(_ungrouped(cells, _POINT_GROUPS, "."), ",", ".")
-    else:
-        if mark is None and not _matches(cells, r"\d\.\d|\d,\d{3},\d").any():
-            ambiguous = _matches(cells, _COMMA_GROUPS)
-        cells = _ungrouped(cells, _COMMA_GROUPS, ",")
+    is_ambiguous = np.zeros(len(cells), dtype=bool)
+    if mark is None:
+        mark, is_ambiguous = _shown_mark(cells, delimiter)
+    cells = _ungrouped(cells, mark)
     for word, digit in (("true", "1"), ("false", "0")):
         cells = pc.if_else(pc.equal(cells, word), pa.scalar(digit, cells.type), cells)
 
     is_number = _matches(cells, NUMBER + r"|^[-+]?inf(inity)?$")
-    numbers = _floats(pc.if_else(is_number, cells, None))
-    is_missing = _flags(pc.is_in(cells, pa.array(NO_VALUE)))
-    return np.where(is_percentage, numbers / 100, numbers), ~is_number & ~is_missing, ambiguous
+    values = _floats(pc.if_else(is_number, cells, None))
+    is_text = ~is_number & ~_flags(pc.is_in(cells, pa.array(NO_VALUE)))
+    return Numbers(np.where(is_percentage, values / 100, values), is_text, is_ambiguous, mark)
 
 
-def _ungrouped(cells: pa.Array, pattern: str, separator: str) -> pa.Array:
-    return pc.if_else(_matches(cells, pattern), pc.replace_substring(cells, separator, ""), cells)
+def _shown_mark(cells: pa.Array, delimiter: str | None) -> tuple[str, Flags]:
+    """Return a column's decimal mark, and the cells that cast doubt on it."""
+    two_faced = {d: _matches(cells, _TWO_FACED.format(d=d)) for d in ".,"}
+    is_open = two_faced["."] | two_faced[","]
+    grouped = {d: _matches(cells, _GROUPED.format(d=d, t=t)) & ~is_open for d, t in (".,", ",.")}
+    decimal = {d: _matches(cells, _DECIMAL.format(d=d)) & ~is_open for d in ".,"}
+    if len(proven := [d for d in ".," if grouped[d].any()]) == 1:
+        return proven[0], np.zeros_like(is_open)
+    sides = {d: two_faced[d] | decimal[d] | grouped[d] for d in ".,"}
+    mark, other = sorted(".,", key=lambda d: -sides[d].sum())
+    if sides[other].any():
+        return mark, sides[other] & is_open.any()
+    if decimal[mark].any() or not is_open.any():
+        return mark, np.zeros_like(is_open)
+    # Every mark is followed by three digits. Only where semicolons part the cells are commas usual.
+    if mark == "," and delimiter != ";":
+        return mark, is_open
+    is_number = is_open | _matches(cells, NUMBER)
+    values = _floats(pc.if_else(is_number, pc.replace_substring(cells, ",", "."), None))
+    is_doubtful = bool(delimiter and _has_bare_hundreds(values, delimiter, mark))
+    return mark, is_open & is_doubtful
+
+
+def _has_bare_hundreds(values: Floats, delimiter: str, mark: str = ".") -> bool:
+    """Tell whether whole numbers would fit the others better if those were thousands."""
+    sizes = np.abs(values[np.isfinite(values)])
+    is_whole = sizes % 1 == 0
+    if is_whole.all() or not is_whole.any() or sizes.max() >= 1000:
+        return False
+    is_foreign = mark == "." and delimiter == ";"
+    return bool(sizes[is_whole].max() > (0 if is_foreign else max(99, 10 * sizes[~is_whole].max())))
+
+
+def _ungrouped(cells: pa.Array, mark: str) -> pa.Array:
+    """Take out what parts the thousands, and write every decimal mark as a point."""
+    other = "," if mark == "." else "."
+    is_grouped = _matches(cells, _GROUPED.format(d=mark, t=other))
+    cells = pc.if_else(is_grouped, pc.replace_substring(cells, other, ""), cells)
+    return pc.replace_substring(cells, ",", ".")
+
+
+def _plain_text(value: object) -> str:
+    """Write a list of choices as people type one."""
+    return ";".join(map(str, value)) if isinstance(value, list | np.ndarray) else str(value)
 
 
 def _matches(cells: pa.Array, pattern: str) -> Flags:

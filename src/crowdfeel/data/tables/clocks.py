@@ -9,7 +9,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from crowdfeel.arrays import Floats
 from crowdfeel.data.tables.table import Table
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.errors import InputError
 from crowdfeel.names import words
 
 # Times are compared to the microsecond, so that 0.1 + 0.2 is not later than 0.3.
@@ -18,35 +18,13 @@ TIME_DECIMALS = 6
 WALL_CLOCK = 1e9
 """Larger seconds count from 1970, as no recording lasts thirty years."""
 
-_PER_SECOND = {
+PER_SECOND = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1000),
 }
-# The time in the video comes first, since a timestamp beside it is the wall clock's.
-_TIME_NAMES = ("videotime", "time", "frametime", "approxtime", "timestamp", "elapsed", "t", "")
 _DATE = r"\d{4}-\d\d-\d\d"
 _EXCEL_1970 = 25_569
 _CLOCK = r"^(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)$"
-
-
-def find_time(table: Table) -> str | None:
-    """Return the column that evidently holds times, such as ``time``, ``t_ms`` or ``Seconds``."""
-    bare = {
-        "".join(word for word in words(column) if word not in {*_PER_SECOND, "in"}): column
-        for column in reversed(table.columns)
-        if words(column)
-    }
-    return next((bare[name] for name in _TIME_NAMES if name in bare), None)
-
-
-def time_column(table: Table, name: str | None) -> str:
-    """Return the column with this name, or else the evident one, or say that there is none."""
-    if column := (name and table.find(name)) or find_time(table):
-        return column
-    raise InputError(
-        f"No column of {table.name} evidently holds the time. Name it with --time. "
-        f"They are {first_few(table.columns, 20)}."
-    )
 
 
 def read_seconds(table: Table, column: str) -> tuple[Floats, bool]:
@@ -79,7 +57,7 @@ def starts_over(times: Floats) -> int | None:
 
 def _from_numbers(numbers: Floats, column: str) -> tuple[Floats, bool]:
     """Take the unit from the column's name or else, for a wall clock, from the numbers' size."""
-    units = [_PER_SECOND[word] for word in words(column) if word in _PER_SECOND]
+    units = [PER_SECOND[word] for word in words(column) if word in PER_SECOND]
     units += [unit for unit in (10**9, 10**6, 1000, 1) if numbers.min() > WALL_CLOCK * unit]
     if units:
         return numbers / units[0], True

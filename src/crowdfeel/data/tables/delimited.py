@@ -7,27 +7,57 @@ import re
 import statistics
 from pathlib import Path
 
+import chardet
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from crowdfeel.arrays import Ints
-from crowdfeel.data.tables.cells import NUMBER, decimal_mark, unguard_formulas
-from crowdfeel.data.tables.grids import SAMPLE_ROWS, first_row, text_frame
-from crowdfeel.data.tables.limits import check_shape
-from crowdfeel.data.tables.text import read_text
+from crowdfeel.data.tables.cells import NUMBER, unguard_formulas
+from crowdfeel.data.tables.table import Table, check_limit, check_shape
+from crowdfeel.data.tables.tidying import SAMPLE_ROWS, first_row, text_frame
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.finding import MEDIA_SUFFIXES
-from crowdfeel.progress import log
+from crowdfeel.progress import note
 
 _SAMPLE_CHARACTERS = 300_000
 
+# A table has too few words to tell one code page from another, so only the commonest is offered.
+_WESTERN = "cp1252"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _WESTERN)
 
-def read_delimited(path: Path, header: bool) -> tuple[pd.DataFrame, str | None]:
-    """Return a file's cells as text, and its decimal mark where that is evident."""
-    text = read_text(path)
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Return a file's text, unpacked first if its suffix is that of a compressed file."""
+    with pa.input_stream(path) as stream:
+        data = stream.read(_checked_size(path))
+    used = (
+        encoding
+        or chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            include_encodings=_ENCODINGS,
+            no_match_encoding=None,
+            compat_names=False,
+        )["encoding"]
+    )
+    remedy = "Save it as CSV UTF-8, or name its code page, as in --encoding cp1251."
+    try:
+        text = data.decode(used or "utf-8").removeprefix("\N{BYTE ORDER MARK}")
+    except (UnicodeError, LookupError):
+        raise InputError(f"{path} is not text in {encoding or 'Unicode'}. {remedy}") from None
+    if not encoding and used == _WESTERN and not text.isascii():
+        # No Western word has four such letters in a row.
+        if re.search(r"[^\x00-\x7f]{4}", text):
+            raise InputError(f"{path} is in a code page for another script. {remedy}")
+        note(f"{path} is not Unicode, so it was read as Windows-1252. --encoding names another.")
+    return text
+
+
+def read_delimited(path: Path, header: bool, encoding: str | None) -> Table:
+    """Return a file's cells as text."""
+    text = read_text(path, encoding)
     delimiter = _delimiter(text, path)
     if is_spaced := delimiter == " ":
         text, delimiter = _spaces_to_tabs(text), "\t"
@@ -52,8 +82,20 @@ def read_delimited(path: Path, header: bool) -> tuple[pd.DataFrame, str | None]:
     if is_bare:
         names = _numbered_names(columns, path)
     frame = text_frame(columns, unguard_formulas(pa.array(names)).to_pylist(), rows)
-    seen = pa.array(list(itertools.chain.from_iterable(body)), pa.string())
-    return frame, decimal_mark(seen, has_semicolons=delimiter == ";")
+    return Table(frame, str(path), path.parent, delimiter, has_header=header)
+
+
+def _checked_size(path: Path) -> int:
+    """Measure the unpacked file block by block, so that a refusal does not fill the memory."""
+    check_limit(str(path), "bytes", path.stat().st_size)
+    size = rows = 0
+    with pa.input_stream(path) as stream:
+        while block := stream.read(1 << 24):
+            size += len(block)
+            rows += block.count(b"\n") or block.count(b"\r")
+            check_limit(str(path), "bytes", size)
+            check_limit(str(path), "rows", rows)
+    return size
 
 
 def _delimiter(text: str, path: Path) -> str:
@@ -115,7 +157,7 @@ def _numbered_names(columns: list[pa.Array], path: Path) -> list[str]:
     has_ids = len(columns) > 1 and len(set(ids)) == len(first)
     has_ids = has_ids and (ids == sorted(ids) or max(ids) - min(ids) < len(ids))
     names = ["ID"] * has_ids + [f"F{k}" for k in range(len(columns) - has_ids)]
-    log.warning("%s has no header. Called its columns %s.", path, first_few(names))
+    note(f"{path} has no header. Called its columns {first_few(names)}.")
     return names
 
 
@@ -168,6 +210,4 @@ def _check_widths(odd: dict[int, list[str]], width: int, is_spaced: bool, path: 
             "Give it one value for each column, with quotes around any that contain the separator."
         )
     if short:
-        log.warning(
-            "%s: rows %s end early. Took their last cells as empty.", path, first_few(short)
-        )
+        note(f"{path}: rows {first_few(short)} end early. Took their last cells as empty.")

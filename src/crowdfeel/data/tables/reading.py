@@ -2,34 +2,42 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from crowdfeel.data.tables.delimited import read_delimited
-from crowdfeel.data.tables.label_studio import flatten_tasks, tidy_export
-from crowdfeel.data.tables.limits import check_limit, check_shape
-from crowdfeel.data.tables.surveys import tidy_survey
-from crowdfeel.data.tables.table import Table
-from crowdfeel.data.tables.text import read_text
+from crowdfeel.data.tables.delimited import read_delimited, read_text
+from crowdfeel.data.tables.table import Table, check_limit, check_shape
 from crowdfeel.data.tables.tidying import tidied
-from crowdfeel.errors import InputError, first_line
+from crowdfeel.errors import InputError, first_few, first_line
 from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
 
-Source: TypeAlias = Path | str | pd.DataFrame | Table
+
+@runtime_checkable
+class Frame(Protocol):
+    """A table of another library, such as a Polars frame or a Hugging Face ``Dataset``."""
+
+    def to_pandas(self) -> pd.DataFrame: ...
+
+
+Source: TypeAlias = Path | str | pd.DataFrame | Frame | Table
 
 _COMPRESSED = (".gz", ".bz2", ".zst")
 _JSON = (".json", ".jsonl", ".ndjson")
 _PARQUET = (".parquet", ".pq")
-_WORKBOOKS = (".xlsx", ".xlsm")
-_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#(.+)", re.IGNORECASE)
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".mat", *_WORKBOOKS, *_PARQUET, *_JSON, *_COMPRESSED)
 
 
-def read_table(source: Source, header: bool = True, keeps_records: bool = False) -> Table:
-    """Read a table from a text, Excel, Parquet, JSON or MATLAB file, or take a DataFrame.
+def read_table(
+    source: Source, header: bool = True, keeps_records: bool = False, encoding: str | None = None
+) -> Table:
+    """Read a table from a text, Parquet, JSON or MATLAB file or a workbook, or take a frame.
 
     Empty rows and columns are dropped. A column without a name is called ``column N``,
     counting from 1. ``book.xlsx#Votes`` is one sheet of a workbook.
@@ -37,32 +45,37 @@ def read_table(source: Source, header: bool = True, keeps_records: bool = False)
     Args:
         header: Whether the first row of a text file or a sheet names the columns.
         keeps_records: Keep the empty rows of the other formats, where nobody adds one for looks.
+        encoding: That of a text or JSON file, if it is not Unicode or Windows-1252.
     """
     if isinstance(source, Table):
         return source
-    if isinstance(source, pd.DataFrame):
-        table, is_typed_in = Table(_from_frame(source), "the DataFrame"), False
+    if isinstance(source, pd.DataFrame | Frame):
+        table = _from_frame(_as_pandas(source), "the DataFrame")
+    elif isinstance(source, str | Path):
+        table = _read_file(Path(source).expanduser(), header, encoding)
+        keeps_records &= _format(Path(source)) in (*_JSON, *_PARQUET, ".mat")
     else:
-        table = _read_file(Path(source).expanduser(), header)
-        is_typed_in = _format(Path(source)) not in (*_JSON, *_PARQUET, ".mat")
+        raise InputError(f"Expected a path or a DataFrame, but got a {type(source).__name__}.")
     check_shape(table.name, *table.frame.shape)
-    return tidy_export(tidy_survey(tidied(table, header, keeps_records and not is_typed_in)))
+    return tidied(table, keeps_records)
 
 
-def tables_in(source: Source, keeps_records: bool = False) -> list[Table]:
-    """Read one table, or each of those in a folder."""
-    folder = as_folder(source)
-    if not (sources := table_files(folder) if folder else [source]):
+def sources_in(source: Source) -> list[Source]:
+    """Return the tables in a folder, or any other source alone."""
+    if (folder := as_folder(source)) is None:
+        return [source]
+    if not (files := table_files(folder)):
         raise InputError(f"The folder {folder} holds no tables.")
-    return [read_table(each, keeps_records=keeps_records) for each in sources]
+    return list(files)
 
 
 def table_files(folder: Path) -> list[Path]:
-    files = (path for path in folder.iterdir() if not is_junk(path.name))
+    # A name that starts with ~$ is the lock of a workbook that is open.
+    files = (path for path in folder.iterdir() if not (is_junk(path.name) or path.name[:2] == "~$"))
     return sorted(path for path in files if path.suffix.lower() in TABLE_SUFFIXES)
 
 
-def as_folder(source: Source) -> Path | None:
+def as_folder(source: Source | None) -> Path | None:
     """Return ``source`` as a path if it is a folder."""
     is_folder = isinstance(source, Path | str) and Path(source).expanduser().is_dir()
     return Path(str(source)).expanduser() if is_folder else None
@@ -77,38 +90,33 @@ def _format(path: Path) -> str:
     return Path(path.stem if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
-def _read_file(path: Path, header: bool) -> Table:
+def _read_file(path: Path, header: bool, encoding: str | None) -> Table:
     sheet = None
     if (chosen := _SHEET.fullmatch(str(path))) and not path.exists():
         path, sheet = Path(chosen[1]), chosen[2]
     if not path.is_file():
         problem = "is a folder, but a table is needed" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}.")
-    suffix, decimal_mark = _format(path), None
+    if (suffix := _format(path)) in (".numbers", ".zip"):
+        raise InputError(f"{path}: {suffix} files are not read. Unpack it, or save it as CSV.")
     try:
-        if suffix in (".xls", ".ods", ".numbers", ".zip"):
-            raise InputError(f"{path}: {suffix} files are not read. Save it as .xlsx or CSV.")
         if suffix in _WORKBOOKS:
             from crowdfeel.data.tables.workbooks import read_workbook
 
-            frame = read_workbook(path, header, sheet)
-        elif suffix == ".mat":
-            from crowdfeel.data.tables.matlab import read_mat
-
-            frame = _from_frame(read_mat(path))
-        elif suffix in _PARQUET:
-            frame = _from_frame(_read_parquet(path))
-        elif suffix in _JSON:
-            frame = _from_frame(_read_json(path, lines=suffix != ".json"))
+            return read_workbook(path, header, sheet)
+        if suffix in _JSON:
+            frame = _read_json(read_text(path, encoding), suffix != ".json", path)
+        elif suffix in (".mat", *_PARQUET):
+            frame = _read_mat(path) if suffix == ".mat" else _read_parquet(path)
         else:
-            frame, decimal_mark = read_delimited(path, header)
+            return read_delimited(path, header, encoding)
+        return replace(_from_frame(frame, str(path)), folder=path.parent)
     except InputError:
         raise
     except MemoryError as error:
         raise InputError(f"{path} does not fit in memory. Keep a part of it.") from error
     except Exception as error:  # Each parser has its own errors for a damaged file.
         raise InputError(f"Cannot read {path} as a table: {first_line(error)}.") from error
-    return Table(frame, str(path), path.parent, decimal_mark)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -120,22 +128,63 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         return file.read().to_pandas()
 
 
-def _read_json(path: Path, lines: bool) -> pd.DataFrame:
-    text = read_text(path)
+def _read_json(text: str, lines: bool, path: Path) -> pd.DataFrame:
     if lines and not text.lstrip().startswith("["):
         # Making the lines one list in place keeps their numbers right in the parser's messages.
         text = "[" + re.sub(r"}(?=[ \t]*[\r\n]\s*{)", "},", text) + "]"
     records = json.loads(text)
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path} is not a table: a list of objects, one for each row, is needed.")
-    return pd.DataFrame(flatten_tasks(records))
+    return pd.DataFrame(records)
 
 
-def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+def _read_mat(path: Path) -> pd.DataFrame:
+    """Return the columns ``feature_1`` and on, and ``label`` with a list for each item."""
+    import scipy.io
+    import scipy.sparse
+
+    if scipy.io.matlab.matfile_version(path)[0] > 1:
+        raise InputError(f"{path} is a version 7.3 file. In MATLAB, save it again with '-v7'.")
+    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path)}
+    if "features" not in shapes:
+        raise InputError(
+            f"{path} must hold the matrices 'features' and 'labels', "
+            f"but holds {first_few(list(shapes)) or 'nothing'}."
+        )
+    matrices = {}
+    for name in shapes.keys() & {"features", "labels"}:
+        if len(shapes[name]) != 2 or shapes[name][0] != shapes["features"][0]:
+            raise InputError(
+                f"{path}: {name!r} has the shape {shapes[name]}, but one row for each of the "
+                f"{shapes['features'][0]:,} items is needed."
+            )
+        check_shape(str(path), *shapes[name])
+        matrix = scipy.io.loadmat(path, variable_names=[name])[name]
+        matrices[name] = np.asarray(
+            matrix.toarray() if scipy.sparse.issparse(matrix) else matrix, float
+        )
+    frame = pd.DataFrame(matrices["features"], copy=False).rename(
+        columns=lambda k: f"feature_{k + 1}"
+    )
+    return frame.assign(label=list(matrices["labels"])) if "labels" in matrices else frame
+
+
+def _as_pandas(source: Any) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    frame = source.to_pandas()
+    # A Hugging Face data set stores a class as its number, and -1 for none.
+    for column, feature in getattr(source, "features", {}).items():
+        if names := getattr(feature, "names", None):
+            frame[column] = frame[column].map(dict(enumerate(names)))
+    return frame
+
+
+def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     """Turn an index that says something into columns, and number the rows from 1."""
     is_informative = any(frame.index.names) or frame.index.dtype.kind == "O"
     if is_informative and not frame.columns.isin(frame.index.names).any():
         frame = frame.reset_index(
             names=[name or "" for name in frame.index.names], allow_duplicates=True
         )
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), name)

@@ -1,7 +1,8 @@
 """A table that knows where it came from, so that every complaint can name the place."""
 
+import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -14,16 +15,37 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdfeel.arrays import Flags, Floats, Ints, Names
-from crowdfeel.data.tables.cells import as_text, is_empty, parse_numbers
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.data.tables.cells import UNCOMPUTED, Numbers, as_text, is_empty, parse_numbers
+from crowdfeel.errors import AmbiguousError, InputError, Reading, first_few
 from crowdfeel.names import folded
 
-_ANCHORED = r"^(-?\d+) *[-\x{2013}=:(] *\pL.*$"
+LIMITS = {
+    "bytes": 2_000_000_000,
+    "rows": 20_000_000,
+    "columns": 50_000,
+    "cells": 500_000_000,
+    "spreadsheet cells": 20_000_000,
+    "labels": 1_000,
+    "categories": 1_000,
+    "pairs": 20_000_000,
+}
+
 _VECTOR = re.compile(r"\[[-+.\deE ]+,[-+.\deE, ]+\]")
 
 
-def is_pattern(name: str) -> bool:
-    return any(sign in name for sign in "*?[")
+def check_limit(name: str, unit: str, size: float) -> None:
+    """Refuse the file called ``name`` if it has more of ``unit`` than `LIMITS` allows."""
+    if size > LIMITS[unit]:
+        raise InputError(
+            f"{name} has more than the {LIMITS[unit]:,} {unit} that crowdfeel reads. "
+            "Check that it is the right file and column, or keep a part of it."
+        )
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    """Refuse a table that is too long, too wide or too large."""
+    for unit, size in (("rows", rows), ("columns", columns), ("cells", rows * columns)):
+        check_limit(name, unit, size)
 
 
 @dataclass(frozen=True)
@@ -32,17 +54,23 @@ class Table:
 
     Attributes:
         frame: Text as it was typed, from text files and spreadsheets, or else the source's own
-            types. The index holds each row's number in the source.
+            types. The index holds each row's number in the source or, where several files make
+            one table, the file and that number.
         name: What messages call the source.
         folder: Where the source lies, and so where the files that it names are looked for.
-        decimal_mark: The point or comma of a text file's decimals, where that is evident.
+        delimiter: What parts the cells of a text file.
+        decimal_mark: A point or a comma, if the user named one. Else each column shows its own.
+        has_header: Whether the columns' names are the source's own.
     """
 
     frame: pd.DataFrame
     name: str
     folder: Path = Path()
+    delimiter: str | None = None
     decimal_mark: str | None = None
+    has_header: bool = True
     _texts: dict[str, pa.Array] = field(default_factory=dict, init=False, repr=False)
+    _codes: dict[str, tuple[Ints, Names]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -52,28 +80,32 @@ class Table:
         """The names of the columns, in order."""
         return list(self.frame.columns)
 
-    @property
-    def is_mat(self) -> bool:
-        """Whether the source is a MATLAB file, whose columns have a fixed meaning."""
-        return self.name.lower().endswith(".mat")
-
     def take(self, rows: Ints | Flags) -> "Table":
         """Return the table of these rows alone, which keep their numbers in messages."""
-        return replace(self, frame=self.frame.iloc[rows])
+        is_all = rows.dtype == bool and rows.all()
+        return self if is_all else replace(self, frame=self.frame.iloc[rows])
+
+    def with_columns(self, columns: Mapping[str, Any]) -> "Table":
+        """Return the table with these columns added or replaced."""
+        frame = self.frame.copy(deep=False)
+        for name, cells in columns.items():
+            frame[name] = cells
+        return replace(self, frame=frame)
 
     def place(self, row: int, column: str | None = None) -> str:
         """Say where the ``row``-th row, or one of its cells, is in the source."""
-        place = f"{self.name}, row {self.frame.index[row]}"
+        number = self.frame.index[row]
+        place = "{}, row {}".format(*(number if isinstance(number, tuple) else (self.name, number)))
         return place if column is None else f"{place}, column {column!r}"
 
     def first_gap(self) -> str | None:
         """Say which row is the first to follow one that was dropped, unless all are so spaced."""
-        steps = np.diff(self.frame.index)
+        steps = np.diff(self.frame.index.get_level_values(-1))
         return self.place(int((steps > 1).argmax()) + 1) if np.diff(steps).any() else None
 
-    def find(self, *names: str) -> str | None:
+    def find(self, *names: str | None) -> str | None:
         """Return the column with the first of these names that there is, in any case."""
-        for name in names:
+        for name in filter(None, names):
             if name in self._dtypes:
                 return name
             if folded(name) in self._by_folded_name:
@@ -86,6 +118,17 @@ class Table:
             raise self.lacks(name)
         return column
 
+    def find_whole(self, names: Sequence[str]) -> str | None:
+        """Return the column whose one name, parted at its commas, gives these."""
+        return self.find(",".join(names), ", ".join(names))
+
+    def condition(self, text: str) -> tuple[str, str, bool] | None:
+        """Part ``COL=VALUE`` or ``COL!=VALUE``, and tell whether its sign is ``=``."""
+        for sign in re.finditer("!?=", text):
+            if column := self.find(text[: sign.start()].strip()):
+                return column, text[sign.end() :].strip(), sign[0] == "="
+        return None
+
     def lacks(self, name: str) -> InputError:
         """Return the complaint about a name or a pattern that fits no column."""
         kind = "left that matches " if {"*", "?"} & set(name) else ""
@@ -94,25 +137,55 @@ class Table:
             f"Its columns are {first_few(self.columns, 20)}."
         )
 
-    def matching(self, globs: Iterable[str], without: Collection[str] = ()) -> list[str]:
-        """Return the columns that these names and patterns stand for.
+    def matches(self, glob: str) -> list[str]:
+        """Return the column of this name, or else those that fit it as a pattern."""
+        if column := self.find(glob):
+            return [column]
+        # Brackets are first taken literally, since names such as "[output]arousal" have them.
+        literal, ranged = (
+            [column for column in self.columns if fnmatchcase(folded(column), pattern)]
+            for pattern in (folded(glob).replace("[", "[[]"), folded(glob))
+        )
+        return literal or ranged
 
-        A column's exact name stands for that column alone. No pattern matches a column that is
-        among ``without``.
-        """
+    def matching(self, globs: Iterable[str], without: Collection[str | None] = ()) -> list[str]:
+        """Return the `matches` of each. No pattern takes a column that is among ``without``."""
         found: list[str] = []
         for glob in globs:
-            if (column := self.find(glob)) is not None:
-                found.append(column)
-            elif matches := [name for name in self._matches(glob) if name not in without]:
-                found += matches
-            else:
-                raise self.lacks(glob)
+            matches = [name for name in self.matches(glob) if name not in without]
+            found += matches or [self.column(glob)]
         return list(dict.fromkeys(found))
 
     def text(self, column: str) -> Names:
         """Return a column as strings, which are empty where there is no value."""
-        return self._cells(column).to_numpy(zero_copy_only=False)
+        codes, distinct = self.codes(column)
+        return distinct[codes]
+
+    def codes(self, column: str) -> tuple[Ints, Names]:
+        """Return each cell's place among the column's distinct texts, and those in order."""
+        if (column := self.column(column)) not in self._codes:
+            codes, distinct = pd.factorize(pd.array(self._cells(column), dtype="str"))
+            self._codes[column] = codes.astype(np.int32), np.asarray(distinct, dtype=object)
+        return self._codes[column]
+
+    def distinct(self, column: str) -> Names:
+        """Return the texts that a column holds, as they first appear."""
+        distinct = self.codes(column)[1]
+        return distinct[distinct != ""]
+
+    def is_among(self, column: str, values: Iterable[str]) -> Flags:
+        """Tell which cells hold one of these values, in any case, or the same number."""
+        codes, distinct = self.codes(column)
+        wanted = list(map(folded, values))
+        own, others = (
+            pd.to_numeric(pd.Index(each), errors="coerce") for each in (distinct, wanted)
+        )
+        return (pd.Index(map(folded, distinct)).isin(wanted) | own.isin(others.dropna()))[codes]
+
+    def varies_in(self, column: str, part: str) -> bool:
+        """Tell whether rows that agree in the column ``part`` ever differ in ``column``."""
+        cells = pd.Series(self.codes(column)[0]).mask(self.is_blank(column))
+        return bool(cells.groupby(self.codes(part)[0]).nunique().max() > 1)
 
     def is_blank(self, column: str) -> Flags:
         """Tell which cells of a column are empty."""
@@ -121,38 +194,64 @@ class Table:
             return self.frame[self.column(column)].isna().to_numpy()
         return is_empty(self._cells(column))
 
-    def names(self, column: str) -> Names:
+    def names(self, column: str, blank_ok: bool = False) -> Names:
         """Return a column of groups or people, in which ``P1`` and ``p1`` get one spelling."""
-        self.refuse(self.is_blank(column), column, "a name is needed")
-        codes, typed = pd.factorize(self.text(column))
+        if not blank_ok:
+            self.refuse(self.is_blank(column), column, "a name is needed")
+        codes, typed = self.codes(column)
         spelled: dict[str, str] = {}
         return np.array([spelled.setdefault(folded(name), name) for name in typed], object)[codes]
 
     def numbers(self, column: str, missing_ok: bool = False) -> Floats:
         """Return a column as numbers. With ``missing_ok``, NaN stands for no finite number."""
-        numbers, is_text, is_ambiguous = self._parsed(column)
-        self.refuse(is_text, column, "a number is needed")
+        numbers = self.parsed(column)
+        self.refuse(numbers.is_text, column, "a number is needed")
         self.refuse(
-            is_ambiguous, column, "its comma may mark decimals or thousands: write 1.234 or 1234"
+            numbers.is_ambiguous,
+            column,
+            "the column does not show whether its points and commas mark decimals or thousands. "
+            "Write them all in one way, with nothing between the thousands",
+            {
+                "If 1.234 is about one, and 1,234 is over a thousand": {"decimal": "point"},
+                "If 1,234 is about one, and 1.234 is over a thousand": {"decimal": "comma"},
+            },
         )
-        is_finite = np.isfinite(numbers)
+        is_finite = np.isfinite(numbers.values)
         if not missing_ok:
             self.refuse(~is_finite, column, "a number is needed")
-        return np.where(is_finite, numbers, np.nan)
-
-    def without_anchors(self, column: str) -> "Table":
-        """Return the table with ``7`` for ``7 - Extremely``, as surveys word a scale's ends."""
-        if self._dtype(column).kind != "O" or self.holds(column) is not str:
-            return self
-        cells = pc.replace_substring_regex(self._cells(column), _ANCHORED, r"\1")
-        frame = self.frame.copy(deep=False)
-        frame[self.column(column)] = cells.to_numpy(zero_copy_only=False)
-        return replace(self, frame=frame)
+        return np.where(is_finite, numbers.values, np.nan)
 
     def loose_numbers(self, column: str) -> Floats:
         """Return a column as numbers, with NaN for whatever else it holds."""
-        numbers = self._parsed(column)[0]
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        values = self.parsed(column).values
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def has_fractions(self, column: str) -> bool:
+        """Tell by its first rows whether a column holds measurements, and so no names or counts."""
+        head = Table(self.frame[[self.column(column)]].iloc[:200], self.name)
+        return bool((head.loose_numbers(column) % 1 > 0).any())
+
+    def parsed(self, column: str) -> Numbers:
+        """Return a column as numbers, with what stands in the way of that."""
+        if self._dtype(column).kind not in "biuf":
+            return parse_numbers(self._cells(column), self.decimal_mark, self.delimiter)
+        return Numbers.plain(self.frame[self.column(column)].to_numpy(float, na_value=np.nan))
+
+    def vectors(self, column: str) -> Floats:
+        """Return a column of lists as a matrix, with NaN for an empty cell."""
+        cells, is_given = self.frame[column].to_numpy(), ~self.is_blank(column)
+        try:
+            given = np.stack([json.loads(c) if isinstance(c, str) else c for c in cells[is_given]])
+            vectors = np.full(
+                (len(cells), given.shape[1]), np.nan, np.result_type(given, np.float32)
+            )
+            vectors[is_given] = given
+            vectors[np.isinf(vectors)] = np.nan
+        except (ValueError, TypeError, IndexError) as error:
+            raise InputError(
+                f"{self.name}: every cell of {column!r} must be a list of as many numbers."
+            ) from error
+        return vectors
 
     def is_numeric(self, column: str) -> bool:
         """Tell whether a column is meant to hold numbers, though some cells may be mistyped."""
@@ -160,8 +259,9 @@ class Table:
             return True
         if self.holds(column) is not str:
             return False
-        numbers, is_text, _ = parse_numbers(self._first_filled(column, 200), None)
-        return bool(is_text.sum() <= np.isfinite(numbers).sum())
+        cells = self._first_filled(column, 200)
+        numbers = parse_numbers(cells.filter(pc.not_equal(cells, UNCOMPUTED)), None, None)
+        return bool(numbers.is_text.sum() <= np.isfinite(numbers.values).sum())
 
     def holds(self, column: str) -> type:
         """Tell whether a column holds images (`bytes`), vectors (`list`) or plain cells (`str`)."""
@@ -174,17 +274,29 @@ class Table:
         value = values.iloc[values.notna().argmax()]
         if isinstance(value, bytes) or (isinstance(value, dict) and "bytes" in value):
             return bytes
-        return list if isinstance(value, list | tuple | np.ndarray) else str
+        is_list = isinstance(value, list | tuple | np.ndarray)
+        return list if is_list and len(value) and not isinstance(value[0], str) else str
 
-    def refuse(self, is_wrong: Flags, column: str, reason: str) -> None:
+    def refuse(
+        self,
+        is_wrong: Flags,
+        column: str,
+        reason: str,
+        readings: Mapping[str, Reading] | None = None,
+    ) -> None:
         """Stop at the first wrong cell of a column, if there is one."""
-        if is_wrong.any():
-            row, others = int(is_wrong.argmax()), is_wrong.sum() - 1
-            cell = self.text(column)[row][:60]
-            raise InputError(
-                f"{self.place(row, column)} {f'holds {cell!r}' if cell else 'is empty'}, "
-                f"but {reason}." + (f" Other rows like it: {others:,}." if others else "")
+        if not is_wrong.any():
+            return
+        row, others = int(is_wrong.argmax()), is_wrong.sum() - 1
+        cell = self.text(column)[row][:60]
+        fault = f"{f'holds {cell!r}' if cell else 'is empty'}, but {reason}."
+        if cell == UNCOMPUTED:
+            fault = (
+                "is a formula with no value. Open the file in a spreadsheet program and save it."
             )
+        cause = f"{self.place(row, column)} {fault}"
+        cause += f" Other rows like it: {others:,}." if others else ""
+        raise AmbiguousError(cause, readings) if readings else InputError(cause)
 
     def _dtype(self, column: str) -> Any:
         return self._dtypes[self.column(column)]
@@ -198,23 +310,9 @@ class Table:
         cells = self._cells(column)
         return cells.take(np.flatnonzero(~is_empty(cells))[:count])
 
-    def _parsed(self, column: str) -> tuple[Floats, Flags, Flags]:
-        if self._dtype(column).kind not in "biuf":
-            return parse_numbers(self._cells(column), self.decimal_mark)
-        nowhere = np.zeros(len(self), dtype=bool)
-        return self.frame[self.column(column)].to_numpy(float, na_value=np.nan), nowhere, nowhere
-
     @cached_property
     def _dtypes(self) -> dict[str, Any]:
         return self.frame.dtypes.to_dict()
-
-    def _matches(self, glob: str) -> list[str]:
-        # Brackets are first taken literally, since names such as "[output]arousal" have them.
-        literal, ranged = (
-            [column for column in self.columns if fnmatchcase(folded(column), pattern)]
-            for pattern in (folded(glob).replace("[", "[[]"), folded(glob))
-        )
-        return literal or ranged
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:

@@ -1,33 +1,76 @@
-"""Taking out of a table what people leave in and around its data."""
+"""Finding a table among what people leave in and around it: titles, empty rows and totals."""
 
+import itertools
 import re
+import statistics
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from crowdfeel.arrays import Flags
-from crowdfeel.data.tables.grids import RULE
+from crowdfeel.arrays import Flags, Ints
+from crowdfeel.data.tables.cells import NUMBER
 from crowdfeel.data.tables.table import Table
-from crowdfeel.errors import InputError
+from crowdfeel.errors import EmptyTableError, InputError
 from crowdfeel.media.finding import MEDIA_SUFFIXES
 from crowdfeel.names import folded
-from crowdfeel.progress import log
+from crowdfeel.progress import note
+
+SAMPLE_ROWS = 50
+"""How many rows are looked at to learn a file's layout."""
+
+RULE = "%%%%%%"
+"""CARMA and DARMA write their settings, then a header, and then a row of this."""
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?")
 
 
-def tidied(table: Table, has_header: bool, keeps_empty_rows: bool = False) -> Table:
+def count_filled(row: Sequence[str]) -> int:
+    """Count the cells of a row that are not empty."""
+    return sum(map(bool, row))
+
+
+def first_row(sample: list[list[str]], name: str) -> int:
+    """Return the place among a file's first rows at which its table starts."""
+    filled = {
+        place: count_filled(row)
+        for place, row in enumerate(sample)
+        if any(row) and not (row[0].startswith(("# ", "//")) and count_filled(row) == 1)
+    }
+    if not filled:
+        raise EmptyTableError(f"{name} is empty.")
+    if ruled := [place for place in filled if sample[place][0] == RULE]:
+        return max(ruled[0] - 1, 0)
+    typical = statistics.median_high(filled.values())
+    # A header is one cell short where it does not name a saved index.
+    places = [place for place, size in filled.items() if size >= max(typical - 1, min(typical, 2))]
+    for place, below in itertools.pairwise(places):
+        has_numbers = any(re.match(NUMBER, cell.replace(",", ".")) for cell in sample[below])
+        is_comment = sample[place][0] == "#" or sample[place][0].startswith("# ")
+        is_title = filled[below] > filled[place] and sample[place][0] != ""
+        if has_numbers or not (is_title or is_comment):
+            return place
+    return places[-1]
+
+
+def text_frame(columns: Sequence[pa.Array], names: Sequence[str], rows: Ints) -> pd.DataFrame:
+    """Join columns of text into a frame whose index holds the rows' numbers in the file."""
+    frame = pa.table(list(columns), names=list(map(str, range(len(columns))))).to_pandas()
+    return frame.set_axis(list(names), axis="columns").set_axis(rows)
+
+
+def tidied(table: Table, keeps_empty_rows: bool = False) -> Table:
     """Drop empty rows and columns and, below a header, its repeats and a summary at the foot."""
     table = _named(table)
     if (is_empty := _are_empty(table)).all():
-        raise InputError(f"{table.name} has no rows of data.")
+        raise EmptyTableError(f"{table.name} has no rows of data.")
     if is_empty.any() and not keeps_empty_rows:
         table = table.take(~is_empty)
-    if not has_header:
+    if not table.has_header:
         return table
-    if len(table) > 1 and str(table.frame.iloc[0, 0]) == RULE:
-        table = table.take(np.arange(1, len(table)))
     return _without_summary(_without_repeated_header(table))
 
 
@@ -81,6 +124,6 @@ def _without_summary(table: Table) -> Table:
         numbers = np.nan_to_num(table.loose_numbers(column))
         total = numbers[:end].sum()
         if total and np.isclose(numbers[end], [total, total / end], rtol=0.02).any():
-            log.warning("%s sums up the rows above, and was left out.", table.place(end))
+            note(f"{table.place(end)} sums up the rows above, and was left out.")
             return table.take(np.arange(end))
     return table

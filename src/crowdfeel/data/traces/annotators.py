@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats
+from crowdfeel.data.options import Normalisation
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, first_few
-from crowdfeel.progress import log
-
-Normalisation: TypeAlias = Literal["trace", "annotator", "none"]
+from crowdfeel.progress import note
 
 
 def usual_normalisation(traces: Sequence[Trace]) -> Normalisation:
@@ -45,15 +43,18 @@ def normalised(traces: Sequence[Trace], how: Normalisation) -> list[Trace]:
         )
     if len(kept) < len(traces):
         flat = [f"{t.annotator} on {t.recording}" for t in traces if not is_informative(t)]
-        log.warning(
-            "Left out %d of %d traces, which are flat and so order nothing: %s.",
-            *(len(flat), len(traces), first_few(flat, 3)),
+        note(
+            f"Left out {len(flat)} of {len(traces)} traces, which are flat and so order nothing: "
+            f"{first_few(flat, 3)}."
         )
     if how == "trace":
-        return [
-            _rescaled(trace, trace.ratings.min(), float(np.ptp(trace.ratings))) for trace in kept
-        ]
+        return list(map(stretched, kept))
     return _equalised(kept) if how == "annotator" else kept
+
+
+def stretched(trace: Trace) -> Trace:
+    """Make a trace run from 0 to 1."""
+    return _rescaled(trace, trace.ratings.min(), float(np.ptp(trace.ratings)))
 
 
 def _equalised(traces: Sequence[Trace]) -> list[Trace]:

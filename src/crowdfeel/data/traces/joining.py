@@ -1,94 +1,54 @@
 """Joining traces to recordings by time, to give one score for each moment."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, get_args
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdfeel.data.dataset import Judgements, Rankings
+from crowdfeel.data.options import Options
 from crowdfeel.data.traces.annotators import (
-    Normalisation,
     normalised,
     ratings_at,
     share_a_scale,
     usual_normalisation,
 )
-from crowdfeel.data.traces.matching import match
+from crowdfeel.data.traces.matching import Matched
 from crowdfeel.data.traces.recordings import Recording, Video
-from crowdfeel.data.traces.timing import on_one_clock
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, counted, first_few
-from crowdfeel.progress import log
+from crowdfeel.progress import note
 
 VIDEO_WINDOW = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class TraceOptions:
-    """The options of `read_rankings` that say how traces become scores."""
-
-    recordings: Mapping[str, Path | str] = field(default_factory=dict)
-    window: float | None = None
-    lag: float = 0.0
-    normalise: Normalisation | None = None
-
-    def __post_init__(self) -> None:
-        if self.window is not None and not 0 < self.window < math.inf:
-            raise InputError(f"--window must be a positive number of seconds, not {self.window}.")
-        if not math.isfinite(self.lag):
-            raise InputError(f"--lag must be a number of seconds, not {self.lag}.")
-        if self.normalise not in (None, *get_args(Normalisation)):
-            choices = first_few(get_args(Normalisation))
-            raise InputError(f"--normalise must be one of {choices}, not {self.normalise!r}.")
-
-
-def join(
-    traces: Sequence[Trace],
-    recordings: Sequence[Recording],
-    options: TraceOptions,
-    needs_all: bool = False,
-) -> Rankings:
-    """Score each moment of the recordings by the mean of its annotators' normalised ratings.
-
-    Args:
-        needs_all: As for `match`.
-    """
-    mapping = {name: str(file) for name, file in options.recordings.items()}
-    matched = match(traces, recordings, mapping, needs_all)
+def join(matched: Matched, options: Options) -> Rankings:
+    """Score each moment of the recordings by the mean of its annotators' normalised ratings."""
+    traces = [trace for own in matched.values() for trace in own]
     how = options.normalise or usual_normalisation(traces)
-    usable = normalised([trace for own in matched.values() for trace in own], how)
+    usable = normalised(traces, how)
     by_name: dict[str, list[Trace]] = {}
     for trace in usable:
         by_name.setdefault(trace.recording, []).append(trace)
-    timed = on_one_clock({r: by_name[r.name] for r in matched if r.name in by_name})
-
-    parts, moments = [], 0
-    for recording, own in timed.items():
-        part, size = _scored(recording, own, options)
-        parts.append(part)
-        moments += size
-    rankings = _concatenated(parts, [recording.name for recording in timed])
+    scored = [_scored(r, by_name[r.name], options) for r in matched if r.name in by_name]
+    rankings, moments = _concatenated([part for part, _ in scored]), sum(size for _, size in scored)
     annotators = list(dict.fromkeys(trace.annotator for trace in usable))
-    log.info(
+    note(
         f"Used {counted(len(usable), 'trace')} of {first_few(list(by_name), 3)} "
         f"by {first_few(annotators, 3)}, with --normalise {how}."
     )
     if len(rankings) < moments:
-        log.warning(
-            "Left out %d of %d moments that no trace covers.", moments - len(rankings), moments
-        )
-    is_relative = how == "trace" or (len(parts) > 1 and not share_a_scale(usable, how))
+        note(f"Left out {moments - len(rankings):,} of {moments:,} moments that no trace covers.")
+    is_relative = how == "trace" or (len(scored) > 1 and not share_a_scale(usable, how))
     if is_relative and how == "annotator":
-        log.info("Nothing links these traces' scales. If they share one, add --normalise none.")
-    return replace(rankings, within_groups=is_relative)
+        note("Nothing links these traces' scales. If they share one, add --normalise none.")
+    return replace(rankings, within_groups=is_relative or options.within_groups)
 
 
 def _scored(
-    recording: Recording, traces: Sequence[Trace], options: TraceOptions
+    recording: Recording, traces: Sequence[Trace], options: Options
 ) -> tuple[Rankings, int]:
     """Return the moments that a trace covers, and how many the recording has in all."""
     window = options.window
@@ -114,7 +74,7 @@ def _scored(
     return scored.take(np.unique(rows)), len(moments)
 
 
-def _concatenated(parts: Sequence[Rankings], names: Sequence[str]) -> Rankings:
+def _concatenated(parts: Sequence[Rankings]) -> Rankings:
     def joined(attribute: str, of: Sequence[Any] = parts) -> Any:
         values = [getattr(part, attribute) for part in of]
         if values[0] is None:
@@ -123,22 +83,15 @@ def _concatenated(parts: Sequence[Rankings], names: Sequence[str]) -> Rankings:
             return [value for part in values for value in part]
         if not isinstance(values[0], pd.DataFrame):
             return np.concatenate(values)
-        for name, frame in zip(names, values, strict=True):
-            if len(odd := frame.columns.symmetric_difference(values[0].columns)):
-                raise InputError(
-                    f"Only one of {names[0]!r} and {name!r} has {first_few(list(odd))}. "
-                    "Choose columns that every table has."
-                )
         return pd.concat(values, ignore_index=True)
 
     judged = [part.raters for part in parts if part.raters]
     starts = np.cumsum([0, *map(len, parts[:-1])])
     rows = np.concatenate([own.rows + start for own, start in zip(judged, starts, strict=True)])
     raters = Judgements(rows, joined("raters", judged), joined("values", judged))
-    fields = ("items", "pictures", "features", "groups", "times", "scores", "privileged")
+    fields = ("items", "pictures", "features", "groups", "possible_groups", "times")
     return Rankings(
-        **{name: joined(name) for name in fields},
+        **{name: joined(name) for name in (*fields, "scores", "privileged")},
         raters=raters if len(set(raters.raters)) > 1 else None,
-        columns=parts[0].columns,
-        left_out=parts[0].left_out,
+        layout=parts[0].layout,
     )

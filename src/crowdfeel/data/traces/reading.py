@@ -1,106 +1,128 @@
-"""From the files that a user names to traces and the recordings that they go with."""
+"""From the files that a user names to traces, and the recordings that they go with."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.items.reading import ItemOptions
-from crowdfeel.data.tables.reading import Source, as_folder, is_video_file, tables_in
+import numpy as np
+
+from crowdfeel.data.dataset import Inspection, Rankings
+from crowdfeel.data.exports.export import Export
+from crowdfeel.data.exports.registry import as_one, exports_in
+from crowdfeel.data.inference.checks import check_scale
+from crowdfeel.data.inference.columns import joined
+from crowdfeel.data.inference.traces import recording_layout, trace_layout
+from crowdfeel.data.judgements import counting_rows
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.options import Options, is_off
+from crowdfeel.data.tables.reading import Source, as_folder, is_video_file
 from crowdfeel.data.tables.table import Table
-from crowdfeel.data.traces.joining import TraceOptions, join
-from crowdfeel.data.traces.pagan import is_pagan, read_pagan
-from crowdfeel.data.traces.plain import read_plain, recording_column
-from crowdfeel.data.traces.recordings import Recording, Video, find_videos, recordings_in
-from crowdfeel.data.traces.trace import Trace
-from crowdfeel.errors import InputError, first_few
+from crowdfeel.data.traces.annotators import stretched
+from crowdfeel.data.traces.joining import join
+from crowdfeel.data.traces.matching import Matched, match, on_one_clock
+from crowdfeel.data.traces.recordings import Recording, recordings_in, videos_at
+from crowdfeel.data.traces.trace import Trace, trace_table, traces_in
+from crowdfeel.errors import AmbiguousError, InputError, first_few
 
 
-def read_traced(
-    source: Source,
-    files: Sequence[Source] | None,
-    items: ItemOptions,
-    options: TraceOptions,
-    *,
-    score: str | None,
-    rater: str | None,
-) -> Rankings:
-    """Read the recordings in ``source`` and the traces in ``files``, and join them.
-
-    Without ``files``, ``source`` holds the traces and the videos are in ``items.media``.
-    """
-    tables = [table for file in files or [source] for table in tables_in(file)]
-    traces = [trace for table in tables for trace in _traces_in(table, items, score, rater)]
+def inspect_traces(source: Source | Export, options: Options) -> Inspection:
+    """Read the traces of the recordings in ``source``, or else those that it holds itself."""
+    exports = [
+        export for file in options.traces or [source] for export in exports_in(file, options)
+    ]
+    layouts = [trace_layout(export, options) for export in exports]
+    traces = [
+        trace for each in zip(exports, layouts, strict=True) for trace in _checked(*each, options)
+    ]
     qualities = sorted({trace.quality for trace in traces if trace.quality})
     if len(qualities) > 1:
-        raise InputError(
-            f"The traces rate different things: {first_few(qualities)}. Choose one with --score."
+        readings = {f"For {quality!r}": {"score": quality} for quality in qualities}
+        raise AmbiguousError(f"The traces rate different things: {first_few(qualities)}.", readings)
+    quality = next(iter([*qualities, *options.score]), None)
+    tables = [export.table for export in exports]
+
+    def matched() -> Matched:
+        if options.traces and not (
+            is_video_file(source) or (as_folder(source) and not options.features)
+        ):
+            recordings = _described(source, options, traces, tables, quality)
+        else:
+            _check_columns(tables, options, layouts[0])
+            path = source if options.traces else options.media or tables[0].folder
+            recordings = videos_at(Path(str(path)).expanduser(), options)
+        mapping = {name: str(file) for name, file in (options.recordings or {}).items()}
+        return on_one_clock(match(traces, recordings, mapping, needs_all=not options.traces))
+
+    def scored(found: Matched) -> Rankings:
+        rankings, own = join(found, options), layouts[0]
+        roles = ("tool", "answers", "across", "rater", "question", "missing")
+        layout = replace(rankings.layout, **{role: getattr(own, role) for role in roles})
+        return replace(
+            rankings, quality=quality, layout=layout if layout.kind else replace(own, time=None)
         )
 
-    recordings: Sequence[Recording]
-    if not files or is_video_file(source) or (as_folder(source) and not items.features):
-        _check_needs_no_table(items, tables[0])
-        recordings = _videos(
-            Path(str(source) if files else items.media or tables[0].folder), options
+    if not options.traces:
+        return Inspection(layouts[0], trace_table(_comparable(traces)), lambda: scored(matched()))
+    found = matched()
+    traces = [replace(trace, quality=quality) for own in found.values() for trace in own]
+    return Inspection(layouts[0], trace_table(_comparable(traces)), partial(scored, found))
+
+
+def _checked(export: Export, layout: Layout, options: Options) -> list[Trace]:
+    traces = [trace for trace in traces_in(export, layout) if export.traces or len(trace.ratings)]
+    if not traces:
+        raise InputError(f"{export.table.name} has times but no ratings.")
+    if export.traces is None:
+        check_scale(export.table, layout, options, np.concatenate([t.ratings for t in traces]))
+    return traces
+
+
+def _comparable(traces: list[Trace]) -> list[Trace]:
+    """Stretch relative traces from 0 to 1, by which a tidy table shows that they are such."""
+    return [stretched(t) if t.is_relative and not t.is_flat else t for t in traces]
+
+
+def _described(
+    source: Source | Export,
+    options: Options,
+    traces: list[Trace],
+    tables: list[Table],
+    quality: str | None,
+) -> list[Recording]:
+    """Read the recordings in a table, or in a folder of them that may hold the traces too."""
+    exports = exports_in(source, options)
+    if folder := as_folder(source):
+        exports = [e for e in exports if e.table.name not in {table.name for table in tables}]
+        if not exports:
+            raise InputError(f"The folder {folder} holds traces, but no tables of features.")
+    export = as_one(exports, folder) if folder else exports[0]
+    traced = {name for trace in traces for name in trace.names}
+    traced |= set(map(str, (options.recordings or {}).values()))
+    if options.join is not None:
+        bare = recording_layout(
+            export, replace(options, group=None, privileged=()), traced, quality
         )
-    else:
-        traced = {name for trace in traces for name in trace.names}
-        traced |= set(map(str, options.recordings.values()))
-        trace_files = {table.name for table in tables} if as_folder(source) else set()
-        logs = [table for table in tables_in(source) if table.name not in trace_files]
-        if items.time and not any(table.find(items.time) for table in [*logs, *tables]):
-            raise logs[0].lacks(items.time)
-        aware = replace(items, answers=qualities, guesses_group=False)
-        recordings = [found for table in logs for found in recordings_in(table, aware, traced)]
-        _check_distinct(recordings)
+        export = replace(export, table=joined(export.table, bare.recording or bare.item, options))
+    _check_columns([export.table, *tables], options)
+    layout = recording_layout(export, options, traced, quality)
+    return recordings_in(export.table.take(counting_rows(export.table, layout)), layout, options)
 
-    rankings = join(traces, recordings, options, needs_all=not files)
-    return replace(
-        rankings,
-        quality=qualities[0] if qualities else score,
-        within_groups=rankings.within_groups or items.within_groups,
+
+def _check_columns(tables: list[Table], options: Options, of_videos: Layout | None = None) -> None:
+    """Refuse options that name a column which no table has, or which videos cannot have."""
+    unknown = [each for each in options.where if not any(t.condition(each) for t in tables)]
+    unknown += [time for time in [options.time] if time and not any(t.find(time) for t in tables)]
+    if unknown:
+        raise tables[0].lacks(unknown[0])
+    if of_videos is None:
+        return
+    is_recording = (
+        not options.group
+        or is_off(options.group)
+        or tables[0].find(options.group) in (of_videos.item, "DatabaseName")
     )
-
-
-def _traces_in(
-    table: Table, items: ItemOptions, score: str | None, rater: str | None
-) -> list[Trace]:
-    if is_pagan(table):
-        return read_pagan(table)
-    if traces := read_plain(table, items, score=score, rater=rater):
-        return traces
-    raise InputError(f"{table.name} has times but no ratings.")
-
-
-def _check_needs_no_table(items: ItemOptions, traces: Table) -> None:
-    own = (
-        ("OriginalName", "DatabaseName") if is_pagan(traces) else [recording_column(traces, items)]
-    )
-    groups_by_recording = not items.group or (traces.find(items.group) or "") in own
-    if items.features or items.privileged or not groups_by_recording:
+    if options.features or options.privileged or options.join is not None or not is_recording:
         raise InputError(
-            "--features, --privileged and --group name columns, which videos do not have. "
+            "--features, --privileged, --join and --group name columns, which videos do not have. "
             "Give the table that has them as LABELS, and the traces with --traces."
         )
-
-
-def _videos(path: Path, options: TraceOptions) -> list[Video]:
-    """Return the videos at ``path``, and those elsewhere that the user maps a trace to."""
-    videos = {video.path.resolve(): video for video in find_videos(path.expanduser())}
-    for file in map(Path, options.recordings.values()):
-        if file.is_file():
-            videos.setdefault(file.resolve(), Video(str(file), file))
-    if not videos:
-        raise InputError(
-            f"There are no videos in {path.resolve()}. Give a video or a folder of them, "
-            "as --media beside the traces or as LABELS with --traces."
-        )
-    return list(videos.values())
-
-
-def _check_distinct(recordings: Sequence[Recording]) -> None:
-    seen: set[str] = set()
-    for recording in recordings:
-        if recording.name in seen:
-            raise InputError(f"Two tables describe the recording {recording.name!r}. Keep one.")
-        seen.add(recording.name)

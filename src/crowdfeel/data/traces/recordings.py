@@ -1,7 +1,6 @@
 """What traces are joined to: a video, or the rows of a table that describe one."""
 
 import math
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,38 +11,33 @@ import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.data.items.grouping import evident_group
-from crowdfeel.data.items.matching import NameIndex, stem
-from crowdfeel.data.items.reading import ItemOptions
-from crowdfeel.data.items.unranked import read_unranked
-from crowdfeel.data.tables.clocks import (
-    TIME_DECIMALS,
-    find_time,
-    read_seconds,
-    starts_over,
-    time_column,
-    window_numbers,
-)
-from crowdfeel.data.tables.headings import find_by_words
+from crowdfeel.data.exports.registry import FILE
+from crowdfeel.data.files import stem
+from crowdfeel.data.items import read_items
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.options import Options
+from crowdfeel.data.tables.clocks import TIME_DECIMALS, read_seconds, starts_over, window_numbers
 from crowdfeel.data.tables.table import Table
-from crowdfeel.data.traces.plain import RECORDING_NAMES
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import find_media, is_video
 from crowdfeel.media.picture import Picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import duration
-from crowdfeel.progress import log
 
 MOST_WINDOWS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Video:
-    """A video file, whose items are the frames in the middle of its windows."""
+    """A video file, whose items are the frames in the middle of its windows.
+
+    Attributes:
+        row: What a table that lists the video says of it.
+    """
 
     name: str
     path: Path
-    group: str | None = None
+    row: Rankings | None = None
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -61,10 +55,13 @@ class Video:
                 "Give a longer one, in seconds."
             )
         times = _middles(np.arange(count), window)
-        return Rankings(
-            items=np.full(count, self.name, dtype=object),
+        frames = (self.row or Rankings(items=np.array([self.name], object))).take(
+            np.zeros(count, int)
+        )
+        return replace(
+            frames,
             pictures=[Picture(self.name, self.path, time) for time in times.tolist()],
-            groups=np.full(count, self.group or self.name, dtype=object),
+            groups=frames.items if frames.groups is None else frames.groups,
             times=times,
         )
 
@@ -117,85 +114,54 @@ def _middles(windows: Ints | Floats, window: float) -> Floats:
     return ((windows + 0.5) * window).round(TIME_DECIMALS)
 
 
-def find_videos(path: Path) -> list[Video]:
-    """Return the video at ``path``, or the videos under it, named from there."""
+def videos_at(path: Path, options: Options) -> list[Recording]:
+    """Return the videos at or under ``path``, and those elsewhere that the user maps a trace to."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     files = [p.source for p in find_media([path]) if is_video(p) and isinstance(p.source, Path)]
     root = path if path.is_dir() else path.parent
-    return [Video(file.relative_to(root).as_posix(), file) for file in files]
+    videos = {file.resolve(): Video(file.relative_to(root).as_posix(), file) for file in files}
+    for file in filter(Path.is_file, map(Path, (options.recordings or {}).values())):
+        videos.setdefault(file.resolve(), Video(str(file), file))
+    if not videos:
+        raise InputError(
+            f"There are no videos in {path.resolve()}. Give a video or a folder of them, "
+            "as --media beside the traces or as LABELS with --traces."
+        )
+    return list(videos.values())
 
 
-def recordings_in(table: Table, options: ItemOptions, traced: Collection[str]) -> list[Recording]:
-    """Cut a table of moments into its recordings, or read a table that lists videos.
-
-    Args:
-        traced: The names that the traces give to their recordings.
-    """
-    is_timed = table.find(options.time or "") or find_time(table)
-    if not (options.features or is_timed):
-        return _listed_videos(table, options)
-    time = time_column(table, options.time)
-    seconds, has_unit = read_seconds(table, time)
-    column = _recording_column(table, options, traced, seconds)
+def recordings_in(table: Table, layout: Layout, options: Options) -> list[Recording]:
+    """Cut a table of moments into its recordings, or read a table that lists videos."""
+    rows, _ = read_items(table, replace(layout, time=None), options, merge=layout.time is None)
+    if layout.time is None:
+        return [_listed_video(table, rows.take(np.array([row]))) for row in range(len(rows))]
+    column, (seconds, has_unit) = layout.recording, read_seconds(table, layout.time)
     names = table.names(column) if column else np.full(len(table), stem(table.name), dtype=object)
-
-    is_spare = column and options.features and not options.item
-    options = replace(options, time=None, item=column if is_spare else options.item)
-    rows, _ = read_unranked(table, options, merge=False)
-    group = table.column(options.group) if options.group else column
-    if not options.group and (wider := evident_group(table, [column])):
-        log.info(f"Each recording is a group. To keep each {wider!r} together, give it as --group.")
+    layout = replace(layout, group=layout.group or column)
     rows = replace(
-        rows,
-        groups=names if rows.groups is None else rows.groups,
-        times=seconds,
-        columns=replace(rows.columns, group=group, time=time, recording=column),
-        left_out=tuple(name for name in rows.left_out if name not in (time, column)),
+        rows, groups=names if rows.groups is None else rows.groups, times=seconds, layout=layout
     )
+    files = table.codes(FILE)[0] if table.find(FILE) else np.zeros(len(table))
     logs: list[Recording] = []
     for name, own in pd.Series(names).groupby(names, sort=False).indices.items():
-        if not column and (row := starts_over(seconds)) is not None:
+        if np.ptp(files[own]):
+            raise InputError(f"Two tables describe the recording {name!r}. Keep one.")
+        if column in (None, FILE) and (row := starts_over(seconds[own])) is not None:
             raise InputError(
-                f"{table.place(row, time)} comes back to an earlier time. If the file holds "
-                "several recordings, name the column that tells them apart with --item."
+                f"{table.place(own[row], layout.time)} comes back to an earlier time. If the file "
+                "holds several recordings, name the column that tells them apart with --item."
             )
         logs.append(Log(name, rows.take(own[np.argsort(seconds[own], kind="stable")]), has_unit))
     return logs
 
 
-def _listed_videos(table: Table, options: ItemOptions) -> list[Recording]:
-    listed, _ = read_unranked(table, replace(options, time=None))
-    assert listed.pictures is not None
-    groups: Sequence[str | None] = (
-        [None] * len(listed) if listed.groups is None else list(listed.groups)
-    )
-    videos: list[Recording] = []
-    for picture, group in zip(listed.pictures, groups, strict=True):
-        if not (is_video(picture) and isinstance(picture.source, Path)):
-            raise InputError(
-                f"{table.name} lists {picture.name!r}, which is no video. To join traces to its "
-                "rows, name their time with --time, and any columns to learn from with --features."
-            )
-        videos.append(Video(picture.name, picture.source, group))
-    return videos
-
-
-def _recording_column(
-    table: Table, options: ItemOptions, traced: Collection[str], seconds: Floats
-) -> str | None:
-    """Return the column that holds the traces' names, or else one whose values overlap in time."""
-    named = [table.column(name) for name in (options.item, options.group) if name]
-    likely = [*named, *filter(None, [find_by_words(table.columns, RECORDING_NAMES)])]
-    texts = [c for c in table.columns if table.holds(c) is str and not table.is_numeric(c)]
-    for column in dict.fromkeys([*likely, *texts]):
-        index = NameIndex((name, 0) for name in pd.unique(table.text(column)))
-        if any(index.find_any_format(name) for name in traced):
-            return column
-    for column in likely:
-        spans = (
-            pd.Series(seconds).groupby(table.text(column)).agg(["min", "max"]).sort_values("min")
+def _listed_video(table: Table, row: Rankings) -> Video:
+    assert row.pictures is not None
+    (picture,) = row.pictures
+    if not (is_video(picture) and isinstance(picture.source, Path)):
+        raise InputError(
+            f"{table.name} lists {picture.name!r}, which is no video. To join traces to its "
+            "rows, name their time with --time, and any columns to learn from with --features."
         )
-        if (spans["min"] < spans["max"].shift()).any():
-            return column
-    return None
+    return Video(picture.name, picture.source, row)

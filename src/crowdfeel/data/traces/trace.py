@@ -1,11 +1,24 @@
 """One annotator's ratings along one recording."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.tables.clocks import TIME_DECIMALS
+from crowdfeel.data.exports.export import Export
+from crowdfeel.data.files import stem
+from crowdfeel.data.inference.headings import quality_in
+from crowdfeel.data.judgements import counting_rows, ratings_in, tidy
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.tables.clocks import TIME_DECIMALS, read_seconds, starts_over
+from crowdfeel.errors import InputError, first_few
+
+_WHAT_IT_HOLDS = re.compile(
+    r"[-_ .](arousal|valence|traces?|ratings?|annotations?)$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,8 +60,8 @@ class Trace:
 
     @property
     def last_time(self) -> float:
-        """The time in the file's last row, which for a relative trace only marks its end."""
-        return float(self.edges[-1 if self.is_relative else -2])
+        """The time in the file's last row."""
+        return float(self.edges[-2])
 
     def sample(self, times: Floats, window: float | None = None) -> Floats:
         """Return the rating at each time, or its mean over a window centred there.
@@ -71,3 +84,62 @@ class Trace:
         running = np.concatenate([[0], np.cumsum(heights * np.diff(self.edges))])
         starts, ends = np.interp([times - window / 2, times + window / 2], self.edges, running)
         return ends - starts
+
+
+def traces_in(export: Export, layout: Layout) -> Iterator[Trace]:
+    """Yield a trace for each annotator and recording, and another where one starts over."""
+    table = export.table.take(counting_rows(export.table, layout))
+    time, file = str(layout.time), stem(table.name)
+    seconds, has_unit = read_seconds(table, time)
+    ratings = {column: ratings_in(table, column, layout) for column in layout.answers}
+    is_end = pd.DataFrame(ratings).isna().all(axis=1).to_numpy()
+    owners = pd.DataFrame(
+        {
+            "recording": table.names(layout.item) if layout.item else file,
+            "rater": table.names(layout.rater) if layout.rater else "",
+            "question": table.names(layout.question, blank_ok=True) if layout.question else "",
+        },
+        index=range(len(table)),
+    )
+    for (name, rater, question), own in owners.groupby(list(owners)).indices.items():
+        restarts = is_end[own[:-1]] & (np.diff(seconds[own]) <= 0) & (export.traces is not None)
+        for rows in np.split(own, np.flatnonzero(restarts) + 1):
+            if (row := starts_over(seconds[rows])) is not None:
+                raise InputError(
+                    f"{table.place(rows[row], time)} comes back to an earlier time. If the file "
+                    "holds several recordings or annotators, name their columns with --item and "
+                    f"--rater: it has {first_few(table.columns, 10)}."
+                )
+            names = [name, _WHAT_IT_HOLDS.sub("", name), *export.aliases.get(name, ())]
+            for column, values in ratings.items():
+                edges, held = _steps(seconds[rows], values[rows])
+                yield Trace(
+                    file=table.name,
+                    names=tuple(dict.fromkeys(names)),
+                    annotator=rater or (column if layout.across else file),
+                    quality=question or quality_in(column),
+                    edges=edges,
+                    values=held,
+                    is_relative=export.traces == "relative",
+                    is_named=bool(layout.item),
+                    has_unit=has_unit or export.traces is not None,
+                )
+
+
+def trace_table(traces: Sequence[Trace]) -> pd.DataFrame:
+    """Return traces as tidy judgements. An empty answer marks where each one ends."""
+    parts = []
+    for trace in traces:
+        is_closed = np.isnan(trace.values[-1])
+        rows = {"time": trace.edges, "answer": np.append(trace.values, np.nan), "count": 1}
+        whose = {"item": trace.recording, "rater": trace.annotator, "question": trace.quality}
+        parts.append(pd.DataFrame(rows | whose)[: -1 if is_closed else None])
+    return tidy(pd.concat(parts))
+
+
+def _steps(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Average the rows of one time, and hold the last as long as the others usually are."""
+    means = pd.Series(values).groupby(times).mean()
+    starts = means.index.to_numpy()
+    step = np.median(np.diff(starts)) if len(starts) > 1 else 1.0
+    return np.append(starts, starts[-1] + step).round(TIME_DECIMALS), means.to_numpy()

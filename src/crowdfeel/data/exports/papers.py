@@ -1,0 +1,27 @@
+"""The files in which the papers' data sets are released.
+
+Flickr_LDL, Twitter_LDL and the abstract paintings are plain wide tables, and need no adapter.
+"""
+
+from crowdfeel.data.exports.export import Export
+from crowdfeel.data.options import Options
+from crowdfeel.data.tables.table import Table
+
+
+def adapt(table: Table) -> Export | None:
+    if table.name.lower().endswith(".mat"):
+        # The matrices are labels by definition, though some releases' rows do not add up.
+        defaults = Options(features=["feature_*"], votes="shares")
+        answers = table.matches("label")
+        if answers and (table.vectors("label") % 1 == 0).all():
+            defaults = Options(features=["feature_*"], votes="counts")
+        return Export(
+            table=table, tool="a label distribution set", defaults=defaults, answers=answers
+        )
+    if all(map(table.find, ("Usage", "Image name", "unknown", "NF"))):
+        # FER+ names no file where its voters saw no face.
+        defaults = Options(item="Image name", where=["Image name!="])
+        return Export(
+            table=table, tool="FER+", defaults=defaults, bookkeeping=[table.column("Usage")]
+        )
+    return None

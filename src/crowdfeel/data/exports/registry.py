@@ -1,0 +1,96 @@
+"""Opening a file or a folder as the export that it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from crowdfeel.data.exports import (
+    afew_va,
+    carma,
+    label_studio,
+    mturk,
+    pagan,
+    papers,
+    qualtrics,
+    tidy,
+)
+from crowdfeel.data.exports.export import Export
+from crowdfeel.data.files import stem
+from crowdfeel.data.options import DECIMAL_MARKS, Options
+from crowdfeel.data.tables.reading import Source, as_folder, read_table, sources_in
+from crowdfeel.data.tables.table import Table, check_shape
+from crowdfeel.errors import EmptyTableError
+from crowdfeel.names import folded
+from crowdfeel.progress import note
+
+ADAPTERS: Sequence[Callable[[Table], Export | None]] = (
+    tidy.adapt,
+    carma.adapt,
+    label_studio.adapt,
+    mturk.adapt,
+    pagan.adapt,
+    papers.adapt,
+    qualtrics.adapt,
+)
+
+FILE = "source file"
+"""Where a folder of tables is one table, the column that names each row's file."""
+
+
+def open_export(source: Source | Export, options: Options, header: bool = True) -> Export:
+    """Read one table, a folder of AFEW-VA clips, or a folder of tables as one."""
+    if isinstance(source, Export):
+        return source
+    if (folder := as_folder(source)) is None:
+        table = read_table(source, header, encoding=options.encoding)
+        table = replace(table, decimal_mark=DECIMAL_MARKS.get(options.decimal or ""))
+        return next(filter(None, (adapt(table) for adapt in ADAPTERS)), Export(table=table))
+    if clips := afew_va.find_clips(folder):
+        return afew_va.adapt(folder, clips)
+    return as_one(exports_in(folder, options), folder)
+
+
+def exports_in(source: Source | Export, options: Options) -> list[Export]:
+    """Read each table of a folder, or one table. A session that logged nothing is passed over."""
+    sources = [source] if isinstance(source, Export) else sources_in(source)
+    exports: list[Export] = []
+    for place, each in enumerate(sources, start=1):
+        try:
+            exports.append(open_export(each, options))
+        except EmptyTableError as error:
+            if place == len(sources) and not exports:
+                raise
+            note(str(error))
+    return exports
+
+
+def as_one(exports: Sequence[Export], folder: Path) -> Export:
+    """Put tables below one another. Columns of one name, in any case, are one column."""
+    spelled: dict[str, str] = {}
+    frames = {}
+    for table in (export.table for export in exports):
+        names = [spelled.setdefault(folded(column), column) for column in table.columns]
+        frames[table.name] = table.frame.set_axis(names, axis="columns").assign(
+            **{FILE: stem(table.name)}
+        )
+    check_shape(str(folder), sum(map(len, frames.values())), len(spelled))
+    frame = pd.concat(frames)
+    first = max(exports, key=lambda export: (export.tool is not None, len(export.table.columns)))
+
+    def gathered(field: str) -> list[str]:
+        names = (name for export in exports for name in getattr(export, field) or ())
+        return list(
+            dict.fromkeys(spelled[folded(name)] for name in names if folded(name) in spelled)
+        )
+
+    return replace(
+        first,
+        table=replace(first.table, frame=frame, name=str(folder), folder=folder),
+        bookkeeping=[*gathered("bookkeeping"), FILE],
+        answers=None if first.answers is None else gathered("answers"),
+        wordings={column: text for export in exports for column, text in export.wordings.items()},
+        aliases={name: others for export in exports for name, others in export.aliases.items()},
+        partial=[c for c in spelled.values() if not all(c in own for own in frames.values())],
+    )

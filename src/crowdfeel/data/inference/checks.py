@@ -1,0 +1,152 @@
+"""Signs, in the judgements themselves, that a layout mixes what does not belong together."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.inference import headings
+from crowdfeel.data.inference.headings import as_option
+from crowdfeel.data.judgements import TIED, label_key, ratings_in
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.options import Options, is_off
+from crowdfeel.data.tables.table import Table
+from crowdfeel.errors import AmbiguousError, Reading, first_few
+
+MOST_CODES = 5
+MOST_QUESTIONS = 50
+
+_SURPRISE = 12
+"""A gap is no chance if the odds against it are e to this power, or about 100,000 to 1."""
+
+
+def check_one_quality(layout: Layout, judgements: pd.DataFrame) -> None:
+    """Refuse several questions, since a model learns one."""
+    if len(questions := list(judgements["question"].fillna("").unique())) < 2:
+        return
+    readings: dict[str, Reading] = {}
+    for name in questions:
+        only = {"where": f"{layout.question}={name}"}
+        readings[f"For {name!r}"] = only if layout.question else {"score": as_option([name])}
+    if not layout.question:
+        people = {"score": None, "rater_columns": as_option(questions)}
+        readings = dict([*readings.items()][:4]) | {"If each column is a person": people}
+    cause = f"These are judgements of {first_few(questions)}, and a model learns one quality."
+    raise AmbiguousError(cause, readings)
+
+
+def check_scales(table: Table, layout: Layout, options: Options, judgements: pd.DataFrame) -> None:
+    """Check the scale of each question whose answers are numbers that nobody has listed."""
+    steps = pd.to_numeric(pd.Index(layout.labels), errors="coerce")
+    if layout.kind in ("ratings", "choices") and steps.notna().all() and not options.labels[1:]:
+        answers = judgements["answer"].astype(float)
+        for _, own in answers.groupby(judgements["question"], dropna=False):
+            check_scale(table, layout, options, own.to_numpy())
+
+
+def check_scale(table: Table, layout: Layout, options: Options, answers: Floats) -> None:
+    """Stop at values far outside the scale that the other answers keep to."""
+    if any(map(is_off, options.missing)) or not (codes := codes_among(answers)):
+        return
+    listed, rest = [label_key(str(code)) for code in codes], answers[~np.isin(answers, codes)]
+    readings = {
+        "If that means no answer": {"missing": ",".join([*options.missing, *listed])},
+        "If every value is a rating": {"missing": ",".join([*options.missing, "none"])},
+    }
+    reason = f"the other answers keep to {np.nanmin(rest):g} to {np.nanmax(rest):g}"
+    for column in layout.answers:
+        table.refuse(np.isin(ratings_in(table, column, layout), codes), column, reason, readings)
+
+
+def codes_among(answers: Floats) -> list[float]:
+    """Return the few whole numbers that a gap parts from all the other answers."""
+    values, counts = np.unique(answers[~np.isnan(answers)], return_counts=True)
+    cuts = [(low, high) for low in range(MOST_CODES + 1) for high in range(MOST_CODES + 1)]
+    for low, high in sorted(cuts[1:], key=sum, reverse=True):
+        end = len(values) - high
+        codes, inside = np.append(values[:low], values[end:]), counts[low:end].sum()
+        if end - low < 2 or inside < max(10, counts.sum() / 2) or (codes % 1).any():
+            continue
+        below = _is_cut_off(-values[:end][::-1], counts[:end][::-1], low)
+        if below and _is_cut_off(values[low:], counts[low:], high):
+            return codes.tolist()
+    return []
+
+
+def _is_cut_off(values: Floats, counts: Ints, last: int) -> bool:
+    """Tell whether the ``last`` of rising values lie beyond where the others' tail could reach."""
+    if last == 0:
+        return True
+    inside, gap = values[:-last], values[-last] - values[-last - 1]
+    if gap < (inside[-1] - inside[0]) / 3 or gap < 2 * (steps := np.diff(inside)).max():
+        return False
+    # In an exponential tail, m values beyond a gap have the odds exp(-m gap / scale).
+    answers = np.repeat(inside, counts[:-last])
+    tail = answers[-max(5, len(answers) // 20) - 1 :]
+    scale = max((tail[1:] - tail[0]).mean(), np.median(steps) / 2)
+    return bool(counts[-last:].sum() * gap / scale > _SURPRISE)
+
+
+def check_one_question(
+    table: Table, layout: Layout, options: Options, judgements: pd.DataFrame
+) -> None:
+    """Stop at an unused column whose values put the same items in different orders."""
+    if options.question or layout.question or layout.kind in ("counts", "shares"):
+        return
+    rows, items, values = _verdicts(judgements, layout)
+    for column in layout.left_out:
+        if table.holds(column) is not str or headings.is_person(column):
+            continue
+        is_stated = bool(headings.called([column], headings.QUESTIONS))
+        if not is_stated and (
+            table.is_numeric(column) or len(table.distinct(column)) > MOST_QUESTIONS
+        ):
+            continue
+        levels, names = pd.factorize(table.names(column, blank_ok=True)[rows])
+        cells = pd.Series(values).groupby([items, levels]).agg(["size", "mean", "var"])
+        if len(cells) < 1.5 * (items.max() + 1):
+            continue
+        are_numbered = all(any(map(str.isdigit, name)) for name in names)
+        if is_stated or (
+            _disagree(cells, layout) and not (are_numbered and cells["size"].max() == 1)
+        ):
+            raise AmbiguousError(
+                f"{table.name} judges each item under {first_few(list(names))} in the column "
+                f"{column!r}, which seem to be different things.",
+                {f"To keep only {name!r}": {"where": f"{column}={name}"} for name in names[:3]}
+                | {"If they are different questions": {"question": column}}
+                | {"If they are people, or occasions of one question": {"question": "none"}},
+            )
+
+
+def _verdicts(judgements: pd.DataFrame, layout: Layout) -> tuple[Ints, Ints, Floats]:
+    """Return the row, the item and a number for what each judgement says of an item."""
+    rows, names, answers = judgements.index.to_numpy(), judgements["item"], judgements["answer"]
+    if layout.kind == "pairs":
+        won = (answers != TIED).to_numpy(float)
+        items = pd.factorize(pd.concat([names, judgements["other"]]))[0]
+        return np.tile(rows, 2), items, np.append(won, -won)
+    values = answers == answers.mode()[0] if layout.is_votes else answers
+    return (
+        rows,
+        judgements.groupby(["item", "time"], dropna=False).ngroup().to_numpy(),
+        values.to_numpy(float),
+    )
+
+
+def _disagree(cells: pd.DataFrame, layout: Layout) -> bool:
+    """Tell whether items' means differ between the levels by more than noise and by much."""
+    sizes, means = cells["size"], cells["mean"] - cells["mean"].groupby(level=1).transform("mean")
+    items, levels = cells.index.levshape
+    if (repeats := (sizes - 1).sum()) < len(cells) / 2:
+        # With no repeats there is no measure of noise. Raters of one thing would roughly agree.
+        agreement = means.unstack().corr(min_periods=10).min(axis=None)
+        return layout.kind == "ratings" and agreement < 0.5
+    noise = (cells["var"] * (sizes - 1)).sum() / repeats
+    centres = (means * sizes).groupby(level=0).transform("sum") / sizes.groupby(level=0).transform(
+        "sum"
+    )
+    freedom = max(len(cells) - items - levels + 1, 1)
+    between, overall = (sizes * (means - centres) ** 2).sum() / freedom, (sizes * means**2).mean()
+    is_real = noise > 0 and fdtrc(freedom, repeats, between / noise) < np.exp(-_SURPRISE)
+    return bool(is_real and between - noise > 0.2 * (overall - noise))

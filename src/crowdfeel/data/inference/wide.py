@@ -1,0 +1,155 @@
+"""Wide tables: which columns count votes, as far as their numbers prove it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crowdfeel.arrays import Flags, Floats
+from crowdfeel.data.inference.columns import rating_readings
+from crowdfeel.data.inference.headings import as_option, is_emotion
+from crowdfeel.data.judgements import tallies_in
+from crowdfeel.data.layout import Layout
+from crowdfeel.data.options import Tally
+from crowdfeel.data.tables.table import Table, check_limit
+from crowdfeel.errors import AmbiguousError, InputError, Reading, first_few
+
+ENOUGH_ROWS = 5
+"""With fewer rows, a pattern in the numbers could well be chance."""
+
+LEEWAY = 0.04
+"""How far rounding, or a voter who skipped an item, may move a row's total."""
+
+_SAMPLE = 2000
+
+
+def vote_columns(table: Table, numeric: Sequence[str]) -> tuple[list[str], bool]:
+    """Return the columns that are likeliest to count votes, and whether that is proven."""
+    check_limit(table.name, "labels", len(numeric))
+    names, values = np.array(numeric, dtype=object), _sample(table, numeric)
+    is_known = np.array(list(map(is_emotion, numeric)))
+    is_possible = is_known | ~_cannot_count(values, is_known)
+    if is_known.sum() > 1 and (is_known == is_possible).all():
+        return list(names[is_known]), True
+    if (chosen := _adding_up(values, is_possible)) is None:
+        return list(names[is_possible]), False
+    # Two of many columns, such as a width and a height, can add up by the way.
+    expected = is_known if is_known.sum() > 1 else is_possible
+    return list(names[chosen]), bool(chosen[expected].mean() > 0.5)
+
+
+def wide_layout(table: Table, layout: Layout, said: Tally | None, are_named: bool) -> Layout:
+    """Tell counts from shares, and refuse what is neither."""
+    values, columns = _voted(tallies_in(table, layout)), list(layout.answers)
+    are_whole = not (values % 1).any()
+    if said == "counts" and not are_whole:
+        raise InputError(f"{table.name} has fractions under {first_few(columns)}: no counts.")
+    if said:
+        return replace(layout, kind=said)
+    chosen = _adding_up(values[:: 1 + len(values) // _SAMPLE], np.ones(values.shape[1], bool))
+    if chosen is not None and columns[1:] and values[:, ~chosen].sum() > values.sum() / 10:
+        labels, others = (list(np.array(columns)[part]) for part in (chosen, ~chosen))
+        raise AmbiguousError(
+            f"In {table.name}, {first_few(labels, 12)} add up, but not with {first_few(others)}.",
+            {
+                "To leave that out": {"labels": as_option(labels)},
+                "If all are labels": {"votes": "counts" if are_whole else "shares"},
+            },
+        )
+    adds_up = chosen is not None or (are_named and _are_part_of_a_whole(table, columns))
+    if adds_up or (are_whole and not _fill_a_scale(values, are_named)):
+        return replace(
+            layout, kind="counts" if are_whole and not _are_rounded(values) else "shares"
+        )
+    tally = "counts" if are_whole else "shares"
+    readings: dict[str, Reading] = rating_readings(table, columns)
+    readings[f"If they are {tally} of votes after all"] = {"votes": tally}
+    raise AmbiguousError(
+        f"{first_few(layout.labels, 12)} in {table.name} look like ratings, and not like votes: "
+        "the rows do not add up to one total.",
+        readings,
+    )
+
+
+def _sample(table: Table, columns: Sequence[str]) -> Floats:
+    rows = table.take(np.arange(0, len(table), 1 + len(table) // _SAMPLE))
+    return _voted(np.nan_to_num(np.column_stack(list(map(rows.loose_numbers, columns)))))
+
+
+def _voted(values: Floats) -> Floats:
+    return values[values.any(axis=1)] if values.any() else values
+
+
+def _are_part_of_a_whole(table: Table, columns: Sequence[str]) -> bool:
+    numeric = list(filter(table.is_numeric, table.columns[:200]))
+    chosen = _adding_up(_sample(table, numeric), np.ones(len(numeric), bool)) if numeric else None
+    return chosen is not None and set(columns) <= set(np.array(numeric)[chosen])
+
+
+def _cannot_count(values: Floats, is_label: Flags) -> Flags:
+    """Tell which columns are negative or constant, number the rows, or are unlike sure labels."""
+    is_odd = np.any(values < 0, axis=0)
+    if has_labels := is_label.sum() > 1:
+        has_fractions = np.any(values % 1, axis=0)
+        is_total = np.isclose(values, values[:, is_label].sum(axis=1, keepdims=True)).all(axis=0)
+        is_odd |= is_total | (has_fractions & ~has_fractions[is_label].any())
+    if len(values) >= ENOUGH_ROWS:
+        is_odd |= ~np.diff(values, n=2, axis=0).any(axis=0) & (values.any(axis=0) | has_labels)
+    return is_odd
+
+
+def _adding_up(values: Floats, is_possible: Flags) -> Flags | None:
+    """Return the columns whose rows add up to one total, or to another column.
+
+    They stand side by side, but for one stranger at most. If they would add up about as well with
+    a further column, nothing is proven.
+    """
+    places = np.flatnonzero(is_possible)
+    sums = np.cumsum(np.column_stack([np.zeros(len(values)), values[:, places]]), axis=1)
+    spreads = _spreads(sums[:, [-1]] - values[:, places], values)
+    found = [(spreads[k], np.delete(places, k)) for k in np.flatnonzero(spreads < np.inf)]
+    for start in range(len(places) - 1):
+        spreads = _spreads(sums[:, start + 2 :] - sums[:, [start]], values)
+        found += [
+            (spreads[k], places[start : start + k + 2]) for k in np.flatnonzero(spreads < np.inf)
+        ]
+    is_used = np.any(values, axis=0)
+    if not (found := [(spread, own) for spread, own in found if is_used[own].sum() > 1]):
+        return None
+    spread, best = min(found, key=lambda fit: (fit[0], -len(fit[1])))
+    wider = (np.setdiff1d(own, best) for _, own in found if np.isin(best, own).all())
+    is_doubtful = spread > 0 and any(is_used[extra].any() for extra in wider)
+    return None if is_doubtful else np.isin(np.arange(values.shape[1]), best)
+
+
+def _spreads(totals: Floats, values: Floats) -> Floats:
+    """Return how much each column of totals varies, or infinity if they are no one total."""
+    largest, is_empty = totals.max(axis=0), totals == 0
+    is_full = np.isclose(totals, largest)
+    is_even = is_full.all(axis=0) & (len(totals) > 1)
+    for whole in (1, 100):
+        is_even |= (np.isclose(totals, whole, rtol=LEEWAY) | is_empty).all(axis=0)
+    if len(totals) >= 2 * ENOUGH_ROWS:
+        is_even |= (is_full.mean(axis=0) > 0.5) | (totals >= (1 - 2 * LEEWAY) * largest).all(axis=0)
+    spreads = (totals.std(axis=0) / np.maximum(largest, 1e-300)).round(6)
+    mix = np.random.default_rng(0).random(len(totals))  # One mix of the rows stands for them all.
+    is_column = np.isclose((mix @ totals)[:, np.newaxis], mix @ values, rtol=1e-10).any(axis=1)
+    spreads = np.where(is_even & (is_empty.mean(axis=0) < 0.5), spreads, np.inf)
+    return np.where(is_column & (len(totals) >= ENOUGH_ROWS), 0, spreads)
+
+
+def _are_rounded(values: Floats) -> bool:
+    """Tell percentages, which miss 100 by no more than rounding does, from 98 to 102 voters."""
+    gaps, roundings = values.sum(axis=1) - 100, np.count_nonzero(values, axis=1)
+    # Each rounding is off by a half at most, with a variance of a twelfth.
+    return bool((abs(gaps) <= roundings / 2).all() and (gaps**2).sum() <= 1 + roundings.sum() / 6)
+
+
+def _fill_a_scale(values: Floats, are_named: bool) -> bool:
+    """Tell ratings from counts with uneven totals. Only a short scale from 1 overrules --labels."""
+    if values.size >= 20 and (values == 0).mean() < 0.05 and 2 < values.max() <= 10:
+        return True
+    # Labels compete for votes, and counts have a long tail where ratings meet the scale's end.
+    are_independent = values.sum(axis=1).var() > 0.7 * values.var(axis=0).sum()
+    is_bounded = values.max() <= min(100, values.mean() + 3 * values.std())
+    return bool(not are_named and len(values) >= 20 and are_independent and is_bounded)

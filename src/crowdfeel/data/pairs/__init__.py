@@ -1,1 +1,0 @@
-"""Judgements that one item ranks above another: from a file, or made from ratings."""
