@@ -55,6 +55,12 @@ def prior_parameters(
     return found
 
 
+def built_in_phrases() -> list[str]:
+    """Return all that the prior can ask the encoder for, given labels and scales that it knows."""
+    described = chain(EMOTIONS.values(), *SCALES.values())
+    return list(dict.fromkeys(chain(CONCEPTS, *map(_worded, described))))
+
+
 def _of_label(label: str) -> Sequence[str]:
     return EMOTIONS.get(canonical(label), (" ".join(words(label)) or label,))
 
