@@ -78,6 +78,26 @@ print(json.dumps(list(sys.modules)))
     assert not {"torch", "transformers", "huggingface_hub", "onnx"} & set(loaded)
 
 
+def test_a_head_start_caches_its_picture_with_few_imports(spec, blotches, tmp_path):
+    prepared_graph(spec)
+    blotches[0].rotate(5).save(file := tmp_path / "early.png")
+    script = f"""
+import json, pathlib, sys
+from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.encoders.pinning import describe_encoder
+from crowdfeel.media.picture import Picture
+encoder = Encoder(describe_encoder({spec.name!r}, "float32"))
+picture = Picture("early", pathlib.Path({str(file)!r}))
+with encoder.head_start(picture):
+    pass
+encoder.start = None
+assert next(encoder.embed([picture])).status == "ok"
+print(json.dumps(list(sys.modules)))
+"""
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    assert not {"joblib", "pandas", "scipy", "av", "onnx", "tokenizers"} & set(loaded)
+
+
 def test_it_is_prepared_once_however_many_ask(spec, exports):
     assert len(set(at_once(prepared_graph, [spec] * 4))) == 1
     open_runtime(spec)

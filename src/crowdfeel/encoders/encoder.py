@@ -91,15 +91,13 @@ class Encoder:
     @contextmanager
     def head_start(self, picture: Picture) -> Iterator[None]:
         """Embed an image into the cache on another core, while the caller does something else."""
-        # The other thread must not import joblib while the caller does, through scikit-learn.
-        import joblib  # noqa: F401
-
         from crowdfeel.encoders.runtime import is_prepared
 
         with ThreadPoolExecutor(1) as pool:
             if is_prepared(self.spec) and not is_video(picture):
                 # Whatever goes wrong here does so again, in the open, when the image is asked for.
-                pool.submit(list, self.embed([picture]))
+                # One stream spares counting the cores, which would import joblib beside the caller.
+                pool.submit(list, self._rows([picture], fps=1, thumbnails=False, threads=1))
             yield
 
     def problems(self, pictures: Iterable[Picture]) -> dict[int, str]:
@@ -147,13 +145,13 @@ class Encoder:
             return self._runtime
 
     def _rows(
-        self, pictures: Iterable[Picture], fps: float, thumbnails: bool
+        self, pictures: Iterable[Picture], fps: float, thumbnails: bool, threads: int | None = None
     ) -> Iterator[Embedded]:
         with closing(Cache(self.cached)) as stored:
             tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
             maker = _ThumbnailMaker(stored, OVERSAMPLING * self.spec.preprocessing.shorter_side)
             tasks = map(maker.watched, tasks) if thumbnails and not self.faces else tasks
-            with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
+            with closing(Streams(self.start, self.spec.preprocessing, stored, threads)) as streams:
                 finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
                 for task in _in_input_order(finished):
                     yield _row(task, maker.thumbnail(task) if thumbnails else None)

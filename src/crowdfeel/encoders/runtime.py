@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -22,8 +23,9 @@ GRAPH_FILE = "graph.onnx"
 class Runtime(Protocol):
     """A running encoder, which any thread may call."""
 
-    streams: int
-    """How many calls at once keep the hardware busy."""
+    @property
+    def streams(self) -> int:
+        """How many calls at once keep the hardware busy."""
 
     def vector(self, pixels: Pixels) -> Floats:
         """Return the unit vector of one picture, given ``spec.preprocessing.pixels`` of it."""
@@ -37,7 +39,6 @@ class CpuRuntime:
 
     def __init__(self, graph: Path) -> None:
         import onnxruntime
-        from joblib import cpu_count
 
         onnxruntime.disable_telemetry_events()  # For the builds that ignore the environment.
         options = onnxruntime.SessionOptions()
@@ -50,7 +51,12 @@ class CpuRuntime:
                 f"The prepared encoder in {graph.parent} cannot be run ({first_line(error)}). "
                 "Delete that folder to have it prepared again."
             ) from error
-        self.streams: int = cpu_count()  # Unlike the os module, joblib knows a container's share.
+
+    @cached_property
+    def streams(self) -> int:
+        from joblib import cpu_count
+
+        return cpu_count()  # Unlike the os module, joblib knows a container's share.
 
     def vector(self, pixels: Pixels) -> Floats:
         return self._session.run(None, {"pixels": pixels[np.newaxis]})[0][0]

@@ -27,11 +27,20 @@ Outcome = tuple[bytes | None, str | None]
 
 
 class Streams:
-    """Finishes tasks in order, working a bounded way ahead. Each picture is a job of its own."""
+    """Finishes tasks in order, working a bounded way ahead. Each picture is a job of its own.
+
+    Args:
+        count: How many threads work, by default as many as the runtime asks for.
+    """
 
     def __init__(
-        self, start: Callable[[], "Runtime"], preprocessing: Preprocessing, cache: Cache
+        self,
+        start: Callable[[], "Runtime"],
+        preprocessing: Preprocessing,
+        cache: Cache,
+        count: int | None = None,
     ) -> None:
+        self._count = count
         self._start = start
         self._preprocessing = preprocessing
         self._cache = cache
@@ -65,8 +74,9 @@ class Streams:
         """Start a task's work, unless an identical picture is already under way."""
         if self._pool is None:
             self._runtime = self._start()
-            self._pool = ThreadPoolExecutor(self._runtime.streams, "crowdfeel-stream")
-            self._max_jobs = JOBS_PER_STREAM * self._runtime.streams
+            count = self._count or self._runtime.streams
+            self._pool = ThreadPoolExecutor(count, "crowdfeel-stream")
+            self._max_jobs = JOBS_PER_STREAM * count
         if task.key not in self._jobs:
             assert task.load is not None
             self._jobs[task.key] = self._pool.submit(self._compute, task.load)
