@@ -1,14 +1,24 @@
 """What a user waits for with the default encoder, from an empty cache on."""
 
+import compileall
+import os
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks.datasets import VOTE_FILES, arguments, print_table
-from benchmarks.processes import crowdfeel, python
-from crowdfeel.encoders.spec import SIGLIP_2
+import numpy as np
 
-REPEATS = 3
+import crowdfeel as library
+from benchmarks.datasets import VOTE_FILES, arguments, print_table
+from benchmarks.processes import apart, crowdfeel, python
+from crowdfeel.encoders.spec import SIGLIP_2
+from crowdfeel.media.picture import Picture
+
+REPEATS = 5
+CALLS = 200
+LABELS = ("Amusement", "Awe", "Contentment", "Excitement", "Anger", "Disgust", "Fear", "Sadness")
+OWN_PHRASES = [f"--describe={label}=a scene full of {label}" for label in LABELS]
 
 # The least that a script with a linear probe must do. It loads only the image tower, and asks the
 # hub nothing.
@@ -30,12 +40,36 @@ def median(runs):
     return next(run for run in runs if run.seconds == middle)
 
 
+def call_times(model_folder, photo):
+    """Return a row for each kind of call that a running program repeats."""
+    model, picture = library.load(model_folder), Picture(photo.name, photo)
+    vectors = next(model.encoder.embed([picture])).vector[np.newaxis]
+    calls = {
+        "One vector through the model of 840 images": lambda: model.predict_vectors(vectors),
+        "A cached picture, `predict`": lambda: model.predict(photo),
+        "Of that, finding its vector": lambda: list(model.encoder.embed([picture])),
+    }
+    rows = []
+    for title, call in calls.items():
+        call()
+        clocks = time.perf_counter, time.process_time
+        began = [clock() for clock in clocks]
+        for _ in range(CALLS):
+            call()
+        spent = [clock() - start for clock, start in zip(clocks, began, strict=True)]
+        rows.append([title, *(f"{1000 * seconds / CALLS:.2f}" for seconds in spent)])
+    return rows
+
+
 def main():
+    # An installer compiles a package, which a checkout may never have been.
+    compileall.compile_dir(Path(library.__file__).parent, quiet=1)
     data = arguments(__doc__).parse_args().data.absolute()
     photos, flickr = sorted((data / "oasis" / "images").iterdir()), data / "flickr_ldl"
     thousand = [flickr / "images", *photos[-160:]]
     with tempfile.TemporaryDirectory() as folder:
-        where = {"folder": folder, "cache": Path(folder) / "cache"}
+        os.environ["CROWDFEEL_CACHE"] = str(Path(folder) / "cache")
+        where = {"folder": folder}
         rows = [["`--help`", crowdfeel("--help"), ""]]
         rows.append(["`demo`, which prepares the encoder", crowdfeel("demo", **where), ""])
         races = [
@@ -49,15 +83,18 @@ def main():
         second = median([crowdfeel("predict", *thousand, **where) for _ in range(REPEATS)])
         rows.append(["1,000 images, the first `predict`", first, ""])
         rows.append(["1,000 images, the second", second, f"{first.seconds / second.seconds:.0f}"])
-        train = ("train", flickr / VOTE_FILES["flickr_ldl"], "--out", "model")
-        for title, method in (
-            ("the first `train`, which embeds the text prior", "auto"),
-            ("a later `train`", "auto"),
-            ("`train --method samnet`", "samnet"),
+        votes = flickr / VOTE_FILES["flickr_ldl"]
+        for title, options in (
+            ("the first `train`, with the text prior", ("--out", "auto")),
+            ("a later `train`", ("--out", "again")),
+            ("`train` with a phrase of its own for each label", ("--out", "own", *OWN_PHRASES)),
+            ("`train --method samnet`", ("--out", "samnet", "--method", "samnet")),
         ):
-            run = crowdfeel(*train, "--method", method, **where)
+            run = crowdfeel("train", votes, *options, **where)
             rows.append([f"840 cached images, {title}", run, ""])
-    print_table(["Whole process", "Time and peak memory", "Speed-up"], rows)
+        print_table(["Whole process", "Time and peak memory", "Speed-up"], rows)
+        calls = apart(call_times, Path(folder) / "auto", photos[0])
+    print_table(["From Python", "ms a call", "ms of CPU"], calls)
 
 
 if __name__ == "__main__":
