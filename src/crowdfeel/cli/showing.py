@@ -144,7 +144,7 @@ def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
             Text(f"  {label}"),
             f"{row[label]:4.0%}",
             Bar(1, 0, row[label], width=BAR_WIDTH, color=colour),
-            "" if low is None else f"{low:.0%} to {high:.0%}",
+            "" if low is None or high is None else f"{low:.0%} to {high:.0%}",
         )
     if "disagreement" in row:
         bars.add_row("  two voters differ", f"{row['disagreement']:4.0%}")
