@@ -55,6 +55,13 @@ def test_entries_tell_videos_apart_within_a_project_only():
     assert set(traces_of(first, session(RISING, entry="Q_2"))["item"]) == {"doom.mp4"}
 
 
+def test_a_users_own_table_of_video_times_is_not_taken_for_an_export():
+    table = pd.DataFrame({"image": "a.mp4", "video_time": [0, 1.5], "value": [1, 2]})
+    assert inspect(table, score="value", time="video_time").layout.tool is None
+    respelled = session(RISING).rename(columns={"VideoTime": "video_time", "Value": "value"})
+    assert steps(respelled) == steps(session(RISING))
+
+
 @pytest.mark.parametrize("columns", [slice(None), slice(4, None)], ids=["export", "test mode"])
 def test_the_export_alone_finds_the_video_beside_it(tmp_path, columns):
     video(tmp_path / "doom.mp4")

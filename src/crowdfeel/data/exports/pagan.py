@@ -25,10 +25,12 @@ _REWIND_SECONDS = 1.0
 
 def adapt(table: Table) -> Export | None:
     """Return each session as a plain trace, which an empty value ends."""
-    if not (_find(table, "VideoTime") and _find(table, "Value")):
+    names, logged = _find(table, "OriginalName"), _find(table, "Timestamp")
+    # A user's own table could have video_time and value.
+    is_signed = "VideoTime" in table.columns or (names and _find(table, "VideoTime"))
+    if not (is_signed and _find(table, "Value")):
         return None
     file = stem(table.name)
-    names, logged = _find(table, "OriginalName"), _find(table, "Timestamp")
     events = pd.DataFrame(
         {
             "OriginalName": _videos(table.names(names)) if names else file,
@@ -44,19 +46,19 @@ def adapt(table: Table) -> Export | None:
     video, entry, annotator, _, time, value, _ = events.columns
     events[video] = _told_apart(events[video], events[entry])
     # Rows reach the server out of order, so the file's own order means little.
-    by_session = events.sort_values(["Timestamp", time], kind="stable").groupby([*events][:4])
-    sessions = [rows.iloc[_last_pass(rows[time].to_numpy())] for _, rows in by_session]
-    are_steps = all(_is_binary(rows[value].to_numpy()) for rows in sessions)
-    traces = []
+    events = events.sort_values(["Timestamp", time], kind="stable")
+    times, values = events[time].to_numpy(), events[value].to_numpy(copy=True)
+    by_session = events.groupby([*events][:4]).indices.values()
+    sessions = [rows[_last_pass(times[rows])] for rows in by_session]
+    are_steps = all(_is_binary(values[rows]) for rows in sessions)
     for rows in sessions:
-        levels = rows[value].cumsum() if are_steps else rows[value]
-        # The last row only marks the end: its 0 is no rating.
-        rows = rows.assign(Value=np.append(levels[:-1], np.nan))
-        traces.append(rows.drop_duplicates(time, keep="last"))
+        values[rows] = values[rows].cumsum() if are_steps else values[rows]
+        values[rows[-1]] = np.nan  # The last row only marks the end: its 0 is no rating.
+    lasts = np.concatenate([rows[np.diff(times[rows], append=np.inf) > 0] for rows in sessions])
     sole = [file] if events[video].nunique() == 1 else []
     entries = events.groupby(video)[entry].unique()
     return Export(
-        table=replace(table, frame=pd.concat(traces)),
+        table=replace(table, frame=events.assign(Value=values).iloc[lasts]),
         tool="PAGAN",
         defaults=Options(item=video if names else None, rater=annotator, time=time, score=[value]),
         bookkeeping=list(events),
@@ -89,7 +91,7 @@ def _videos(original_names: Names) -> Names:
 
 def _told_apart(videos: pd.Series, entries: pd.Series) -> pd.Series:
     """Add the entry to a name that one project gives to several videos."""
-    project = entries.str.rpartition("_")[0]
+    project = entries.str.replace("_?[^_]*$", "", regex=True)
     is_shared = entries.groupby([videos, project]).transform("nunique") > 1
     is_shared &= project != ""
     return videos.mask(is_shared, videos + " (" + entries + ")")

@@ -1,27 +1,104 @@
-"""The responses to a Qualtrics survey."""
+"""The responses to a Qualtrics survey.
 
+Below the export tags there is a row of wordings and, in a text file, a row of import ids. The
+legacy format tags its own columns V1 to V10, and names them in the row of wordings.
+"""
+
+import re
+from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
+
 from crowdfeel.data.exports.export import Export
+from crowdfeel.data.exports.unpacking import rewritten, ticked
+from crowdfeel.data.files import is_file_name
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
+from crowdfeel.errors import EmptyTableError
+
+_UNANSWERED = "-99"
+_NO_RESPONSE = {
+    "Status": (
+        *("Survey Preview", "Survey Test", "Spam", "Survey Preview Spam", "Imported Spam"),
+        *("Offline Survey Preview", "EX Spam", 1, 2, 8, 9, 12, 17, 40),
+    ),
+    "DistributionChannel": ("preview", "test"),
+}
+_BOOKKEEPING = re.compile(
+    r"(Start|End|Recorded)Date|Status|IPAddress|Progress|Duration \(in seconds\)|Finished"
+    r"|Response(I[dD]|Set)|Recipient\w+|External(Data)?Reference|Name|EmailAddress|UserLanguage"
+    r"|Location(Latitude|Longitude|Accuracy)|DistributionChannel|Q_[A-Z]\w{2,}|SC\d+(_\d+)?"
+)
+# Timers, the order of display, the browser, uploads and what was typed beside "Other".
+_BESIDE_A_QUESTION = re.compile(
+    r"(?i:[-_] ?((first|last)[ _]click|page[ _]submit|click[ _]count))\b|_DO(\b|_)|^DO-"
+    r"|QID\d+_(BROWSER|VERSION|OS|RESOLUTION|FILE_|TEXT_)|[^\W_]_\d+_TEXT\b"
+)
+_IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
 
 
 def adapt(table: Table) -> Export | None:
-    if len(table) < 3 or not str(table.frame.iloc[1, 0]).startswith('{"ImportId"'):
+    if list(map(str, table.frame.iloc[0, :2])) == ["ResponseID", "ResponseSet"]:
+        own = {c: str(table.frame[c].iloc[0]) for c in table.matches("V[0-9]*")[:10]}
+        own = {c: name for name, c in {n: c for c, n in own.items() if not table.find(n)}.items()}
+        table = replace(table, frame=table.frame.rename(columns=own))
+    head, rater = table.take(np.arange(min(2, len(table)))), table.find("ResponseId")
+    has_ids = bool(_IMPORT_ID.match(str(head.frame.iloc[-1, 0])))
+    if not (has_ids or (rater and table.find("RecordedDate", "ResponseSet"))):
         return None
-    texts, ids = table.frame.iloc[0], table.frame.iloc[1]
-    names = {c: f"{c}: {texts[c]}" for c in table.columns if "QID" in ids[c]}
-    where = [f"DistributionChannel!={channel}" for channel in ("preview", "test")]
+    date = str(table.find("RecordedDate", "StartDate", rater))
+    rows = len(head) if has_ids else int(not re.search(r"\d", head.text(date)[0]))
+    if rows == len(table):
+        raise EmptyTableError(f"{table.name} has no responses.")
+    table, is_legacy = table.take(np.arange(rows, len(table))), bool(table.find("ResponseSet"))
+    texts = {c: head.text(c)[0] if rows > has_ids else c for c in table.columns}
+    ids = {c: head.text(c)[-1] if has_ids else "" for c in table.columns}
+    bookkeeping = [
+        c
+        for c in table.columns
+        if (_BOOKKEEPING.fullmatch(c) and "QID" not in ids[c])
+        or _BESIDE_A_QUESTION.search(ids[c] if has_ids and not is_legacy else f"{c} {texts[c]}")
+    ]
+    # Embedded data is worded as it is tagged. It may name the picture that a person was shown.
+    asked = [c for c in texts if ("QID" in ids[c] if has_ids else texts[c] != c or is_file_name(c))]
+    wordings = {c: _wording(c, texts[c], is_legacy) for c in asked if c not in bookkeeping}
+    table, wordings = _with_choices(table, wordings, ids)
+    marks = [(c, value) for c in filter(table.find, _NO_RESPONSE) for value in _NO_RESPONSE[c]]
     return Export(
-        table=replace(table, frame=table.frame.iloc[2:].rename(columns=names)),
+        table=table,
         tool="Qualtrics",
-        defaults=Options(
-            rater=table.find("ResponseId"),
-            where=where * bool(table.find("DistributionChannel")),
-            missing=["-99"],
-        ),
-        bookkeeping=[column for column in table.columns if column not in names],
-        answers=list(names.values()),
-        wordings={name: texts[column] for column, name in names.items()},
+        defaults=Options(rater=rater, where=[f"{c}!={v}" for c, v in marks], missing=[_UNANSWERED]),
+        bookkeeping=[*bookkeeping, *(column for column in asked if column not in wordings)],
+        answers=list(wordings) if rows else None,
+        wordings=wordings,
     )
+
+
+def _wording(tag: str, text: str, is_legacy: bool) -> str:
+    """Set a file's name apart from the question, also where a tag such as ``a.jpg_1`` holds it."""
+    if is_legacy:
+        text = re.sub(r"([?.:!]|\.\w{3,4})-", r"\1 - ", text)
+    return f"{file} - {text}" if is_file_name(file := re.sub(r"(_\d+)+$", "", tag)) else text
+
+
+def _with_choices(
+    table: Table, wordings: dict[str, str], ids: dict[str, str]
+) -> tuple[Table, dict[str, str]]:
+    """List several choices in one cell, whether commas part them or each has a column."""
+    boxes: dict[str, dict[str, str]] = defaultdict(dict)
+    cells, nothing = {}, {"", "0", _UNANSWERED}
+    has_decimal_commas = table.delimiter == ";" or table.decimal_mark == ","
+    for column, wording in wordings.items():
+        question, _, choice = wording.rpartition(" - ")
+        given = set(table.distinct(column)) - nothing
+        if question and ("choiceId" in ids[column] or given == {choice}):
+            boxes[question][choice] = column
+        elif "_TEXT" not in ids[column] and not has_decimal_commas and "," in "".join(given):
+            # A comma in a choice's own text has a space after it, or parts its thousands.
+            cells[column] = rewritten(table, column, lambda c: re.sub(r",(?! |\d{3}\b)", ";", c))
+    for question, columns in boxes.items():
+        first, *others = columns.values()
+        cells[first] = ticked({k: ~table.is_among(c, nothing) for k, c in columns.items()})
+        wordings = {c: w for c, w in wordings.items() if c not in others} | {first: question}
+    return table.with_columns(cells), wordings

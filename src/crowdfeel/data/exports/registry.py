@@ -9,12 +9,17 @@ import pandas as pd
 from crowdfeel.data.exports import (
     afew_va,
     carma,
+    crowdflower,
+    google_forms,
+    jspsych,
     label_studio,
     mturk,
     pagan,
     papers,
+    psychopy,
     qualtrics,
     tidy,
+    toloka,
 )
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.files import stem
@@ -28,11 +33,16 @@ from crowdfeel.progress import note
 ADAPTERS: Sequence[Callable[[Table], Export | None]] = (
     tidy.adapt,
     carma.adapt,
+    crowdflower.adapt,
+    jspsych.adapt,
     label_studio.adapt,
     mturk.adapt,
     pagan.adapt,
     papers.adapt,
+    psychopy.adapt,
     qualtrics.adapt,
+    toloka.adapt,
+    google_forms.adapt,
 )
 
 FILE = "source file"
