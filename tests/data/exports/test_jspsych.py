@@ -124,3 +124,13 @@ def test_files_that_were_joined_with_their_columns_in_other_orders_are_refused(t
     (tmp_path / "all.csv").write_text(first + second)
     with pytest.raises(InputError, match="row 3, column 'trial_index'"):
         inspect(tmp_path / "all.csv")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ['{"\\ud800": 1}', '["\\ud800"]', '{"a":' * 5000 + "1" + "}" * 5000],
+    ids=["key", "value", "depth"],
+)
+def test_damaged_json_is_refused(cell):
+    with pytest.raises(InputError, match="column 'response', holds damaged JSON"):
+        inspect(pd.DataFrame(session(slider("a.jpg", cell))))

@@ -123,6 +123,16 @@ def test_pairwise_comparisons(tmp_path, export):
     assert judged(path, "item other rater") == pairs
 
 
+@every_format
+def test_fields_that_name_no_side_leave_the_direction_open(tmp_path, export):
+    people = {1: {"pw": {"selected": "left"}}, 2: {"pw": {"selected": "right"}}}
+    path = export(tmp_path, [({"new": "a.jpg", "baseline": "b.jpg"}, people)])
+    with pytest.raises(InputError, match="--winner 'pw=left side,right side'"):
+        inspect(path)
+    stated = {"sides": "new,baseline", "winner": "pw=left side,right side"}
+    assert judged(path, "item rater", **stated) == [("a.jpg", "1"), ("b.jpg", "2")]
+
+
 def test_a_damaged_task_is_named(tmp_path):
     tasks = json.loads((path := full_json(tmp_path, TASKS)).read_text())
     tasks[1]["annotations"] = [7]

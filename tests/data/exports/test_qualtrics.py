@@ -136,6 +136,12 @@ def test_no_response_is_taken_for_the_wordings_where_those_were_deleted(tmp_path
     assert found == [(file, rating) for file, _, rating in RATED]
 
 
+def test_two_exports_in_one_file(tmp_path):
+    path = survey(tmp_path / "a.csv", MATRIX, [1, 2, 3])
+    path.write_text(path.read_text() * 2)
+    assert judged(path, score="How nice*") == sorted(RATED * 2)
+
+
 def test_a_survey_that_nobody_took(path):
     with pytest.raises(InputError, match="has no responses"):
         inspect(survey(path, MATRIX))

@@ -18,10 +18,12 @@ from crowdfeel.data.files import UPLOAD_PREFIX, is_file_name
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
+from crowdfeel.names import words
 
 _SIGNATURE = ("annotation_id", "annotator", "lead_time")
 _BOOKKEEPING = (*_SIGNATURE, "id", "created_at", "updated_at", "agreement", "was_cancelled")
 _KINDS = ("choices", "rating", "number", "selected")
+_SIDE = re.compile(r"\b(left|right|first|second|a|b)\b|\d$")
 _SERVED = re.compile(r"/data/(?:upload/(?:\d+/)?|local-files/\?d=)(.+)")
 
 
@@ -44,6 +46,10 @@ def adapt(table: Table) -> Export | None:
         proven = [*wrapped, *(varying(table, rest, "id") if table.find("id") else ())]
         controls = [column for column in rest if column in proven or len(rest) == 1]
     pairwise = [column for column in wrapped if "selected" in found[column]]
+    if not all(_SIDE.search(" ".join(words(column))) for column in files):
+        # The columns' order is not the screen's, so only the user knows which field was left.
+        sides = {c: rewritten(table, c, lambda side: side and f"{side} side") for c in pairwise}
+        table = table.with_columns(sides)
     where = ["annotation_id!=", *["was_cancelled!=true"] * ("was_cancelled" in table.columns)]
     return Export(
         table=table,
@@ -69,7 +75,7 @@ def _flattened(table: Table, nested: str) -> tuple[Table, list[str]]:
                 own.append((note.get("id", 0) if note else None, person, is_cancelled))
                 answers = (r for r in results if _answer(r.get("value")).keys() & _KINDS)
                 answered.append({str(result["from_name"]): result["value"] for result in answers})
-                imported.append({**data})
+                imported.append({str(name): cell for name, cell in data.items()})
                 places.append(place)
         except (TypeError, KeyError, AttributeError) as error:
             raise InputError(f"{table.place(place)} is no task of Label Studio.") from error

@@ -47,11 +47,13 @@ def adapt(table: Table) -> Export | None:
     has_ids = bool(_IMPORT_ID.match(str(head.frame.iloc[-1, 0])))
     if not (has_ids or (rater and table.find("RecordedDate", "ResponseSet"))):
         return None
-    date = str(table.find("RecordedDate", "StartDate", rater))
+    date = table.find("RecordedDate", "StartDate", rater) or table.columns[0]
     rows = len(head) if has_ids else int(not re.search(r"\d", head.text(date)[0]))
-    if rows == len(table):
+    # Where exports were joined, the rows of wordings and ids come again.
+    table = table.take(~table.frame[date].isin(head.frame[date].iloc[:rows]).to_numpy())
+    if len(table) == 0:
         raise EmptyTableError(f"{table.name} has no responses.")
-    table, is_legacy = table.take(np.arange(rows, len(table))), bool(table.find("ResponseSet"))
+    is_legacy = bool(table.find("ResponseSet"))
     texts = {c: head.text(c)[0] if rows > has_ids else c for c in table.columns}
     ids = {c: head.text(c)[-1] if has_ids else "" for c in table.columns}
     bookkeeping = [

@@ -11,6 +11,7 @@ import pandas as pd
 from crowdfeel.arrays import Flags, Ints, Names
 from crowdfeel.data.files import stem
 from crowdfeel.data.tables.table import Table, check_shape
+from crowdfeel.errors import InputError, first_line
 
 
 def rewritten(table: Table, column: str, rewrite: Callable[[str], str]) -> Any:
@@ -23,17 +24,22 @@ def unpacked(
     table: Table, column: str, unpack: Callable[[Any], Mapping[str, Any]]
 ) -> dict[str, Any]:
     """Return the columns that ``unpack`` makes of each cell, be it an object, JSON or text."""
-    if (cells := table.frame[column]).dtype == object:
-        texts = cells.map(lambda c: str(c) if np.isscalar(c) else _encoded(c), na_action="ignore")
-        table = table.with_columns({column: texts})
-    codes, distinct = table.codes(column)
-    rows = [unpack(_decoded(cell)) for cell in distinct]
-    names = dict.fromkeys(name for row in rows for name in row)
-    check_shape(table.name, len(table), len(names))
-    return {
-        name: pd.array([_plain(row.get(name)) for row in rows], dtype="str").take(codes)
-        for name in names
-    }
+    try:
+        if (cells := table.frame[column]).dtype == object:
+            table = table.with_columns({column: cells.map(_encoded, na_action="ignore")})
+        codes, distinct = table.codes(column)
+        rows = [unpack(_decoded(cell)) for cell in distinct]
+        names = pd.Index([*dict.fromkeys(name for row in rows for name in row)], dtype="str")
+        check_shape(table.name, len(table), len(names))
+        return {
+            name: pd.array([_plain(row.get(name)) for row in rows], dtype="str").take(codes)
+            for name in names
+        }
+    except (RecursionError, UnicodeError, TypeError) as error:
+        raise InputError(
+            f"{table.name}, column {column!r}, holds damaged JSON: {first_line(error)}. "
+            "Export the file again."
+        ) from error
 
 
 def leaves(value: Any, name: str) -> dict[str, Any]:
@@ -64,18 +70,19 @@ def numbered(table: Table, numbers: Ints) -> Any:
 
 
 def _encoded(cell: Any) -> str:
+    if np.isscalar(cell):
+        return str(cell)
+    # Parquet gives lists as arrays.
     return json.dumps(cell, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
 
 
 def _decoded(cell: str) -> Any:
-    # No tool nests its answers so deeply that walking through them could overflow the stack.
-    if cell.startswith(("{", "[")) and cell.count("{") < 200:
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
+    with suppress(ValueError):
+        return json.loads(cell) if cell.startswith(("{", "[")) else cell
     return cell
 
 
 def _plain(value: Any) -> str:
-    text = ";".join(map(str, value)) if isinstance(value, list) else str(value)
-    # JSON can spell half of a character, which no column of text can hold.
-    return "" if value is None else text.encode(errors="replace").decode()
+    if isinstance(value, list):
+        return ";".join(map(str, value))
+    return "" if value is None else str(value)
