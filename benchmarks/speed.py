@@ -6,7 +6,7 @@ import sys
 from benchmarks.datasets import arguments
 
 WITH_DATA = ("encoder_speed", "first_use", "video", "ranking_scale")
-WITHOUT_DATA = ("samnet_step", "commands")
+WITHOUT_DATA = ("samnet_step", "commands", "inspect_scale")
 
 
 def main():

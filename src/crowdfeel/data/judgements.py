@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Flags, Floats, Ints, Names
+from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.files import is_file_name
 from crowdfeel.data.items import row_names
 from crowdfeel.data.layout import TIE, Layout
@@ -82,7 +82,8 @@ def counting_rows(table: Table, layout: Layout) -> Flags:
     counts = layout.admits(table)
     if layout.pictures_only and (column := layout.item or next(iter(layout.sides), None)):
         codes, names = table.codes(column)
-        counts &= np.array(list(map(is_file_name, names)), dtype=bool)[codes]
+        is_picture = np.array(list(map(is_file_name, names)), dtype=bool)
+        counts &= (is_picture if is_picture.any() else names != "")[codes]
     if not counts.any():
         raise InputError(
             f"No row of {table.name} is left by --where and by the export's own marks."
@@ -113,7 +114,8 @@ def choices_in(cell: str, layout: Layout) -> list[str]:
     if re.fullmatch(r'\[\s*(".*")?\s*\]', cell, re.DOTALL):
         try:
             parts = list(map(str, json.loads(cell)))
-        except json.JSONDecodeError:
+            "".join(parts).encode()
+        except ValueError:
             parts = [cell]
     nothing = {*_NO_CHOICE, *map(label_key, layout.missing)}
     return [part.strip() for part in parts if label_key(part) not in nothing]
@@ -233,10 +235,12 @@ def _chosen(table: Table, column: str | None, layout: Layout) -> Ints:
 
 def names_side(table: Table, column: str, sides: Sequence[str]) -> Flags:
     """Tell for each side in which rows ``column`` names its item."""
-
-    def keys(name: str) -> Names:
-        codes, cells = table.codes(name)
-        return np.array(list(map(label_key, cells)), dtype=object)[codes]
-
-    answers = keys(column)
-    return np.array([keys(side) == answers for side in sides]) & (answers != "")
+    is_named = np.array([table.are_equal(column, side) for side in sides])
+    rows = np.flatnonzero(~is_named.any(axis=0) & ~table.is_blank(column))
+    others = table.take(rows)  # Only these may spell the name in another way.
+    answers, *names = (
+        np.array(list(map(label_key, cells)), dtype=object)[codes]
+        for codes, cells in map(others.codes, (column, *sides))
+    )
+    is_named[:, rows] = np.array(names) == answers
+    return is_named

@@ -137,7 +137,9 @@ class Options:
 
     def over(self, defaults: "Options", table: Table) -> "Options":
         """Fill in from an export's ``defaults`` what is not said of its table."""
-        given, where = self.given, [*defaults.where, *self.where]
+        own = {found[:2] for found in map(table.condition, self.where) if found}
+        usual = [each for each in defaults.where if (table.condition(each) or ())[:2] not in own]
+        given, where = self.given, [*usual, *self.where]
         if defaults.question and self.score and not any(map(table.matches, self.score)):
             where += [f"{defaults.question}={question}" for question in given.pop("score")]
         if self.labels and not self.score and not any(map(table.matches, self.labels)):

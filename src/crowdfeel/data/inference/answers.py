@@ -65,8 +65,7 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
         cause = f"Say what orders the items of {table.name}: --score, --pairs or --traces."
         raise AmbiguousError(cause, rating_readings(kept, free))
     else:
-        is_sure = export.answers is not None
-        layout = _vote_layout(kept, layout, options, free, is_sure, wanted == "votes")
+        layout = _vote_layout(replace(export, table=kept), layout, options, free, wanted)
     layout = with_usual_rater(kept, layout, given)
     return table, with_item_columns(replace(export, table=kept), layout, options)
 
@@ -77,16 +76,10 @@ def _are_ratings(table: Table, columns: Sequence[str]) -> bool:
 
 
 def _vote_layout(
-    table: Table, layout: Layout, options: Options, free: list[str], is_sure: bool, is_asked: bool
+    export: Export, layout: Layout, options: Options, free: list[str], kind: Wanted
 ) -> Layout:
-    """Find the votes, and what they are for.
-
-    Args:
-        free: The columns that may hold them.
-        is_sure: Whether an export says that those are what people answered.
-        is_asked: Whether the user asked for votes, and not for whatever the table holds.
-    """
-    names = list(options.labels)
+    """Find the votes among the ``free`` columns, and what they are for."""
+    table, names = export.table, list(options.labels)
     patterns = [name for name in names if table.matches(name) or table.find_whole(names)]
     # What follows a column of choices are its answers, even if one is called as a column is.
     if (column := table.find(*names[:1])) and not table.is_numeric(column):
@@ -98,12 +91,12 @@ def _vote_layout(
     evident = {*filter(is_emotion, free), *headings.called(free, headings.CHOICES)}
     claimed = {*map(table.find, options.features), *{*features} - evident}
     unclaimed = [column for column in free if column not in claimed]
-    if is_sure and not columns:
+    if export.answers and not columns:
         given = [column for column in unclaimed if not table.is_blank(column).all()]
-        is_one = len(given) == 1 and (is_asked or not table.is_numeric(given[0]))
+        is_one = len(given) == 1 and (kind == "votes" or not table.is_numeric(given[0]))
         columns = given if is_one else []
     are_named = bool(columns)
-    columns = columns or _evident_columns(table, layout, unclaimed, wanted)
+    columns = columns or _evident_columns(export, layout, unclaimed, wanted)
 
     layout = replace(layout, answers=columns, labels=columns)
     if table.holds(columns[0]) is list:
@@ -145,8 +138,11 @@ def _may_count(table: Table, column: str) -> bool:
     return table.is_numeric(column) and not (is_identifier(column) or table.is_blank(column).all())
 
 
-def _evident_columns(table: Table, layout: Layout, free: list[str], wanted: list[str]) -> list[str]:
+def _evident_columns(
+    export: Export, layout: Layout, free: list[str], wanted: list[str]
+) -> list[str]:
     """Return the columns of a wide table, or the one of a long table, that the data points to."""
+    table = export.table
     lists = [column for column in free if table.holds(column) is list]
     if len(lists) == len(free) == 1:
         return lists
@@ -161,7 +157,8 @@ def _evident_columns(table: Table, layout: Layout, free: list[str], wanted: list
     likely, is_proven = vote_columns(table, likely) if likely[1:] else ([], False)
     if is_proven:
         return likely
-    if choice := choice_column(table, layout.item, free):
+    # An export with no sure answers mixes them with what was uploaded, whatever that is called.
+    if export.answers != [] and (choice := choice_column(table, layout.item, free)):
         return [choice]
 
     readings: dict[str, Reading] = {}

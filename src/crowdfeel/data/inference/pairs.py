@@ -149,10 +149,13 @@ def _twins(table: Table, columns: Sequence[str]) -> list[list[str]]:
 def _are_rivals(table: Table, one: str, other: str) -> bool:
     """Tell whether two columns share values, yet differ in each row and are no two counts."""
     own, others = (set(table.distinct(column)) for column in (one, other))
-    is_same = (table.text(one) == table.text(other)) & ~table.is_blank(one)
-    totals = table.loose_numbers(one) + table.loose_numbers(other)
-    do_overlap = len(own & others) >= max(1, 0.3 * min(len(own), len(others)))
-    return do_overlap and is_same.mean() < 0.1 and not totals.std() < 0.1 * totals.mean()
+    if len(own & others) < max(1, 0.3 * min(len(own), len(others))):
+        return False
+    if table.is_numeric(one):
+        totals = table.loose_numbers(one) + table.loose_numbers(other)
+        if totals.std() < 0.1 * totals.mean():
+            return False
+    return bool(table.are_equal(one, other).mean() < 0.1)
 
 
 def _with_outcome(export: Export, layout: Layout, free: list[str]) -> Layout:
@@ -252,10 +255,10 @@ def _with_codes(table: Table, layout: Layout, given: list[str]) -> Layout:
     known |= dict.fromkeys(headings.TIES, TIE)
     for column in filter(None, (layout.winner, layout.loser)):
         is_named = names_side(table, column, sides).any(axis=0)
-        answers = [answer for answer in table.distinct(column) if choices_in(answer, layout)]
-        others = {*table.text(column)[~is_named]}.intersection(answers)
-        if is_named.any() and all(known.get(label_key(answer)) == TIE for answer in others):
-            answers = sorted(others)
+        answers = [a for a in table.take(~is_named).distinct(column) if choices_in(a, layout)]
+        if any(known.get(label_key(answer)) != TIE for answer in answers):
+            # A code may equal an item's name by chance.
+            answers = [answer for answer in table.distinct(column) if choices_in(answer, layout)]
         readings: dict[str, Reading] = {}
         if len(sides) == 2 and len(answers) in (2, 3):
             usual = sorted(answers, key=lambda code: (code != "1", code in ("0", "0.5"), code))

@@ -72,7 +72,7 @@ def sources_in(source: Source) -> list[Source]:
 def table_files(folder: Path) -> list[Path]:
     # A name that starts with ~$ is the lock of a workbook that is open.
     files = (path for path in folder.iterdir() if not (is_junk(path.name) or path.name[:2] == "~$"))
-    return sorted(path for path in files if path.suffix.lower() in TABLE_SUFFIXES)
+    return sorted(path for path in files if _format(path) in TABLE_SUFFIXES)
 
 
 def as_folder(source: Source | None) -> Path | None:
@@ -133,6 +133,8 @@ def _read_json(text: str, lines: bool, path: Path) -> pd.DataFrame:
         # Making the lines one list in place keeps their numbers right in the parser's messages.
         text = "[" + re.sub(r"}(?=[ \t]*[\r\n]\s*{)", "},", text) + "]"
     records = json.loads(text)
+    if isinstance(records, list):  # Each session may have a list of its own.
+        records = [row for part in records for row in (part if isinstance(part, list) else [part])]
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path} is not a table: a list of objects, one for each row, is needed.")
     return pd.DataFrame(records)

@@ -182,6 +182,11 @@ class Table:
         )
         return (pd.Index(map(folded, distinct)).isin(wanted) | own.isin(others.dropna()))[codes]
 
+    def are_equal(self, one: str, other: str) -> Flags:
+        """Tell in which rows two columns hold the same text."""
+        are_equal = pc.equal(self._cells(one), self._cells(other)).to_numpy(zero_copy_only=False)
+        return are_equal & ~self.is_blank(one)
+
     def varies_in(self, column: str, part: str) -> bool:
         """Tell whether rows that agree in the column ``part`` ever differ in ``column``."""
         cells = pd.Series(self.codes(column)[0]).mask(self.is_blank(column))
