@@ -254,7 +254,7 @@ def _with_codes(table: Table, layout: Layout, given: list[str]) -> Layout:
     known = headings.words_for(sides if table.has_header else ["", ""])
     known |= dict.fromkeys(headings.TIES, TIE)
     for column in filter(None, (layout.winner, layout.loser)):
-        is_named = names_side(table, column, sides).any(axis=0)
+        is_named = names_side(table, column, sides).max(axis=0)
         answers = [a for a in table.take(~is_named).distinct(column) if choices_in(a, layout)]
         if any(known.get(label_key(answer)) != TIE for answer in answers):
             # A code may equal an item's name by chance.
