@@ -11,12 +11,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from crowdfeel.data.thumbnails import thumbnail_of
 from crowdfeel.encoders import cache, streams
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import open_runtime
 from crowdfeel.errors import InputError
-from crowdfeel.media import video
+from crowdfeel.media import reading, video
 from crowdfeel.media.picture import Picture
 from tests.media.fakes import SPEC, ColourRuntime, colour_of, number_on, write_video
 
@@ -297,3 +298,16 @@ def test_vectors_of_release_0_1_are_served_only_where_the_pixels_are_the_same(
     stored.close()
     (row,) = embed([Picture(name, file)])
     assert (row.vector == 0.5).all() == is_served
+
+
+@pytest.mark.parametrize("embedded_before", [0, 30, 70])
+def test_each_still_gets_its_own_thumbnail_from_one_decoding(embedded_before, monkeypatch):
+    pictures = [plain(3 * number) for number in range(70)]
+    embed(pictures[:embedded_before])
+    expected = [thumbnail_of(reading.read_picture(picture)) for picture in pictures]
+    decoded, decode = [], reading.open_image
+    monkeypatch.setattr(reading, "open_image", lambda *a: decoded.append(a) or decode(*a))
+    for _ in range(2):
+        rows = Encoder(SPEC).embed([*pictures, Picture("junk", b""), pictures[0]], thumbnails=True)
+        assert [row.thumbnail for row in rows] == [*expected, None, expected[0]]
+        assert len(decoded) == len(pictures)

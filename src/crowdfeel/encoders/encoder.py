@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from crowdfeel.encoders.runtime import Runtime
 
 MAX_FPS = 1000
+THUMBNAILS_AT_ONCE = 32
 
 _STARTING = threading.Lock()
 
@@ -153,8 +155,8 @@ class Encoder:
             tasks = map(maker.watched, tasks) if thumbnails and not self.faces else tasks
             with closing(Streams(self.start, self.spec.preprocessing, stored, threads)) as streams:
                 finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
-                for task in _in_input_order(finished):
-                    yield _row(task, maker.thumbnail(task) if thumbnails else None)
+                ordered = _in_input_order(finished)
+                yield from maker.rows(ordered) if thumbnails else map(_row, ordered)
 
 
 class _ThumbnailMaker:
@@ -169,16 +171,33 @@ class _ThumbnailMaker:
             task.load = partial(self._load, task.key, task.load)
         return task
 
-    def thumbnail(self, task: Task) -> bytes | None:
-        if not task.answer or task.picture.time is not None:
-            return None
-        key, made = f"thumbnail {task.key}", self._made.pop(task.key, None)
-        if known := self._stored.get(key):
-            return known
+    def rows(self, tasks: Iterator[Task]) -> Iterator[Embedded]:
+        """Yield rows with their thumbnails. What must still be decoded is, on all cores."""
+        from joblib import cpu_count
+
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            while batch := list(islice(tasks, THUMBNAILS_AT_ONCE)):
+                stills = {
+                    f"thumbnail {t.key}": t for t in batch if t.answer and t.picture.time is None
+                }
+                found = {key: self._stored.get(key) for key in stills}
+                jobs = {
+                    key: pool.submit(self._thumbnail, stills[key])
+                    for key in stills
+                    if not found[key]
+                }
+                for key, job in jobs.items():
+                    found[key] = job.result()
+                    keep(replace(stills[key], key=key, answer=found[key]), self._stored)
+                for task in batch:
+                    self._made.pop(task.key, None)
+                    yield _row(task, found.get(f"thumbnail {task.key}"))
+
+    def _thumbnail(self, task: Task) -> bytes | None:
         with suppress(UnreadableError):  # The file may have gone since its vector was made.
-            made = made or thumbnail_of(read_picture(task.picture, at_least=self._at_least))
-            keep(replace(task, key=key, answer=made), self._stored)
-        return made
+            made = self._made.get(task.key)
+            return made or thumbnail_of(read_picture(task.picture, at_least=self._at_least))
+        return None
 
     def _load(self, key: str, load: Callable[[], Image.Image]) -> Image.Image:
         self._made[key] = thumbnail_of(image := load())
@@ -203,7 +222,7 @@ def _row_count(pictures: Iterable[Picture]) -> int | None:
     return None
 
 
-def _row(task: Task, thumbnail: bytes | None) -> Embedded:
+def _row(task: Task, thumbnail: bytes | None = None) -> Embedded:
     name, time = task.picture.name, task.picture.time
     if task.answer is None:
         return Embedded(name, time, Status.UNREADABLE, None, task.digest, task.problem)
