@@ -78,7 +78,7 @@ print(json.dumps(list(sys.modules)))
     assert not {"torch", "transformers", "huggingface_hub", "onnx"} & set(loaded)
 
 
-def test_a_head_start_caches_its_picture_with_few_imports(spec, blotches, tmp_path):
+def test_a_single_picture_takes_few_imports(spec, blotches, tmp_path):
     prepared_graph(spec)
     blotches[0].rotate(5).save(file := tmp_path / "early.png")
     script = f"""
@@ -88,9 +88,6 @@ from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.media.picture import Picture
 encoder = Encoder(describe_encoder({spec.name!r}, "float32"))
 picture = Picture("early", pathlib.Path({str(file)!r}))
-with encoder.head_start(picture):
-    pass
-encoder.start = None
 assert next(encoder.embed([picture])).status == "ok"
 print(json.dumps(list(sys.modules)))
 """

@@ -98,8 +98,7 @@ class Encoder:
         with ThreadPoolExecutor(1) as pool:
             if is_prepared(self.spec) and not is_video(picture):
                 # Whatever goes wrong here does so again, in the open, when the image is asked for.
-                # One stream spares counting the cores, which would import joblib beside the caller.
-                pool.submit(list, self._rows([picture], fps=1, thumbnails=False, threads=1))
+                pool.submit(list, self.embed([picture]))
             yield
 
     def problems(self, pictures: Iterable[Picture]) -> dict[int, str]:
@@ -147,13 +146,13 @@ class Encoder:
             return self._runtime
 
     def _rows(
-        self, pictures: Iterable[Picture], fps: float, thumbnails: bool, threads: int | None = None
+        self, pictures: Iterable[Picture], fps: float, thumbnails: bool
     ) -> Iterator[Embedded]:
         with closing(Cache(self.cached)) as stored:
             tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
             maker = _ThumbnailMaker(stored, OVERSAMPLING * self.spec.preprocessing.shorter_side)
             tasks = map(maker.watched, tasks) if thumbnails and not self.faces else tasks
-            with closing(Streams(self.start, self.spec.preprocessing, stored, threads)) as streams:
+            with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
                 finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
                 ordered = _in_input_order(finished)
                 yield from maker.rows(ordered) if thumbnails else map(_row, ordered)

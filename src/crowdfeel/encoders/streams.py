@@ -27,25 +27,16 @@ Outcome = tuple[bytes | None, str | None]
 
 
 class Streams:
-    """Finishes tasks in order, working a bounded way ahead. Each picture is a job of its own.
-
-    Args:
-        count: How many threads work, by default as many as the runtime asks for.
-    """
+    """Finishes tasks in order, working a bounded way ahead. Each picture is a job of its own."""
 
     def __init__(
-        self,
-        start: Callable[[], "Runtime"],
-        preprocessing: Preprocessing,
-        cache: Cache,
-        count: int | None = None,
+        self, start: Callable[[], "Runtime"], preprocessing: Preprocessing, cache: Cache
     ) -> None:
-        self._count = count
         self._start = start
         self._preprocessing = preprocessing
         self._cache = cache
-        self._pool: ThreadPoolExecutor | None = None
-        self._max_jobs = 1
+        self._pools: list[ThreadPoolExecutor] = []
+        self._max_jobs = JOBS_PER_STREAM
         self._jobs: dict[str, Future[Outcome]] = {}
         self._waiting: deque[tuple[Task, Future[Outcome] | None]] = deque()
 
@@ -64,22 +55,24 @@ class Streams:
 
     def close(self) -> None:
         """Stop the work that has not begun, and keep what was finished but never asked for."""
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        for pool in reversed(self._pools):
+            pool.shutdown(cancel_futures=True)
         for task, job in self._waiting:
             if job is not None and not job.cancelled() and job.exception() is None:
                 self._settle(task, job)
 
     def _job(self, task: Task) -> Future[Outcome]:
         """Start a task's work, unless an identical picture is already under way."""
-        if self._pool is None:
+        if not self._pools:
+            # Counting the cores takes a slow import, which a single picture is spared.
             self._runtime = self._start()
-            count = self._count or self._runtime.streams
-            self._pool = ThreadPoolExecutor(count, "crowdfeel-stream")
-            self._max_jobs = JOBS_PER_STREAM * count
+            self._pools.append(ThreadPoolExecutor(1, "crowdfeel-first"))
+        elif len(self._pools) == 1:
+            self._pools.append(ThreadPoolExecutor(self._runtime.streams, "crowdfeel-stream"))
+            self._max_jobs = JOBS_PER_STREAM * self._runtime.streams
         if task.key not in self._jobs:
             assert task.load is not None
-            self._jobs[task.key] = self._pool.submit(self._compute, task.load)
+            self._jobs[task.key] = self._pools[-1].submit(self._compute, task.load)
         return self._jobs[task.key]
 
     def _compute(self, load: Callable[[], Image.Image]) -> Outcome:
