@@ -8,10 +8,10 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks.datasets import arguments, print_table
-from crowdfeel.data.copies import are_copies, copy_groups, signatures_of
-from crowdfeel.data.thumbnails import stacked, thumbnail_of
+from crowdfeel.media.copies import are_copies, copy_groups, signatures_of
 from crowdfeel.media.images import open_image
 from crowdfeel.media.reading import Clip
+from crowdfeel.media.thumbnails import stacked, thumbnail_of
 from crowdfeel.media.video import duration
 
 DESIGNED_ON = ("flickr_ldl", "website_ratings", "ferplus", "expressions.mp4", "again.mkv")

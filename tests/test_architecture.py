@@ -5,7 +5,8 @@ from pathlib import Path
 import crowdfeel
 
 LAYERS = [
-    *("errors", "arrays", "progress", "files", "names", "extras", "media", "data", "palette"),
+    *("errors", "arrays", "progress", "files", "names", "extras", "media", "data"),
+    *("results", "palette"),
     *("encoders", "metrics", "training", "kernels", "distribution", "ranking"),
     *("model", "analysis", "report", "web", "cli", "__main__", "__init__"),
 ]

@@ -62,12 +62,12 @@ def test_ctrl_c_is_quiet_whatever_a_library_makes_of_it(main):
 
 
 SLOW_PREDICT = """
-import time, crowdfeel.__main__, crowdfeel.data.results
+import time, crowdfeel.__main__, crowdfeel.results
 def write(chunks, draft):
     draft.write_text("half")
     print(flush=True)
     time.sleep(60)
-crowdfeel.data.results._WRITERS[".csv"] = write
+crowdfeel.results._WRITERS[".csv"] = write
 crowdfeel.__main__.run()
 """
 

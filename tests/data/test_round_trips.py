@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdfeel import inspect, read_rankings, read_votes
-from crowdfeel.data.results import write_results
+from crowdfeel.results import write_results
 from tests.data.traces.samples import session, telemetry
 
 ITEMS, PEOPLE = ["a.jpg", "b b.jpg", "é.png", "=d.jpg"], ["ann", "bob", "cy"]

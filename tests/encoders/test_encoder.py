@@ -11,7 +11,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from crowdfeel.data.thumbnails import thumbnail_of
 from crowdfeel.encoders import cache, streams
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
@@ -19,6 +18,7 @@ from crowdfeel.encoders.runtime import open_runtime
 from crowdfeel.errors import InputError
 from crowdfeel.media import reading, video
 from crowdfeel.media.picture import Picture
+from crowdfeel.media.thumbnails import thumbnail_of
 from tests.media.fakes import SPEC, ColourRuntime, colour_of, number_on, write_video
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import crowdfeel
-from crowdfeel.data.results import write_results
 from crowdfeel.errors import InputError
+from crowdfeel.results import write_results
 from tests.samples import write_pictures
 
 

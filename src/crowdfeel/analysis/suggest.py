@@ -12,10 +12,10 @@ from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.duplicates import copies_of
 from crowdfeel.data.new_items import feature_names
 from crowdfeel.data.tables.reading import sources_in
-from crowdfeel.data.thumbnails import stacked
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status
+from crowdfeel.media.thumbnails import stacked
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches
 from crowdfeel.model.embedding import open_encoder
 from crowdfeel.model.examples import fingerprints_of

@@ -39,7 +39,7 @@ def inspect(
     overwrite: Overwrite = False,
 ) -> None:
     """Show what a file of judgements is taken to mean."""
-    from crowdfeel.data.results import write_results
+    from crowdfeel.results import write_results
 
     check_outputs([out], files_read(source, data), overwrite)
     inspection = crowdfeel.inspect(source, **data.options())
@@ -145,7 +145,7 @@ def compare(
     """Test methods on the same folds, with intervals and a paired test against the best."""
     from crowdfeel.cli.showing import show_report
     from crowdfeel.data.reading import read_judged
-    from crowdfeel.data.results import write_results
+    from crowdfeel.results import write_results
     from crowdfeel.training.processes import is_main_process
 
     if is_main_process():
@@ -210,8 +210,8 @@ def _shares(text: str | None) -> list[float]:
 
 def _show_comparison(comparison: "Comparison", style: str) -> None:
     from crowdfeel.cli.showing import show_json, show_sheet
-    from crowdfeel.data.results import write_results
     from crowdfeel.report.sheets import comparison_sheets
+    from crowdfeel.results import write_results
 
     if style == "json":
         show_json(comparison.to_dict())

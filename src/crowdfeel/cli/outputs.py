@@ -19,7 +19,7 @@ def check_outputs(
         inputs: The files that the run reads, and the folders whose tables it reads.
         overwrite: Lifts the check of someone's work, and no other.
     """
-    from crowdfeel.data.results import check_destination
+    from crowdfeel.results import check_destination
 
     outputs = [out for out in tables if out]
     places = [os.path.normcase(os.path.realpath(out)) for out in (*outputs, report) if out]

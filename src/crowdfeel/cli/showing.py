@@ -13,11 +13,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from crowdfeel.data.results import write_results
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import SCORE_COLOUR, colours
 from crowdfeel.progress import log
+from crowdfeel.results import write_results
 
 if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison

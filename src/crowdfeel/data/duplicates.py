@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from crowdfeel.arrays import Flags, Floats, Ints
-from crowdfeel.data.copies import copy_groups
+from crowdfeel.arrays import Flags, Floats, Ints, joined
 from crowdfeel.data.dataset import Dataset, Rankings
-from crowdfeel.data.splits import group_codes, joined, joined_if_splittable, with_pairs_whole
-from crowdfeel.data.thumbnails import Thumbnails
+from crowdfeel.data.splits import group_codes, joined_if_splittable, with_pairs_whole
+from crowdfeel.media.copies import copy_groups
+from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.progress import log
 
 CHANCE_TWINS = 0.1

@@ -1,7 +1,6 @@
 """A file that `embed` wrote, standing in for the folder of pictures."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
 
 from crowdfeel.data.dataset import Embeddings
-from crowdfeel.data.results import ATTRIBUTES
 from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_video
@@ -31,8 +28,7 @@ class EmbeddingFile:
 
     def __init__(self, path: Path | str) -> None:
         self._table = table = read_table(path)
-        metadata = pyarrow.parquet.read_schema(table.name).metadata or {}
-        self._origin: dict[str, Any] = json.loads(metadata.get(ATTRIBUTES, "{}"))
+        self._origin: dict[Any, Any] = pd.read_parquet(table.name, columns=[]).attrs
         if "encoder" not in self._origin:
             raise InputError(
                 f"{table.name} does not say which encoder made it. Give --media a file that "

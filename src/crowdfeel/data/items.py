@@ -12,7 +12,7 @@ from crowdfeel.arrays import Ints, Names
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.embeddings import EmbeddingFile, is_embedding_file
 from crowdfeel.data.files import locate, locate_among, media_folders
-from crowdfeel.data.groups import possible_groups
+from crowdfeel.data.inference.groups import possible_groups
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.clocks import read_seconds

@@ -12,10 +12,10 @@ from crowdfeel.data.dataset import Inspection, Judged, Rankings, Votes
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.exports.registry import open_export
 from crowdfeel.data.exports.tidy import with_labels_listed
-from crowdfeel.data.groups import with_found_groups
 from crowdfeel.data.inference.answers import Wanted, answer_layout
 from crowdfeel.data.inference.checks import check_one_quality, check_one_question, check_scales
 from crowdfeel.data.inference.columns import item_column, joined, named, with_item_columns
+from crowdfeel.data.inference.groups import with_found_groups
 from crowdfeel.data.inference.pairs import ItemList, holds_pairs, open_pairs, pair_layout
 from crowdfeel.data.judgements import read
 from crowdfeel.data.layout import Layout

@@ -4,10 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from crowdfeel.arrays import Ints, Names
+from crowdfeel.arrays import Ints, Names, joined
 from crowdfeel.errors import InputError
 
 Split: TypeAlias = tuple[Ints, Ints]
@@ -24,13 +22,6 @@ def group_codes(groups: Names | None, size: int) -> Ints:
     if len(groups) != size:
         raise InputError(f"Expected a group for each of the {size} rows, but got {len(groups)}.")
     return pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
-
-
-def joined(groups: Ints, links: Ints) -> Ints:
-    """Merge the groups that ``links`` connect, which are pairs of rows of shape (links, 2)."""
-    count = groups.max() + 1
-    graph = coo_array((np.ones(len(links)), tuple(groups[links].T)), shape=(count, count))
-    return connected_components(graph, directed=False)[1][groups]
 
 
 def joined_if_splittable(groups: Ints, links: Ints) -> Ints | None:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.thumbnails import thumbnail_of
 from crowdfeel.encoders.cache import Cache, packed, unpacked
 from crowdfeel.encoders.plan import NO_FACE, OVERSAMPLING, Planner, Task, keep
 from crowdfeel.encoders.spec import EncoderSpec
@@ -25,6 +24,7 @@ from crowdfeel.media.images import check_image
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
+from crowdfeel.media.thumbnails import thumbnail_of
 from crowdfeel.media.video import check_moment, duration
 from crowdfeel.progress import track
 

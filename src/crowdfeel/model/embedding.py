@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdfeel.data.thumbnails import as_text
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.spec import DEFAULT_ENCODER
 from crowdfeel.media.picture import Status
+from crowdfeel.media.thumbnails import as_text
 from crowdfeel.model.batches import picture_batches
 from crowdfeel.model.inputs import Inputs
 

@@ -12,13 +12,13 @@ import pandas as pd
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Embeddings, Judged, Rankings
 from crowdfeel.data.duplicates import given_groups, independent_groups
-from crowdfeel.data.groups import with_found_groups
+from crowdfeel.data.inference.groups import with_found_groups
 from crowdfeel.data.splits import group_codes
-from crowdfeel.data.thumbnails import Thumbnails, from_text, stacked
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Picture, Status
+from crowdfeel.media.thumbnails import Thumbnails, from_text, stacked
 from crowdfeel.progress import log
 from crowdfeel.training.precision import as_float32
 

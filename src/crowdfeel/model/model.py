@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Flags, Floats, Ints
-from crowdfeel.data.copies import Signatures, are_copies, signatures_of
 from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.data.labels import bind
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.new_items import in_order
 from crowdfeel.data.tables.reading import Source
-from crowdfeel.data.thumbnails import Thumbnails
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
+from crowdfeel.media.copies import Signatures, are_copies, signatures_of
+from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.model import storage
 from crowdfeel.model.baseline import Prior
 from crowdfeel.model.batches import Batch, feature_batches, picture_batches

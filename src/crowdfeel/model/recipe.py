@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from crowdfeel.data.dataset import Judged, Votes
-from crowdfeel.data.results import RESERVED_COLUMNS
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.model.embedding import open_encoder
@@ -15,6 +14,7 @@ from crowdfeel.model.intervals import ENDS
 from crowdfeel.model.learner import Learner
 from crowdfeel.model.methods import Method, estimator_of
 from crowdfeel.model.presets import Settings, find_preset
+from crowdfeel.results import RESERVED_COLUMNS
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.tuning import Tuning
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from crowdfeel.data.dataset import Judged, Rankings
 from crowdfeel.data.exports.export import Export
-from crowdfeel.data.groups import grouped_by
+from crowdfeel.data.inference.groups import grouped_by
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.new_items import columns_for
 from crowdfeel.data.options import Options, is_off

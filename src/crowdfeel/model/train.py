@@ -7,11 +7,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from crowdfeel.data.copies import signatures_of
 from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.splits import hold_out, validation_splits
 from crowdfeel.errors import InputError
+from crowdfeel.media.copies import signatures_of
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.baseline import Prior
 from crowdfeel.model.examples import Examples, group_fingerprints, has_clock, row_fingerprints

@@ -7,7 +7,6 @@ import pandas as pd
 
 from crowdfeel.analysis.comparison import Comparison
 from crowdfeel.analysis.evaluate import Evaluation
-from crowdfeel.data.results import TRAILING_COLUMNS
 from crowdfeel.errors import InputError
 from crowdfeel.files import check_output, written_output
 from crowdfeel.media.picture import Status
@@ -18,6 +17,7 @@ from crowdfeel.report.document import Document
 from crowdfeel.report.pages.comparison import comparison_page
 from crowdfeel.report.pages.evaluation import evaluation_page
 from crowdfeel.report.pages.predictions import predictions_page
+from crowdfeel.results import TRAILING_COLUMNS
 
 
 def check_destination(path: str | Path, overwrite: bool = False) -> None:

@@ -14,12 +14,12 @@ from PIL import Image
 
 from crowdfeel.analysis.explain import Appraisal, Explanation
 from crowdfeel.arrays import Floats
-from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.errors import InputError
 from crowdfeel.files import check_output, written_output
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import colours
 from crowdfeel.report.plots.axes import legend_above, missing_glyphs_ignored
+from crowdfeel.results import check_destination, write_results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,6 @@ from PIL import Image
 from starlette.exceptions import HTTPException
 
 from crowdfeel.analysis.explain import Appraisal, explanations
-from crowdfeel.data.results import print_csv
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
@@ -21,6 +20,7 @@ from crowdfeel.model.model import Model
 from crowdfeel.report.gallery import gather_items, illustrate, sources_of_rows
 from crowdfeel.report.memory_maps import overlay
 from crowdfeel.report.thumbnails import jpeg_uri
+from crowdfeel.results import print_csv
 from crowdfeel.web import schemas
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.uploads import screen, too_much_video

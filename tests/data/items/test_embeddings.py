@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from crowdfeel import read_rankings, read_votes
-from crowdfeel.data.results import write_results
 from crowdfeel.errors import InputError
+from crowdfeel.results import write_results
 
 ORIGIN = {"encoder": {"name": "colours"}, "faces": False}
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.data.dataset import Judgements, Rankings
+from crowdfeel.data.inference.matching import Matched
 from crowdfeel.data.options import Options
 from crowdfeel.data.traces.annotators import (
     normalised,
@@ -15,7 +16,6 @@ from crowdfeel.data.traces.annotators import (
     share_a_scale,
     usual_normalisation,
 )
-from crowdfeel.data.traces.matching import Matched
 from crowdfeel.data.traces.recordings import Recording, Video
 from crowdfeel.data.traces.trace import Trace
 from crowdfeel.errors import InputError, counted, first_few

@@ -11,6 +11,7 @@ from crowdfeel.data.exports.export import Export
 from crowdfeel.data.exports.registry import as_one, exports_in
 from crowdfeel.data.inference.checks import check_scale
 from crowdfeel.data.inference.columns import joined
+from crowdfeel.data.inference.matching import Matched, match, on_one_clock
 from crowdfeel.data.inference.traces import recording_layout, trace_layout
 from crowdfeel.data.judgements import counting_rows
 from crowdfeel.data.layout import Layout
@@ -19,7 +20,6 @@ from crowdfeel.data.tables.reading import Source, as_folder, is_video_file
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.annotators import stretched
 from crowdfeel.data.traces.joining import join
-from crowdfeel.data.traces.matching import Matched, match, on_one_clock
 from crowdfeel.data.traces.recordings import Recording, recordings_in, videos_at
 from crowdfeel.data.traces.trace import Trace, trace_table, traces_in
 from crowdfeel.errors import AmbiguousError, InputError, first_few

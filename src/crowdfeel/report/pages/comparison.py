@@ -9,7 +9,6 @@ import numpy as np
 
 from crowdfeel.analysis.comparison import Comparison
 from crowdfeel.data.dataset import Judged
-from crowdfeel.data.results import print_csv
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import conventions
 from crowdfeel.report import plots
@@ -19,6 +18,7 @@ from crowdfeel.report.names import public_names, public_value
 from crowdfeel.report.pages.parts import Chart, chart, command_line, curve_chart, svg_uri
 from crowdfeel.report.sheets import comparison_sheets
 from crowdfeel.report.thumbnails import data_uri
+from crowdfeel.results import print_csv
 
 MOST_FOLD_ROWS = 500_000
 SIGNIFICANCE = 0.05

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.results import RESERVED_COLUMNS
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Status
 from crowdfeel.palette import INK, output_colours
 from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.plots.axes import in_percent, legend_above, literal, named_rows, styled
+from crowdfeel.results import RESERVED_COLUMNS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

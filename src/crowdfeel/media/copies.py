@@ -12,9 +12,8 @@ import numpy as np
 from scipy.fft import dctn
 from scipy.spatial import KDTree
 
-from crowdfeel.arrays import Flags, Floats, Ints
-from crowdfeel.data.splits import joined
-from crowdfeel.data.thumbnails import Thumbnails
+from crowdfeel.arrays import Flags, Floats, Ints, joined
+from crowdfeel.media.thumbnails import Thumbnails
 
 Signatures: TypeAlias = Floats
 """A row for each picture: its `GREY` sums, 4 x 4 patches of each colour plane, and its side."""

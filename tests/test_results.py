@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdfeel.data.new_items import read_feature_rows
-from crowdfeel.data.results import check_destination, write_results
 from crowdfeel.data.tables.reading import read_table
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
+from crowdfeel.results import check_destination, write_results
 
 SUFFIXES = [".csv", ".parquet", ".jsonl", ".xlsx"]
 NAMES = [
@@ -103,7 +103,7 @@ def test_a_bad_destination_is_refused_early(tmp_path):
 
 
 def test_printing_results_imports_no_slow_library():
-    code = "import sys, crowdfeel.data.results; print(*sys.modules)"
+    code = "import sys, crowdfeel.results; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"openpyxl", "scipy", "pyarrow.parquet", "chardet"} & set(loaded)
 
