@@ -10,8 +10,8 @@ from benchmarks.datasets import EXACT, arguments, fold_file, oasis, print_table,
 from benchmarks.processes import apart, peak_megabytes
 from benchmarks.standings import with_margin
 from crowdfeel.distribution import AutoDistribution
-from crowdfeel.model.prior import prior_parameters
-from crowdfeel.model.recipe import Recipe
+from crowdfeel.learning.recipe import Recipe
+from crowdfeel.methods.prior import prior_parameters
 from crowdfeel.ranking import AutoRanker
 
 FEATURE_FILES = ("Painting", "SJAFFE", "emotion6", "Movie")

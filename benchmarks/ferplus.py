@@ -15,9 +15,9 @@ from crowdfeel import read_votes
 from crowdfeel.distribution import SAMNet
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
+from crowdfeel.finetune.tuner import finetune
+from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.metrics.distribution import TIE_RULE, accuracy, kl
-from crowdfeel.model.finetune import finetune
-from crowdfeel.training.tuning import Tuning
 
 ENCODER, SIZE = "microsoft/resnet-18", 64
 

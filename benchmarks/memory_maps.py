@@ -49,7 +49,7 @@ def planted_row(model, test):
     ]
     hits = np.mean([shares.argmax() == corner for shares, corner in found])
     heat = np.mean([shares[corner] for shares, corner in found])
-    return [model.estimator.name, len(found), hits, heat]
+    return [model.training.method, len(found), hits, heat]
 
 
 def print_differences(model, test):

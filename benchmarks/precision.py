@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.datasets import arguments, fold_splits, oasis, print_table, votes
+from crowdfeel.learning.recipe import Recipe
 from crowdfeel.metrics.scoring import measure
-from crowdfeel.model.recipe import Recipe
 
 PRECISIONS = ("float32", "int8")
 

@@ -6,7 +6,7 @@ python -m benchmarks.ranking_protocol DATA_FOLDER [--sets oasis afew_va]
 import crowdfeel
 from benchmarks import datasets
 from benchmarks.standings import with_margin
-from crowdfeel.model.presets import find_preset
+from crowdfeel.methods.presets import find_preset
 
 PRESET = "affranknet-paper"
 METRICS = ("pearson", "kendall")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks import datasets
 from benchmarks.processes import apart, peak_megabytes
-from crowdfeel.model.presets import find_preset
+from crowdfeel.methods.presets import find_preset
 from crowdfeel.ranking import AffRankNetPlus, RankBoost, RankSVM, RidgeRanker
 from crowdfeel.ranking.pairs import Pairs
 

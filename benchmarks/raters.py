@@ -12,7 +12,7 @@ import pandas as pd
 import crowdfeel
 from benchmarks.datasets import EXACT, arguments, fold_splits, oasis, print_table
 from crowdfeel.data.dataset import Judgements, Votes
-from crowdfeel.model.recipe import Recipe
+from crowdfeel.learning.recipe import Recipe
 
 PARTS = 4
 POINTS = np.arange(1, 8)

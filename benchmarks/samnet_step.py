@@ -79,7 +79,7 @@ def both_sides(X, counts, **size):
     estimator = SAMNet(**AS_PRINTED, **size, epochs=1, validation_share=0).fit(X, counts)
     rng = np.random.default_rng(0)
     head, literal = Head(estimator, estimator.weights_, rng), LiteralSAMNet(estimator.weights_)
-    objects = torch.from_numpy(estimator._inputs(X))
+    objects = torch.from_numpy(estimator._inputs()(X))
     return (
         (head, lambda: estimator._loss(head.weights, head(objects), counts, rng)),
         (literal, lambda: literal(objects, counts)),

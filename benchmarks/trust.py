@@ -11,8 +11,8 @@ from crowdfeel.analysis.suggest import most_informative
 from crowdfeel.data.dataset import Votes
 from crowdfeel.data.labels import bind
 from crowdfeel.data.splits import group_codes, inner_splits
+from crowdfeel.learning.recipe import Recipe
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.model.recipe import Recipe
 
 POOLS_PER_FOLD = 3
 POOL_SHARE = 0.9

@@ -5,8 +5,8 @@ Run it after changing a phrase or the default encoder's revision.
 
 from crowdfeel.encoders.spec import SIGLIP_2
 from crowdfeel.encoders.text import ship_vectors
-from crowdfeel.model.familiarity import KINDS
-from crowdfeel.model.prior import built_in_phrases
+from crowdfeel.methods.prior import built_in_phrases
+from crowdfeel.model.calibration import KINDS
 
 PHRASES = [*built_in_phrases(), *KINDS]
 

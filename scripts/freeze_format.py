@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 import crowdfeel
-from crowdfeel.model.methods import method_names
-from crowdfeel.model.recipe import Recipe
+from crowdfeel.learning.recipe import Recipe
+from crowdfeel.methods.registry import method_names
 from crowdfeel.model.storage import MANIFEST, VERSION
 from crowdfeel.model.train import build_model
 from tests.model.test_formats import predictions_of
@@ -44,7 +44,7 @@ def with_text_prior():
         "concept_vectors": vectors[24:],
     }
     recipe = Recipe()
-    return build_model(recipe.learner("auto", votes, text), recipe.examples(votes), recipe)
+    return build_model(recipe.learner("auto", votes, text), recipe.examples(votes))
 
 
 def models(scratch):
@@ -62,7 +62,7 @@ def models(scratch):
     votes = crowdfeel.read_votes(write_pictures(scratch / "pictures", 24))
     encoder = write_tiny_encoder(scratch / "encoder")
     tuned = small(votes, "samnet", encoder=encoder, finetune=True)
-    tuned.summary["encoder"] = encoder.name
+    tuned.training = replace(tuned.training, encoder=encoder.name)
     yield "pictures-tuned", tuned
     yield "votes-text-prior", with_text_prior()
 

@@ -13,11 +13,11 @@ from crowdfeel.data.dataset import Votes
 from crowdfeel.data.folds import read_folds
 from crowdfeel.data.labels import bind
 from crowdfeel.data.splits import splits_of
+from crowdfeel.learning.held_out import held_out_run
+from crowdfeel.learning.learner import Learner
+from crowdfeel.learning.recipe import Recipe
 from crowdfeel.metrics.scoring import measure
-from crowdfeel.model.held_out import HeldOut, predict_splits
-from crowdfeel.model.learner import Learner
 from crowdfeel.model.loading import STARTER
-from crowdfeel.model.recipe import Recipe
 from crowdfeel.model.train import build_model
 
 LABELS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
@@ -66,7 +66,7 @@ def both_sets(data):
 def print_quality(learners, examples, folds, origins):
     splits, rows, metrics = splits_of(folds), [], ("kl", "chebyshev", "cosine", "accuracy")
     for title, learner in learners.items():
-        held_out = HeldOut.pooled(examples, splits, predict_splits(learner, examples, splits))
+        held_out = held_out_run(learner, examples, splits)
         for name in VOTE_FILES:
             own = np.flatnonzero(origins == name)
             found = measure(examples.dataset.take(own), held_out.predictions[own])
@@ -81,8 +81,9 @@ def main():
     starter = Distilled(recipe.learner("samnet", dataset, STUDENT).estimator, teacher=teacher)
     learners = {"mean": recipe.learner("mean", dataset), "teacher": teacher, "starter": starter}
     print_quality(learners, examples, folds, origins)
+    model = build_model(starter, examples)
     # Signatures of the pictures would be a part of the data sets, which are not ours to pass on.
-    replace(build_model(starter, examples, recipe), signatures=None).save(STARTER)
+    replace(model, seen=replace(model.seen, signatures=None)).save(STARTER)
 
 
 if __name__ == "__main__":

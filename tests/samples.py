@@ -1,11 +1,16 @@
 """Small data sets in which there is something to learn."""
 
+import json
+
 import numpy as np
 import pandas as pd
+import safetensors.numpy
 from PIL import Image
 from scipy.special import softmax
 
 import crowdfeel
+from crowdfeel.model.packing import pack, unpack
+from crowdfeel.predictors import Predictor
 
 LABELS = ["Anger", "Awe", "Sad"]
 
@@ -60,3 +65,17 @@ def write_tiny_encoder(folder):
         ResNetModel(config).save_pretrained(folder)
     ConvNextImageProcessorPil(size={"shortest_edge": 32}, crop_pct=1.0).save_pretrained(folder)
     return folder
+
+
+def reloaded(predictor):
+    data, arrays = pack(predictor)
+    text, weights = json.dumps(data, allow_nan=False), safetensors.numpy.save(arrays)
+    return unpack(Predictor, json.loads(text), safetensors.numpy.load(weights))
+
+
+def run_graph(graph, inputs):
+    """Return the values of an exported model, given as a file or as bytes."""
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(graph)
+    return session.run(["values"], {session.get_inputs()[0].name: inputs})[0]

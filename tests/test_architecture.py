@@ -1,13 +1,17 @@
 import ast
 import graphlib
+import subprocess
+import sys
 from pathlib import Path
 
 import crowdfeel
+from tests.samples import feature_table, feature_votes
 
 LAYERS = [
     *("errors", "arrays", "progress", "files", "names", "extras", "media", "data"),
     *("results", "palette"),
-    *("encoders", "metrics", "training", "kernels", "distribution", "ranking"),
+    *("encoders", "metrics", "predictors", "training", "finetune"),
+    *("kernels", "distribution", "ranking", "methods", "vectors", "cluster", "learning"),
     *("model", "analysis", "report", "web", "cli", "__main__", "__init__"),
 ]
 
@@ -20,21 +24,45 @@ def test_a_package_imports_only_from_those_above_it():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("crowdfeel"):
                 layers = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 upward += [(file.name, layer) for layer in layers if LAYERS.index(layer) > own]
-    assert upward == []
+    # A notebook asks the model itself for its HTML.
+    assert upward == [("model.py", "report")]
 
 
-def imports_that_run(node):
+def imports_in(node):
     if isinstance(node, ast.ImportFrom):
         yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+    else:
         for child in ast.iter_child_nodes(node):
-            yield from imports_that_run(child)
+            yield from imports_in(child)
 
 
-def test_no_modules_import_each_other_even_inside_functions():
+def test_no_modules_import_each_other_even_late_or_for_types():
     root, needs = Path(crowdfeel.__file__).parent, graphlib.TopologicalSorter()
     for file in root.rglob("*.py"):
         module = ".".join(file.relative_to(root.parent).with_suffix("").parts)
-        needs.add(module, *imports_that_run(ast.parse(file.read_text("utf-8"))))
+        needs.add(module, *imports_in(ast.parse(file.read_text("utf-8"))))
     order = list(needs.static_order())  # A cycle raises, with its modules.
     assert order.index("crowdfeel.model.storage") < order.index("crowdfeel.model.model")
+
+
+def test_predicting_imports_no_library_of_training(tmp_path):
+    crowdfeel.train(feature_votes(30)).save(tmp_path / "model")
+    feature_table(3).to_csv(tmp_path / "new.csv")
+    script = """
+import sys, crowdfeel
+from crowdfeel.cli import app
+app(["predict", "new.csv", "--model", "model", "--uncertainty"], standalone_mode=False)
+for older in sys.argv[1:]:
+    crowdfeel.load(older)
+assert not {"sklearn", "scipy", "torch", "ndonnx"} & sys.modules.keys()
+"""
+    older = (Path(__file__).parent / "model" / "format_1").iterdir()
+    subprocess.run([sys.executable, "-c", script, *older], cwd=tmp_path, check=True)
+
+
+def test_predictors_need_only_numpy():
+    script = (
+        "import sys, crowdfeel.predictors;"
+        "assert not {'sklearn', 'scipy', 'pandas', 'torch'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,18 +1,19 @@
 """The contract that every estimator keeps."""
 
-import json
 import subprocess
 import sys
 
+import ndonnx
 import numpy as np
 import pytest
-import safetensors.numpy
+import torch
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from crowdfeel import InputError, distribution, ranking
-from crowdfeel.model.state import pack, unpack
+from crowdfeel.model.export import predictor_graph
+from tests.samples import reloaded, run_graph
 
 LABELS = ["awe", "fear", "sadness", "amusement", "anger"]
 CLASSES = [
@@ -30,12 +31,6 @@ def problem(package, size=90, seed=0):
     if package is ranking:
         return X, 50 + 10 * (X[:, 0] - X[:, 1] + 0.2 * rng.normal(size=size))
     return X, rng.multinomial(7, softmax(2 * X[:, :5], axis=1))
-
-
-def saved(estimator):
-    tensors = {}
-    text = json.dumps(pack(estimator, tensors, "estimator"), allow_nan=False)
-    return text, safetensors.numpy.save(tensors)
 
 
 @pytest.fixture(scope="module", params=CLASSES)
@@ -106,11 +101,18 @@ def test_predictions_depend_on_neither_batch_nor_order(fitted, rows):
     np.testing.assert_allclose(fitted.predict(rows[::-1])[::-1], together, rtol=1e-5, atol=1e-5)
 
 
-def test_it_survives_saving(fitted, rows):
-    text, weights = saved(fitted)
-    loaded = unpack(json.loads(text), safetensors.numpy.load(weights))
-    assert type(loaded) is type(fitted)
-    np.testing.assert_allclose(loaded.predict(rows), fitted.predict(rows), rtol=1e-6, atol=1e-7)
+def test_its_predictor_survives_saving(fitted, rows):
+    found = reloaded(fitted.predictor_)(rows)
+    np.testing.assert_allclose(found.squeeze(), fitted.predict(rows), rtol=1e-6, atol=1e-7)
+
+
+def test_its_forward_pass_is_the_same_under_torch_and_onnx(fitted, rows):
+    rows = rows.astype(np.float32)
+    rows[0], rows[1, 2], rows[2, 0], rows[3, 1] = np.nan, -np.inf, np.nan, 1e30
+    predictor, expected = fitted.predictor_, fitted.predict(rows).reshape(len(rows), -1)
+    np.testing.assert_allclose(predictor.forward(torch.tensor(rows)), expected, 1e-5, 1e-5)
+    graph = predictor_graph(predictor, "rows", ("items", 6), ndonnx.float32)
+    np.testing.assert_allclose(run_graph(graph.SerializeToString(), rows), expected, 1e-5, 1e-5)
 
 
 def test_another_number_of_features_is_refused(fitted, rows):

@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs" / "walkthroughs"
 
 
 def follow(page, run, monkeypatch, tiny_encoder):
-    monkeypatch.setattr("crowdfeel.model.embedding.DEFAULT_ENCODER", tiny_encoder)
+    monkeypatch.setattr("crowdfeel.vectors.embedding.DEFAULT_ENCODER", tiny_encoder)
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", (DOCS / page).read_text(), re.S):
         if language == "python":
             exec(code, {})

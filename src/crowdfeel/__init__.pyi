@@ -7,7 +7,7 @@ from .data.reading import inspect as inspect
 from .data.reading import read_rankings as read_rankings
 from .data.reading import read_votes as read_votes
 from .errors import InputError as InputError
-from .model.embedding import embed as embed
 from .model.loading import load as load
 from .model.model import Model as Model
 from .model.train import train as train
+from .vectors.embedding import embed as embed

@@ -13,13 +13,13 @@ from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.errors import InputError
+from crowdfeel.learning.record import Training
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.model.baseline import Prior
-from crowdfeel.model.familiarity import Familiarity
+from crowdfeel.model.calibration import fit_familiarity
+from crowdfeel.model.contents import Prior, SeenItems
 from crowdfeel.model.model import Model
 from crowdfeel.ranking import RidgeRanker
 from crowdfeel.report.memory_maps import write_explanations
-from crowdfeel.training.operations import no_dropout
 
 LABELS = ("anger", "sadness", "awe")
 TINTS = np.array([(120, -120, -120), (-120, -120, 120), (-120, 120, -120)])
@@ -54,12 +54,12 @@ def model_of(estimator, folder):
         estimator=estimator,
         encoder=Encoder(spec),
         labels=None if ranks else LABELS,
-        features=None,
-        prior=Prior().fit(y),
-        familiarity=Familiarity().fit(X[:4], np.arange(4)),
-        fingerprints=np.arange(0),
-        groups=np.arange(0),
-        summary={},
+        scores=("score",) if ranks else None,
+        predictor=estimator.predictor_,
+        prior=Prior(np.zeros(1), np.array([[y.min()], [y.max()]])),
+        familiarity=fit_familiarity(X[:4], np.arange(4)),
+        seen=SeenItems(np.arange(0), np.arange(0), estimator.rounding_),
+        training=Training(crowdfeel="0", method=estimator.name, items=len(X)),
     )
 
 
@@ -116,7 +116,7 @@ def test_maps_are_equations_14_and_15_under_autograd(model):
     A, vector = load_backbone(model.encoder.spec).map_and_vectors(torch.from_numpy(pixels)[None])
     head = model.estimator
     weights = {name: torch.from_numpy(value) for name, value in head.weights_.items()}
-    shares = head._forward(weights, head._inputs(vector), no_dropout)[0].exp()
+    shares = head._forward(weights, head._inputs().forward(vector), None)[0].exp()
     for branch, p in zip(explanation.branches, shares, strict=True):
         (gradient,) = torch.autograd.grad(p.max().logit(), A, retain_graph=True)
         heat = sum(gradient[0, k].mean() * A[0, k] for k in range(A.shape[1])).relu().detach()

@@ -102,6 +102,6 @@ def test_rows_that_are_all_alike_give_the_mean(X):
 def test_the_number_of_landmarks_can_be_set():
     X = table(60)
     counts = np.column_stack([X[:, 0] * X[:, 1] > 0, X[:, 0] * X[:, 1] < 0])
-    assert len(AutoDistribution(landmarks=25).fit(X, counts).blend_.bases_[0].landmarks_) == 25
+    assert "Kernel(points=[25, " in repr(AutoDistribution(landmarks=25).fit(X, counts).predictor_)
     with pytest.raises(InputError, match="landmarks must be"):
         AutoDistribution(landmarks=0).fit(X, counts)

@@ -112,7 +112,7 @@ def test_aa_knn_counts_all_of_equally_near_items():
 
 
 def test_aa_knn_keeps_no_more_than_its_limit():
-    assert len(AAKNN(max_rows=30).fit(*crowd()).items_) == 30
+    assert len(AAKNN(max_rows=30).fit(*crowd()).predictor_.parts[-1].points) == 30
 
 
 @pytest.mark.parametrize("method", TUNED)
@@ -134,8 +134,8 @@ def test_two_rows_of_constant_features_give_about_the_mean(method):
 def test_unit_vectors_keep_their_spread_and_tables_lose_it():
     table = np.random.default_rng(0).normal(size=(200, 18)).astype(np.float32) * ([1, 2, 4] * 6)
     vectors = table / np.linalg.norm(table, axis=1, keepdims=True)
-    np.testing.assert_allclose(fit_scaler(table).transform(table).std(axis=0), 1, rtol=1e-4)
-    factors = fit_scaler(vectors).transform(vectors).std(axis=0) / vectors.std(axis=0)
+    np.testing.assert_allclose(fit_scaler(table)(table).std(axis=0), 1, rtol=1e-4)
+    factors = fit_scaler(vectors)(vectors).std(axis=0) / vectors.std(axis=0)
     np.testing.assert_allclose(factors, factors[0], rtol=1e-4)
 
 

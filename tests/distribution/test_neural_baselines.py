@@ -52,7 +52,7 @@ def test_jcdl_adds_the_top_label_and_splits_a_tie():
 
 def test_cnnr_clips_and_normalises():
     estimator = CNNR(floor=0, **BRIEF).fit(X, D)
-    found = estimator._shares(np.array([[0.6, 0.2, -1, 0], [-1, -2, -3, -4]]))
+    found = estimator._link()(np.array([[0.6, 0.2, -1, 0], [-1, -2, -3, -4]]))
     np.testing.assert_allclose(found, [[0.75, 0.25, 0, 0], [0.25] * 4], atol=1e-9)
 
 
@@ -92,7 +92,7 @@ def test_a_cpnn_scores_each_item_joined_to_each_label(method):
     estimator = method(**BRIEF).fit(X, D)
     w, codes = estimator.weights_, estimator._label_codes()
     layer = np.vstack([w["hidden"], w["label"]])
-    joined = np.array([[np.append(x, code) for code in codes] for x in estimator._inputs(X)])
+    joined = np.array([[np.append(x, code) for code in codes] for x in estimator._inputs()(X)])
     hidden = np.tanh(joined @ layer + w["hidden_bias"])
     scores = estimator._output_gain * hidden @ w["output"] + w["output_bias"]
     np.testing.assert_allclose(estimator.predict(X), softmax(scores, axis=1), atol=1e-5)

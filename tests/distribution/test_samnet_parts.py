@@ -12,6 +12,7 @@ from scipy.special import softmax
 from benchmarks.samnet_step import both_sides, disagreement
 from crowdfeel.distribution.samnet import losses, network, recycling
 from crowdfeel.distribution.samnet.matching import NO_VOTE, ballots, match
+from crowdfeel.predictors import Branches
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -24,8 +25,8 @@ def test_the_network_is_eq_1_to_4(residual, library):
     weights = {name: rng.normal(size=value.shape) for name, value in shapes.items()}
     objects = rng.normal(size=(2, 7))
     converted = {name: library(value) for name, value in weights.items()}
-    features = network.individual_features(converted, library(objects))
-    logits = np.asarray(network.appraise(converted, features, residual))
+    logits = np.asarray(Branches(**converted, residual=residual).forward(library(objects)))
+    logits = logits.reshape(2, 3, 6)
     for i, n in np.ndindex(2, 3):
         units = slice(5 * n, 5 * n + 5)
         f = (objects[i] @ weights["embedding"][:, units] + weights["embedding_bias"][units]).clip(0)

@@ -17,8 +17,8 @@ from crowdfeel.encoders.siglip_text import siglip_text_vectors
 from crowdfeel.encoders.spec import SIGLIP_2
 from crowdfeel.encoders.text import shipped_vectors, text_vectors
 from crowdfeel.encoders.weights import find_weights
-from crowdfeel.model.descriptions import EMOTIONS, SCALES
-from crowdfeel.model.prior import prior_parameters
+from crowdfeel.methods.descriptions import EMOTIONS, SCALES
+from crowdfeel.methods.prior import prior_parameters
 from scripts.embed_phrases import PHRASES
 from tests.samples import write_pictures
 

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,10 +8,10 @@ from scipy.special import log_softmax, softmax
 from crowdfeel import InputError
 from crowdfeel.data.dataset import Judgements
 from crowdfeel.distribution import AutoDistribution
-from crowdfeel.kernels.tastes import Seen
+from crowdfeel.kernels.tastes import Seen, best_weights, design
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.model.state import pack, unpack
 from crowdfeel.ranking import AutoRanker
+from tests.samples import reloaded
 
 ITEMS, RATERS, EACH = 120, 30, 40
 X = np.random.default_rng(0).normal(size=(ITEMS, 3))
@@ -91,11 +89,11 @@ def test_twenty_votes_teach_a_new_person(voter):
 
 
 def test_a_raters_weights_are_the_gaussian_process_posterior(ranker):
-    tastes, values = ranker.tastes_, rating(X[:9], -1)
-    points, crowd = ranker._items(X)
-    design = tastes._design(tastes._traits(points), crowd)[:, 0]
-    kernel = design @ np.linalg.inv(tastes.precision_) @ design[:9].T
-    pull = np.linalg.solve(kernel[:9] + tastes.noise_ * np.eye(9), values - crowd[:9, 0])
+    tastes, values = ranker.raters_, rating(X[:9], -1)
+    crowd = tastes.crowd(X)
+    slopes = design(tastes, tastes.traits(X), crowd)[:, 0]
+    kernel = slopes @ np.linalg.inv(tastes.precision) @ slopes[:9].T
+    pull = np.linalg.solve(kernel[:9] + tastes.noise * np.eye(9), values - crowd[:9, 0])
     found = ranker.adapt(X[:9], values, "ada").predict(X, "ada")
     np.testing.assert_allclose(found, crowd[:, 0] + kernel @ pull, atol=1e-3)
 
@@ -103,24 +101,24 @@ def test_a_raters_weights_are_the_gaussian_process_posterior(ranker):
 @settings(max_examples=6)
 @given(seed=st.integers(0, 1000), size=st.sampled_from([1, 30, 600]))
 def test_newton_finds_the_mode_even_for_a_contrary_voter(voter, seed, size):
-    tastes, rng = voter.tastes_, np.random.default_rng(seed)
-    traits = tastes._traits(voter._items(rng.normal(size=(size, 3)))[0])
+    tastes, rng = voter.raters_, np.random.default_rng(seed)
+    traits = tastes.traits(rng.normal(size=(size, 3)))
     crowd = 6 * rng.normal(size=(size, 3))
-    values, design = crowd.argmin(axis=1), tastes._design(traits, crowd)
+    values, slopes = crowd.argmin(axis=1), design(tastes, traits, crowd)
 
     def objective(weights):
-        log_p = log_softmax(crowd + design @ weights, axis=1)
+        log_p = log_softmax(crowd + slopes @ weights, axis=1)
         errors = np.exp(log_p) - np.eye(3)[values]
-        pull = tastes.precision_ @ weights
+        pull = tastes.precision @ weights
         loss = weights @ pull / 2 - log_p[np.arange(size), values].sum()
-        return loss, pull + np.einsum("ic,icw->w", errors, design)
+        return loss, pull + np.einsum("ic,icw->w", errors, slopes)
 
-    best = minimize(objective, np.zeros(design.shape[2]), jac=True, method="L-BFGS-B").fun
-    assert objective(tastes._weights(Seen(traits, crowd, values)))[0] < best + 1e-3
+    best = minimize(objective, np.zeros(slopes.shape[2]), jac=True, method="L-BFGS-B").fun
+    assert objective(best_weights(tastes, Seen(traits, crowd, values)))[0] < best + 1e-3
 
 
 def test_the_noise_of_the_ratings_is_recovered(ranker):
-    assert 2.5 < ranker.tastes_.noise_**0.5 < 4.5
+    assert 2.5 < ranker.raters_.noise**0.5 < 4.5
 
 
 def test_the_offsets_of_groups_are_not_blamed_on_their_raters():
@@ -140,10 +138,9 @@ def test_one_rater_with_two_judgements_is_enough():
 
 def test_raters_survive_saving(ranker, voter):
     for model in (ranker.adapt(X[:2], [40, 60], "ada"), voter.adapt(X[:2], [0, 2], "ada")):
-        tensors = {}
-        loaded = unpack(json.loads(json.dumps(pack(model, tensors, "model"))), tensors)
-        assert loaded.rater_names_ == model.rater_names_
-        np.testing.assert_allclose(loaded.predict(NEW, "ada"), model.predict(NEW, "ada"))
+        loaded = reloaded(model.raters_)
+        assert list(loaded.names) == model.rater_names_
+        np.testing.assert_allclose(loaded.only("ada")(NEW).squeeze(), model.predict(NEW, "ada"))
 
 
 def test_mistakes_are_named(ranker, voter):

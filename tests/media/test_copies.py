@@ -6,9 +6,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 import crowdfeel
+from crowdfeel.learning.recipe import Recipe
 from crowdfeel.media.copies import are_copies, copy_groups, signatures_of
 from crowdfeel.media.thumbnails import stacked, thumbnail_of
-from crowdfeel.model.recipe import Recipe
 from tests.media.fakes import write_video
 
 

@@ -15,12 +15,12 @@ import pandas as pd
 import pytest
 
 import crowdfeel
+from crowdfeel import cluster as module
 from crowdfeel.encoders.runtime import prepared_graph
 from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
-from crowdfeel.model import cluster as module
 from crowdfeel.model.cluster import on_cluster
-from crowdfeel.model.embedding import embedding_tables
+from crowdfeel.vectors.embedding import embedding_tables
 from tests.media.fakes import write_video
 from tests.samples import write_pictures
 

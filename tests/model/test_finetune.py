@@ -23,15 +23,15 @@ from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder
+from crowdfeel.finetune.processes import is_main_process
+from crowdfeel.finetune.tuned_rows import TunedRows
+from crowdfeel.finetune.tuner import finetune
+from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.media.picture import Picture
 from crowdfeel.metrics.distribution import kl
-from crowdfeel.model.finetune import finetune
 from crowdfeel.ranking import AffRankNetPlus
 from crowdfeel.training.checkpoint import Checkpoint
 from crowdfeel.training.neural import NeuralEstimator
-from crowdfeel.training.processes import is_main_process
-from crowdfeel.training.tuned_rows import TunedRows
-from crowdfeel.training.tuning import Tuning
 
 QUICK = Tuning(tuning_epochs=2, tuning_batch_size=9, backbone_rate=1e-3)
 BOLD = Tuning(tuning_epochs=8, backbone_rate=1e-2, head_rate=1e-2, update_norms=True)
@@ -75,7 +75,7 @@ def samnet(**settings):
 
 def all_weights(estimator, encoder):
     backbone = load_file(Path(encoder.spec.name) / "model.safetensors")
-    return backbone | estimator.weights_ | {"mean": estimator.scaler_.mean_}
+    return backbone | estimator.weights_ | {"mean": estimator.scaler_.mean}
 
 
 def tuned_ranker(folder):
@@ -132,7 +132,7 @@ def test_the_scaler_and_the_text_prior_suit_the_final_backbone(tiny_encoder):
     estimator = samnet(validation_share=0, label_vectors=np.eye(3, 24, dtype="float32"))
     tuning = replace(QUICK, backbone_rate=2e-2, update_norms=True)
     X = vectors(tune(tiny_encoder, estimator, pictures, votes_for(flat), tuning), pictures)
-    inputs = estimator._inputs(X)
+    inputs = estimator._inputs()(X)
     assert inputs.shape == (24, 24 + 3)
     np.testing.assert_allclose(inputs.mean(axis=0), 0, atol=1e-3)
     assert np.median(inputs.std(axis=0)) == pytest.approx(1, abs=0.02)
@@ -244,7 +244,7 @@ def test_two_processes_train_the_model_that_one_does(tiny_encoder, tmp_path):
 def on_a_gpu(monkeypatch):
     """Make the tuner try a GPU. Accelerate finds none, and so gives it the CPU."""
     pretending = Mock(wraps=torch, accelerator=Mock(is_available=lambda: True))
-    monkeypatch.setattr("crowdfeel.training.tuner.torch", pretending)
+    monkeypatch.setattr("crowdfeel.finetune.tuner.torch", pretending)
     return pretending
 
 
@@ -268,7 +268,7 @@ def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(
         monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", "cpu" if cpu else "cuda:99")
         return Accelerator(cpu=cpu, **options)
 
-    monkeypatch.setattr("crowdfeel.training.tuner.Accelerator", accelerator)
+    monkeypatch.setattr("crowdfeel.finetune.tuner.Accelerator", accelerator)
     np.testing.assert_equal(tuned_samnet(tiny_encoder), tuned_on_the_cpu)
     assert caplog.text.count("Cannot use the GPU") == 1
 

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import crowdfeel
+from crowdfeel.kernels.tastes import with_rater
 from crowdfeel.media.picture import Picture
 from tests.samples import feature_scores
 
@@ -29,7 +30,7 @@ def predictions_of(model):
         table = pd.DataFrame(
             waves(3, len(model.features)) * [[0.3], [1], [6]], columns=model.features
         )
-        raters = getattr(model.estimator, "rater_names_", [])[:1]
+        raters = model.rater_names[:1]
         return model.predict(table, raters=raters, uncertainty=not raters)
     file, pixels = io.BytesIO(), 127 + 127 * waves(64, 3).reshape(8, 8, 3)
     Image.fromarray(pixels.astype(np.uint8)).save(file, "PNG")
@@ -59,3 +60,32 @@ def test_a_migrated_model_is_saved_in_the_present_format(name, tmp_path):
 def test_a_model_of_format_1_knows_its_training_rows():
     model = crowdfeel.load(Path(__file__).with_name("format_1") / "ranker-ridge")
     assert crowdfeel.evaluate(model, feature_scores(30)).trained_on == 24
+
+
+VARIANTS = Path(__file__).with_name("variants_of_format_1")
+ANSWERS = json.loads((VARIANTS / "answers.json").read_text())
+"""What release 0.1.0 said, with models of its own whose settings are not the defaults."""
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_other_settings_of_format_1_open_whole(name):
+    folder = VARIANTS if (VARIANTS / name).exists() else VARIANTS.with_name("format_1")
+    model = crowdfeel.load(folder / name)
+    rows = (0.35 * waves(4, len(model.features)) * [[1], [1], [1], [3]]).astype(np.float32)
+    found = {"crowd": model.predictor(rows), "oddness": model.familiarity.oddness(rows)}
+    if model.raters:
+        found["adapted"] = with_rater(model.raters, rows[:2], [0, 1], "ada").only(["ada", "r1"])(
+            rows
+        )
+    assert found.keys() == ANSWERS[name].keys()
+    for part, values in found.items():
+        np.testing.assert_allclose(values.ravel(), ANSWERS[name][part], atol=1e-5, err_msg=part)
+
+
+def test_a_model_of_format_1_keeps_its_record_of_training():
+    training = crowdfeel.load(Path(__file__).with_name("format_1") / "ranker-raters").training
+    assert (training.method, training.items, training.quality) == ("auto", 24, "rating")
+    assert (training.layout.group, training.layout.is_group_found) == ("player", True)
+    assert training.held_out.metrics["kendall"] == pytest.approx(0.8333, abs=1e-4)
+    assert training.blend["lines"] == pytest.approx(0.8164, abs=1e-4)
+    assert training.settings == {"landmarks": None, "random_state": 0}

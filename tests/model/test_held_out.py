@@ -8,10 +8,11 @@ import crowdfeel
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.data.splits import splits_of
 from crowdfeel.distribution import MeanDistribution
-from crowdfeel.model.examples import gather
-from crowdfeel.model.held_out import HeldOut, predict_splits
-from crowdfeel.model.learner import Learner
+from crowdfeel.learning.held_out import held_out_run
+from crowdfeel.learning.learner import Learner
+from crowdfeel.predictors import Constant
 from crowdfeel.ranking.base import Ranker
+from crowdfeel.vectors.examples import gather
 from tests.samples import LABELS, feature_scores, feature_table, feature_votes, write_pictures
 
 
@@ -79,8 +80,7 @@ def test_noise_is_not_anti_correlated(folds):
     found = []
     for seed in range(100):
         examples = gather(line(24, seed, noise=True), None)
-        predictions = predict_splits(Learner(LeastSquares()), examples, splits)
-        found.append(HeldOut.pooled(examples, splits, predictions).metrics()["pearson"])
+        found.append(held_out_run(Learner(LeastSquares()), examples, splits).metrics()["pearson"])
     assert abs(np.mean(found)) < 0.08
 
 
@@ -161,11 +161,12 @@ def test_compare_scores_the_saved_model_of_pictures_too(tmp_path, tiny_encoder):
 def test_a_method_gets_the_raters_in_compare_as_it_does_in_train():
     class FirstRater(MeanDistribution):
         def _fit(self, X, counts, groups, raters):
-            self.shares_ = np.bincount(raters.values[raters.raters == "r0"].astype(int)) / len(X)
+            first = raters.values[raters.raters == "r0"].astype(int)
+            return Constant(np.bincount(first) / len(X))
 
     votes = rated(votes=True)
     comparison = crowdfeel.compare(votes, {"first": FirstRater()}, training_shares=0.5)
     ((training, _),) = comparison.standings[0].protocol.repeats[0]
     model = crowdfeel.train(votes.take(training), FirstRater(), calibrate=False)
     compared = comparison.predictions.query("method == 'first'")[model.outputs]
-    assert compared.iloc[0].tolist() == pytest.approx(model.estimator.shares_)
+    assert compared.iloc[0].tolist() == pytest.approx(model.predictor.parts[-1].values)

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import crowdfeel
 from crowdfeel import InputError
-from crowdfeel.model.intervals import _crowd_at_top
+from crowdfeel.model.calibration import _crowd_at_top
 from tests.samples import feature_votes
 
 SCALES = {
@@ -40,7 +40,7 @@ def test_intervals_stay_on_a_scale_whose_ends_no_mean_reaches():
 
     model = crowdfeel.train(scored(to_scale, 100, 0))
     results = model.predict(scored(to_scale, 500, 1), uncertainty=True)
-    inside = results[results["score"].between(*model.prior.range_)]
+    inside = results[results["score"].between(*model.prior.range)]
     assert len(inside) > 480
     assert 1 <= inside["score_low"].min() < inside["score_high"].max() <= 7
 

@@ -1,5 +1,7 @@
+import json
+import shutil
 from collections import Counter
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,9 +9,10 @@ import pytest
 
 import crowdfeel
 from crowdfeel.data.dataset import Rankings
+from crowdfeel.learning.learning_curve import trend_of
 from crowdfeel.metrics.estimates import jackknife
-from crowdfeel.model.card import describe_model
-from crowdfeel.model.learning_curve import describe_curve, trend_of
+from crowdfeel.model.storage import checksum
+from crowdfeel.report.card import describe_curve, describe_model
 from crowdfeel.report.plots import plot_learning_curve
 from crowdfeel.report.sheets import comparison_sheets, evaluation_sheet
 from tests.samples import feature_scores, feature_votes
@@ -37,7 +40,7 @@ def test_a_method_that_has_learned_all_it_can_is_flat(make, method):
 
 def test_a_steep_curve_on_few_items_is_never_called_flat():
     models = [crowdfeel.train(sums(40, 8, 1, seed), "ridge") for seed in range(5)]
-    trends = [model.summary["learning_curve"]["trend"] for model in models]
+    trends = [model.training.learning_curve.trend for model in models]
     assert "flat" not in trends
     assert "too few to say" in describe_model(models[trends.index("unclear")])
 
@@ -62,11 +65,16 @@ def test_each_verdict_is_seldom_wrong_at_the_edge_of_being_right(gain, wrong):
     ("still_rising", "trend", "said"),
     [(True, "rising", "would help"), (False, "unclear", "none was ruled out")],
 )
-def test_a_curve_of_format_1_claims_no_more_than_it_holds(still_rising, trend, said):
-    model = crowdfeel.train(feature_scores(), "ridge", calibrate=False)
+def test_a_curve_of_format_1_claims_no_more_than_it_holds(still_rising, trend, said, tmp_path):
     old = {"metric": "kendall", "items": [8, 16, 32], "values": [0.19, 0.29, 0.41]}
     old["still_rising"] = still_rising
-    model = replace(model, summary=model.summary | {"learning_curve": old})
+    folder = Path(
+        shutil.copytree(Path(__file__).with_name("format_1") / "ranker-ridge", tmp_path / "old")
+    )
+    manifest = json.loads((folder / "model.json").read_text())
+    manifest["summary"]["dict"]["learning_curve"] = {"dict": old}
+    (folder / "model.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
+    model = crowdfeel.load(folder)
     evaluation = crowdfeel.evaluate(model, feature_scores(seed=1))
     assert evaluation.to_dict()["learning_curve"] == old | {"trend": trend, "margins": None}
     assert said in (text := describe_curve(evaluation.learning_curve))

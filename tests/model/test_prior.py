@@ -6,8 +6,8 @@ import pytest
 from crowdfeel import InputError
 from crowdfeel.data.dataset import Rankings, Votes
 from crowdfeel.data.labels import canonical
-from crowdfeel.model.descriptions import CONCEPTS, EMOTIONS
-from crowdfeel.model.prior import prior_parameters
+from crowdfeel.methods.descriptions import CONCEPTS, EMOTIONS
+from crowdfeel.methods.prior import prior_parameters
 
 
 class Tower:

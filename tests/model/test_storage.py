@@ -5,14 +5,18 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import crowdfeel
 from crowdfeel import InputError
 from crowdfeel.model.storage import checksum
+from crowdfeel.predictors import Join
+from crowdfeel.ranking import RidgeRanker
 from tests.samples import feature_scores, feature_table, feature_votes
 
 
@@ -35,11 +39,53 @@ def edit_manifest(folder, change):
     (folder / "model.json").write_text(json.dumps(manifest))
 
 
+def step(manifest, place):
+    return manifest["model"]["predictor"]["parts"][place]
+
+
 def test_a_loaded_model_is_the_same(model, folder):
     loaded, table = crowdfeel.load(folder), feature_table(9, seed=1)
     expected = model.predict(table, uncertainty=True)
     pd.testing.assert_frame_equal(loaded.predict(table, uncertainty=True), expected)
-    assert loaded.summary == model.summary
+    assert loaded.training == model.training
+
+
+def test_a_method_with_its_own_predict_is_heeded_but_not_saved(tmp_path):
+    class Contrary(RidgeRanker):
+        def predict(self, X):
+            return -super().predict(X)
+
+    model, table = crowdfeel.train(feature_scores(), Contrary()), feature_table(9, seed=1)
+    assert (model.predict(table)["score"] < 0).all()
+    for write, name in ((model.save, "model"), (model.export, "model.onnx")):
+        with pytest.raises(InputError, match="predict of its own"):
+            write(tmp_path / name)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_format_has_room_for_several_scores(tmp_path):
+    table = feature_table().assign(other=lambda table: 100 * table["x2"])
+    one, two = (
+        crowdfeel.train(crowdfeel.read_rankings(table, features=["x*"], score=name), method)
+        for name, method in (("arousal", "auto"), ("other", "ridge"))
+    )
+
+    def joined(first, second):
+        arrays = {name: own for name, own in vars(first).items() if isinstance(own, np.ndarray)}
+        return replace(first, **{k: np.hstack([v, vars(second)[k]]) for k, v in arrays.items()})
+
+    both = replace(
+        one,
+        scores=("arousal", "other"),
+        predictor=Join((one.predictor, two.predictor)),
+        prior=joined(one.prior, two.prior),
+        intervals=joined(one.intervals, two.intervals),
+    )
+    both.save(tmp_path / "both")
+    found = crowdfeel.load(tmp_path / "both").predict(table, uncertainty=True)
+    for name, alone in (("arousal", one), ("other", two)):
+        expected = alone.predict(table, uncertainty=True).filter(like="score")
+        np.testing.assert_allclose(found.filter(like=name), expected)
 
 
 def test_saving_replaces_a_model_and_keeps_the_users_files(folder):
@@ -97,12 +143,26 @@ def test_a_manifest_without_its_checksum_is_refused(folder):
     ("change", "message"),
     [
         (lambda manifest: manifest.update(version=3), "model format 3.*Upgrade"),
-        (lambda manifest: manifest.pop("prior"), "damaged"),
+        (lambda manifest: manifest["model"].pop("prior"), "damaged.*prior"),
         (lambda manifest: manifest.update(weights="../elsewhere"), "no file of a model"),
+        (lambda manifest: step(manifest, 1).update(kind="Popen"), "of the kind 'Popen'"),
+        (lambda manifest: step(manifest, 3).update(coef=1), r"parts/3 has unknown entries.*coef"),
+        (lambda manifest: step(manifest, 3).pop("weights"), "damaged.*parts/3.*weights"),
         (
-            lambda manifest: manifest["estimator"].update(estimator="Popen"),
-            "needs the estimator Popen",
+            lambda manifest: step(manifest, 3).update(bias=step(manifest, 1)["low"]),
+            r"damaged.*bias must have the shape \(outputs=3\), not \(4,\)",
         ),
+        (
+            lambda manifest: step(manifest, 3).update(bias=manifest["model"]["seen"]["groups"]),
+            "damaged.*bias must be an array of floats",
+        ),
+        (lambda manifest: manifest["model"]["labels"].pop(), "damaged.*names 2 outputs"),
+        (lambda manifest: manifest["model"]["features"].pop(), "damaged.*cannot take 3 columns"),
+        (
+            lambda manifest: manifest["model"]["training"].update(items="many"),
+            "damaged.*training/items is of the wrong type",
+        ),
+        (lambda manifest: manifest.update(encoders=[{}, {}]), "needs several encoders"),
         (lambda manifest: manifest.clear(), "not a crowdfeel model"),
     ],
 )
@@ -136,7 +196,7 @@ def test_at_any_moment_of_a_save_the_folder_holds_a_whole_model(model, folder, t
                 time.sleep(pause % 7 / 1000)
                 saver.send_signal(signal.SIGSTOP)
                 os.waitpid(saver.pid, os.WUNTRACED)
-                found.add(crowdfeel.load(folder).estimator.name)
+                found.add(crowdfeel.load(folder).training.method)
                 saver.send_signal(signal.SIGCONT)
         finally:
             saver.kill()
@@ -169,7 +229,7 @@ def test_saves_at_once_leave_a_whole_model_and_nothing_else(folder, tmp_path):
             for saver in savers:
                 print(shared, file=saver.stdin, flush=True)
             assert all(saver.stdout.readline() for saver in savers)
-            assert crowdfeel.load(shared).estimator.name in ("linear", "mean")
+            assert crowdfeel.load(shared).training.method in ("linear", "mean")
             assert len(list(shared.iterdir())) == 2
 
 
@@ -182,4 +242,4 @@ def test_a_load_that_a_save_overtakes_gets_the_new_model(folder, monkeypatch):
         return read(path)
 
     monkeypatch.setattr(Path, "read_bytes", read_after_a_save)
-    assert crowdfeel.load(folder).estimator.name == "mean"
+    assert crowdfeel.load(folder).training.method == "mean"

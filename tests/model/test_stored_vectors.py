@@ -27,14 +27,14 @@ def test_vectors_give_the_model_that_their_pictures_give(votes, tiny_encoder, tm
     crowdfeel.train(from_vectors(votes)).save(tmp_path / "model")
     model, new = crowdfeel.load(tmp_path / "model"), write_pictures(tmp_path / "new", 5, seed=1)
     pd.testing.assert_frame_equal(model.predict(new.parent), expected.predict(new.parent))
-    assert model.fingerprints.tolist() == expected.fingerprints.tolist()
+    assert model.seen.fingerprints.tolist() == expected.seen.fingerprints.tolist()
 
 
 def test_an_item_without_a_vector_is_unreadable(votes):
     votes.write_text(votes.read_text() + "other.png,3,3,3\n")
     with pytest.raises(InputError, match=r"other\.png: not in .*vectors\.parquet"):
         crowdfeel.train(from_vectors(votes))
-    assert crowdfeel.train(from_vectors(votes), skip_unreadable=True).summary["items"] == 40
+    assert crowdfeel.train(from_vectors(votes), skip_unreadable=True).training.items == 40
 
 
 def test_vectors_do_not_pass_for_those_of_another_encoder(votes, tiny_encoder):

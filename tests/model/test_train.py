@@ -45,7 +45,7 @@ def test_missing_pictures_stop_training_before_the_long_work(tmp_path, tiny_enco
         with pytest.raises(InputError, match=r"(?s)2 of 8 .*5-1.png.*5-2.png.*--skip-unreadable"):
             crowdfeel.train(votes, "mean", encoder=tiny_encoder)
     model = crowdfeel.train(votes, "mean", encoder=tiny_encoder, skip_unreadable=True)
-    assert model.summary["items"] == 6
+    assert model.training.items == 6
 
 
 def test_a_feature_model_finds_its_columns_in_any_order():

@@ -13,7 +13,6 @@ from crowdfeel.ranking.base import Order
 from crowdfeel.ranking.loss import PairLoss
 from crowdfeel.ranking.pairs import Pairs
 from crowdfeel.ranking.teacher import TEACHERS, teacher_scores
-from crowdfeel.training.operations import no_dropout
 
 QUICK = {"epochs": 8, "hidden": 16}
 
@@ -31,7 +30,7 @@ def test_the_loss_and_its_gradient_are_those_of_two_streams(seed, lam, tau, with
     initial = estimator._initial_weights(X, loss, np.arange(17), rng)
     w = {name: torch.tensor(value).double().requires_grad_() for name, value in initial.items()}
     x, g = torch.tensor(X), torch.tensor(scores)
-    ours = estimator._loss(w, estimator._forward(w, x, no_dropout), loss, rng)
+    ours = estimator._loss(w, estimator._forward(w, x, None), loss, rng)
 
     def h(rows):
         hidden = torch.relu(rows @ w["hidden"] + w["hidden_bias"])

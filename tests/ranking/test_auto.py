@@ -70,13 +70,13 @@ def test_the_shares_go_to_the_models_that_predict():
 def test_the_link_always_rises(seed):
     outputs, noise = table(2, 30, seed)
     weights = fit_link(outputs, noise - outputs, np.zeros(30, dtype=int))
-    assert (np.diff(shapes(np.linspace(-9, 9, 99)) @ weights) > 0).all()
+    assert (np.diff(shapes(np.linspace(-9, 9, 99)[:, None]) @ weights) > 0).all()
 
 
 def test_the_link_follows_a_scale_that_saturates():
     outputs = table(1, 300)[0]
     weights = fit_link(outputs, np.tanh(2 * outputs), np.zeros(300, dtype=int))
-    assert unexplained(shapes(outputs) @ weights, np.tanh(2 * outputs)) < 0.01
+    assert unexplained(shapes(outputs[:, None]) @ weights, np.tanh(2 * outputs)) < 0.01
 
 
 @pytest.mark.parametrize(

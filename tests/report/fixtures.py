@@ -13,9 +13,9 @@ import crowdfeel
 from benchmarks.browser import CHROMIUM, chromium
 from crowdfeel.encoders import runtime
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.model.examples import gather
-from crowdfeel.model.recipe import Recipe
+from crowdfeel.learning.recipe import Recipe
 from crowdfeel.model.train import build_model
+from crowdfeel.vectors.examples import gather
 from tests.media.fakes import SPEC, ColourRuntime, write_video
 from tests.samples import write_pictures
 
@@ -47,7 +47,7 @@ def data_of(report):
 
 def trained(dataset, method):
     encoder, recipe = Encoder(replace(SPEC, has_text=False)), Recipe()
-    return build_model(recipe.learner(method, dataset), gather(dataset, encoder), recipe)
+    return build_model(recipe.learner(method, dataset), gather(dataset, encoder))
 
 
 @pytest.fixture(scope="module")

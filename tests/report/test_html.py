@@ -11,7 +11,6 @@ from PIL import Image
 import crowdfeel
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
-from crowdfeel.model.card import model_html
 from crowdfeel.report import thumbnails
 from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.html import write_predictions_report, write_report
@@ -78,7 +77,7 @@ def test_a_report_holds_no_metadata_and_no_absolute_path(model, report, tmp_path
     (exif := Image.Exif()).update({0x013B: "secret artist", 0x0112: 6})
     tagged = photo(RED, kind="JPEG", exif=exif, comment="secret note", xmp=b"secret xmp")
     (tmp_path / "tagged.jpg").write_bytes(tagged)
-    local = replace(model, summary=model.summary | {"encoder": str(tmp_path / "encoder")})
+    local = replace(model, training=replace(model.training, encoder=str(tmp_path / "encoder")))
     write_predictions_report(local, [tmp_path / "tagged.jpg", tmp_path / "gone.jpg"], report)
     item, gone = data_of(report)["items"]
     assert (item["name"], gone["name"], gone["problem"]) == (
@@ -192,7 +191,7 @@ def test_the_paper_s_preset_adds_its_figure_of_the_loss(report):
 
 
 def test_a_notebook_shows_labels_as_text(model, ranker):
-    shown = model_html(model)
+    shown = model._repr_html_()
     assert "Anger" in shown and "&lt;img" in shown and MARKUP not in shown
-    assert f"{model.summary['held_out']['metrics']['kl']:.3f}" in shown
-    assert "a score of heat" in model_html(ranker)
+    assert f"{model.training.held_out.metrics['kl']:.3f}" in shown
+    assert "a score of heat" in ranker._repr_html_()

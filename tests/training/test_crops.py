@@ -7,8 +7,8 @@ from PIL import Image
 
 from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.errors import InputError
+from crowdfeel.finetune.crops import Crops
 from crowdfeel.media.picture import Picture
-from crowdfeel.training.crops import Crops
 
 STEPS = Preprocessing(size=(56, 56), resize=60, resample=2, mean=(0, 0, 0), std=(1, 1, 1))
 ROWS = np.arange(200)

@@ -7,10 +7,12 @@ import pytest
 import torch
 
 from crowdfeel.errors import InputError
+from crowdfeel.finetune.tuning import Tuning
+from crowdfeel.predictors import Linear, chain
+from crowdfeel.predictors.operations import like
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.neural import NeuralEstimator
-from crowdfeel.training.operations import like
-from crowdfeel.training.tuning import Tuning
+from crowdfeel.training.trainable import dropout
 
 X = np.random.default_rng(0).normal(3, 2, size=(40, 4)).astype("float32")
 Y = X @ [1, -2, 0, 0.5] + 5
@@ -28,8 +30,11 @@ class Line(NeuralEstimator):
     def _initial_weights(self, inputs, targets, groups, rng):
         return {"slopes": np.zeros((inputs.shape[1], 1), "float32"), "bias": np.zeros(1, "float32")}
 
+    def _network(self, weights, drop):
+        return chain(dropout(drop, self.dropout), Linear(weights["slopes"], weights["bias"]))
+
     def _forward(self, weights, inputs, drop):
-        return (drop(inputs, self.dropout) @ weights["slopes"])[:, 0] + weights["bias"]
+        return super()._forward(weights, inputs, drop)[:, 0]
 
     def _loss(self, weights, outputs, targets, rng):
         return (outputs - like(outputs, targets)).square().mean()
@@ -49,7 +54,7 @@ def test_the_loop_is_adam_with_a_stepped_rate_and_no_decay_of_biases(optimizer):
     schedule = torch.optim.lr_scheduler.StepLR(adam, 3)
     for _ in range(7):
         adam.zero_grad()
-        outputs = torch.tensor(line._inputs(X)) @ slopes + bias
+        outputs = torch.tensor(line._inputs()(X)) @ slopes + bias
         (outputs - torch.tensor(Y)).square().mean().backward()
         adam.step()
         schedule.step()

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import crowdfeel
-from crowdfeel.model.methods import estimator_of, method_names
+from crowdfeel.methods.registry import estimator_of, method_names
 from crowdfeel.ranking import AutoRanker
-from crowdfeel.training.precision import fit_shift
+from crowdfeel.training.precision import fit_rounding
 from tests.samples import feature_scores, feature_votes
 
 FAR = 2e13
@@ -38,8 +38,10 @@ def test_only_the_columns_that_need_it_are_shifted():
     rng = np.random.default_rng(0)
     plain, rare = rng.normal(size=5000), np.arange(5000) == 1
     wild = np.where(np.arange(5000) % 50, FAR + plain, 0)
-    assert fit_shift(np.column_stack([plain, rare, np.full(5000, np.nan), 0 * plain])) is None
-    origins, _ = fit_shift(np.column_stack([plain, FAR + rare, wild]))
+    assert (
+        fit_rounding(np.column_stack([plain, rare, np.full(5000, np.nan), 0 * plain])).shift is None
+    )
+    origins, _ = fit_rounding(np.column_stack([plain, FAR + rare, wild])).shift
     np.testing.assert_allclose(origins, [0, FAR, FAR], atol=1, rtol=0)
 
 

@@ -3,22 +3,22 @@ import pytest
 import torch
 from sklearn.preprocessing import scale
 
-from crowdfeel.training.drift import DriftingScaler
-from crowdfeel.training.scaler import Scaler
+from crowdfeel.finetune.drift import DriftingScaler
+from crowdfeel.training.scaler import robust_scaler
 
 COLUMNS = np.random.default_rng(0).normal([0, 50, -3], [1, 2, 1.5], (500, 3)).astype("float32")
 
 
 def test_clean_columns_are_standardised_alike_in_numpy_and_torch():
-    scaler = Scaler().fit(COLUMNS)
-    np.testing.assert_allclose(scaler.transform(COLUMNS), scale(COLUMNS.astype(float)), atol=1e-4)
-    np.testing.assert_allclose(scaler.transform(torch.tensor(COLUMNS)), scaler.transform(COLUMNS))
+    scaler = robust_scaler(COLUMNS)
+    np.testing.assert_allclose(scaler(COLUMNS), scale(COLUMNS.astype(float)), atol=1e-4)
+    np.testing.assert_allclose(scaler.forward(torch.tensor(COLUMNS)), scaler(COLUMNS))
 
 
 def test_wild_missing_and_constant_values_upset_nothing():
     spoilt = COLUMNS.copy()
     spoilt[0, 0], spoilt[1, 0], spoilt[:, 1], spoilt[:, 2] = 1e30, np.nan, 7, np.nan
-    scaled = Scaler().fit(spoilt).transform(spoilt)
+    scaled = robust_scaler(spoilt)(spoilt)
     assert scaled[2:, 0].std() == pytest.approx(1, abs=0.1)
     assert scaled[1, 0] == 0
     assert not scaled[:, 1:].any()
@@ -33,7 +33,7 @@ def test_running_statistics_catch_up_with_a_drift():
 
 def test_the_fixed_scaler_does_what_training_did_even_to_dead_and_wild_values():
     scaler = DriftingScaler(torch.tensor(COLUMNS) * torch.tensor([1, 0, 1]))
-    fixed = scaler.fixed().transform(COLUMNS[:20])
+    fixed = scaler.fixed()(COLUMNS[:20])
     np.testing.assert_allclose(scaler.train()(torch.tensor(COLUMNS[:20])), fixed, atol=1e-4)
 
 

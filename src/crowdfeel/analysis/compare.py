@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,18 +12,18 @@ from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold
 from crowdfeel.arrays import Ints
 from crowdfeel.data.dataset import Judged, Votes, check_judged
 from crowdfeel.errors import InputError, NotApplicableError
+from crowdfeel.learning.held_out import held_out_run
+from crowdfeel.learning.learner import Learner, groups_among
+from crowdfeel.learning.learning_curve import learning_curve
+from crowdfeel.learning.recipe import Recipe, TrainingOptions, clock_learner
+from crowdfeel.methods.presets import Contenders, Settings, find_preset
+from crowdfeel.methods.registry import Method, method_names
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention, check_convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import leading_metric
-from crowdfeel.model.examples import Examples, has_clock
-from crowdfeel.model.held_out import HeldOut, predict_splits
-from crowdfeel.model.learner import Learner, groups_among
-from crowdfeel.model.learning_curve import learning_curve
-from crowdfeel.model.methods import Method, method_names
-from crowdfeel.model.presets import Contenders, Settings, find_preset
-from crowdfeel.model.recipe import Recipe, TrainingOptions, clock_learner
 from crowdfeel.progress import log, track
+from crowdfeel.vectors.examples import Examples, has_clock
 
 TIME_ALONE = "time"
 
@@ -52,7 +53,7 @@ def compare(
         convention: Whether Clark and Canberra are divided as in the SAMNet ``paper``, or left as
             in ``geng``.
         curve: Also measure the best method's learning curve, if it has frozen vectors and folds.
-        options: See `crowdfeel.model.recipe.Recipe`.
+        options: See `crowdfeel.learning.recipe.Recipe`.
     """
     check_judged(dataset)
     check_convention(convention)
@@ -78,14 +79,11 @@ def compare(
         for protocol in protocols
     ]
     last, best_curve = standings[-1], None
-    if curve and last.protocol.training_share is None and not recipe.tunes:
-        best_curve = learning_curve(
-            learners[last.best],
-            _seen_by(last.best, examples),
-            last.protocol.repeats[0],
-            last.entries[last.best].held_out[0],
-            recipe.seed,
-        )
+    whole = last.entries[last.best].first_repeat
+    if curve and whole and last.protocol.training_share is None and not recipe.tunes:
+        learner = replace(learners[last.best], seed=recipe.seed)
+        splits = last.protocol.repeats[0]
+        best_curve = learning_curve(learner, _seen_by(last.best, examples), splits, whole)
     setup = {
         "encoder": examples.encoder and examples.encoder.spec.to_json(),
         "seed": recipe.seed,
@@ -169,18 +167,15 @@ def _entry(
     training_groups: list[list[Ints]],
     convention: Convention,
 ) -> Entry:
-    began = time.perf_counter()
-    predictions = [
-        predict_splits(learner, examples, splits, groups)
-        for splits, groups in zip(protocol.repeats, training_groups, strict=True)
-    ]
-    seconds = time.perf_counter() - began
-    runs = (
-        HeldOut.pooled(examples, splits, each)
-        for splits, each in zip(protocol.repeats, predictions, strict=True)
-    )
-    if protocol.training_share and len(protocol.repeats) > 1:
-        estimates = Estimates.of_repeats([run.metrics(convention) for run in runs])
-    else:
-        estimates = Estimates.averaged([run.estimates(convention) for run in runs])
-    return Entry(estimates, predictions, seconds, learner.tuning is not None)
+    predictions, seconds, metrics, estimates = [], 0.0, [], []
+    for splits, groups in zip(protocol.repeats, training_groups, strict=True):
+        began = time.perf_counter()
+        run = held_out_run(learner, examples, splits, groups)
+        seconds += time.perf_counter() - began
+        predictions.append(list(run.by_split))
+        if protocol.training_share and len(protocol.repeats) > 1:
+            metrics.append(run.metrics(convention))
+        else:
+            estimates.append(run.estimates(convention))
+    overall = Estimates.of_repeats(metrics) if metrics else Estimates.averaged(estimates)
+    return Entry(overall, predictions, seconds, learner.tuning is not None, *estimates[:1])

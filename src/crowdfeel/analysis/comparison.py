@@ -9,11 +9,10 @@ import pandas as pd
 from crowdfeel.analysis.protocols import Protocol
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.learning.record import LearningCurve
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, conventions, flat_groups
-from crowdfeel.model.held_out import SplitPredictions
-from crowdfeel.model.learning_curve import LearningCurve
 
 
 @dataclass(frozen=True)
@@ -21,20 +20,17 @@ class Entry:
     """How one method did.
 
     Attributes:
-        held_out: For each repeat, for each split, the predictions for its test rows.
+        predictions: For each repeat, for each split, those for its test rows.
+        first_repeat: The figures of that repeat alone, under cross-validation.
         seconds: The time that fitting and predicting took in all.
         finetuned: Whether the encoder was trained too.
     """
 
     estimates: Estimates
-    held_out: list[list[SplitPredictions]]
+    predictions: list[list[Floats]]
     seconds: float
     finetuned: bool
-
-    @property
-    def predictions(self) -> list[list[Floats]]:
-        """`held_out`, as `predict` would print it."""
-        return [[part.values for part in repeat] for repeat in self.held_out]
+    first_repeat: Estimates | None = None
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from crowdfeel.analysis.verdict import Verdict, baseline_predictions, judge, off
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Judged, Rankings, Votes
 from crowdfeel.errors import InputError
+from crowdfeel.learning.held_out import has_input
+from crowdfeel.learning.record import LearningCurve
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, leading_metric
-from crowdfeel.model.examples import group_fingerprints
-from crowdfeel.model.held_out import has_input
-from crowdfeel.model.learning_curve import LearningCurve
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.model.rereading import note_differences
 from crowdfeel.progress import log
+from crowdfeel.vectors.examples import group_fingerprints
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,8 +85,7 @@ class Evaluation:
     @property
     def learning_curve(self) -> LearningCurve | None:
         """The curve that was measured when the model was trained."""
-        curve = self.model.summary.get("learning_curve")
-        return curve and LearningCurve(**curve)
+        return self.model.training.learning_curve
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``--json`` prints."""
@@ -101,7 +100,7 @@ class Evaluation:
             "ceiling": self.ceiling,
             "coverage": self.coverage,
             "learning_curve": self.learning_curve and asdict(self.learning_curve),
-            "method": self.model.estimator.name,
+            "method": self.model.training.method,
             "items": len(self.dataset),
             "trained_on": self.trained_on,
             "includes_trained": self.includes_trained,
@@ -129,12 +128,12 @@ def evaluate(
         skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
     """
     check_model(model)
-    if isinstance(dataset, Rankings) and model.summary["within_groups"]:
+    if isinstance(dataset, Rankings) and model.training.within_groups:
         if dataset.groups is None:
             raise InputError("This model orders items inside their groups. Name them with --group.")
         dataset = replace(dataset, within_groups=True)
     examples = model.examples(dataset, skip_unreadable)
-    note_differences(model, dataset)
+    note_differences(model.training, dataset)
     answered = has_input(examples.dataset)
     if not answered.any():
         raise InputError("None of these rows has a value for any of the model's features.")
@@ -154,7 +153,7 @@ def evaluate(
         if not include_trained:
             examples = examples.take(np.flatnonzero(~seen))
     scored = examples.dataset
-    if shared := np.isin(group_fingerprints(scored), model.groups).sum():
+    if shared := np.isin(group_fingerprints(scored), model.seen.groups).sum():
         log.warning(
             f"The model was trained on {shared:,} of these groups, to judge by their names. "
             "It may do worse on new groups than these figures say."

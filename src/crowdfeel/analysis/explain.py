@@ -20,9 +20,10 @@ from crowdfeel.media.images import shrunk
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
-from crowdfeel.model.inputs import Inputs, pictures_in
 from crowdfeel.model.model import Model, check_model
+from crowdfeel.predictors import branch_shares
 from crowdfeel.progress import log, track
+from crowdfeel.vectors.inputs import Inputs, pictures_in
 
 if TYPE_CHECKING:
     from crowdfeel.encoders.backbone import Backbone
@@ -138,16 +139,13 @@ def _appraisals(
 
     pixels = torch.from_numpy(backbone.spec.preprocessing.pixels(image))
     feature_map, vector = backbone.map_and_vectors(pixels[None])
-    estimator = model.estimator
     if model.labels is None:
-        (heat,) = grad_cam(feature_map, vector, slopes(estimator.predict, row[0]))
+        (heat,) = grad_cam(feature_map, vector, slopes(model.predictor, row[0]))
         return [Appraisal(predicted, None, heat)]
 
     def voters(rows: Floats) -> Floats:
-        whole = estimator.predict(rows)[:, None]
-        if not hasattr(estimator, "predict_branches"):
-            return whole
-        return np.concatenate([whole, estimator.predict_branches(rows)], axis=1)
+        whole, branches = model.predictor(rows)[:, None], branch_shares(model.predictor, rows)
+        return whole if branches is None else np.concatenate([whole, branches], axis=1)
 
     shares = np.concatenate([predicted, voters(row)[0, 1:]])
     votes = shares.argmax(axis=1)

@@ -13,8 +13,8 @@ from crowdfeel.arrays import Ints
 from crowdfeel.data.folds import read_repeated_folds
 from crowdfeel.data.splits import Split, assign_folds, hold_out, splits_of, stretches
 from crowdfeel.errors import InputError, counted, first_few
-from crowdfeel.model.examples import Examples
 from crowdfeel.progress import log
+from crowdfeel.vectors.examples import Examples
 
 Folds: TypeAlias = int | str | Path | pd.DataFrame
 

@@ -16,12 +16,12 @@ from crowdfeel.errors import InputError
 from crowdfeel.kernels.spaces import fit_space
 from crowdfeel.media.picture import Status
 from crowdfeel.media.thumbnails import stacked
-from crowdfeel.model.batches import Batch, feature_batches, picture_batches
-from crowdfeel.model.embedding import open_encoder
-from crowdfeel.model.examples import fingerprints_of
-from crowdfeel.model.inputs import Inputs, feature_rows_in, listed_inputs
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.progress import log, track
+from crowdfeel.vectors.batches import Batch, feature_batches, picture_batches
+from crowdfeel.vectors.embedding import open_encoder
+from crowdfeel.vectors.examples import fingerprints_of
+from crowdfeel.vectors.inputs import Inputs, feature_rows_in, listed_inputs
 
 AXES = 256
 NOISE = 2.0
@@ -90,14 +90,14 @@ def _feature_batches(tables: list[Any], patterns: Sequence[str]) -> Iterator[Bat
 def most_informative(pool: Floats, count: int, model: Model | None = None, seed: int = 0) -> Ints:
     """Return the rows whose labels would tell a linear model the most about the whole pool."""
     space = fit_space(pool, None)
-    points = space.transform(pool)
+    points = space(pool)
     sample = points[np.random.default_rng(seed).permutation(len(points))[: 5 * STAND_INS]]
     axes = randomized_svd(sample, min(AXES, *sample.shape), random_state=seed)[2].T
     known = np.zeros((axes.shape[1],) * 2)
     if model:
         stand_ins = model.familiarity.sample(STAND_INS, np.random.default_rng(seed))
-        seen = (space.transform(stand_ins) @ axes).astype(float)
-        known = seen.T @ seen * model.summary["items"] / STAND_INS
+        seen = (space(stand_ins) @ axes).astype(float)
+        known = seen.T @ seen * model.training.items / STAND_INS
     return variance_reducers((points @ axes).astype(float), count, known)
 
 

@@ -12,13 +12,13 @@ from crowdfeel.data.dataset import Rankings, Votes
 from crowdfeel.data.splits import inner_splits
 from crowdfeel.distribution.base import mean_shares
 from crowdfeel.errors import InputError
+from crowdfeel.learning.held_out import held_out_run
+from crowdfeel.learning.recipe import clock_learner
 from crowdfeel.metrics.estimates import Estimates, jackknife
 from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.metrics.scoring import as_loss, leading_metric, measure
-from crowdfeel.model.examples import Examples, has_clock
-from crowdfeel.model.held_out import HeldOut, predict_splits
 from crowdfeel.model.model import Model
-from crowdfeel.model.recipe import clock_learner
+from crowdfeel.vectors.examples import Examples, has_clock
 
 Outcome: TypeAlias = Literal["better", "unclear", "worse"]
 
@@ -58,7 +58,7 @@ def baseline_predictions(model: Model, examples: Examples) -> dict[str, Floats]:
         answers = {
             "constant": dataset.shares.mean(axis=0),  # No other has a lower KL.
             "uniform": np.full(len(dataset.labels), 1 / len(dataset.labels)),
-            "mean": mean_shares(model.prior.predict_mean(model.summary["items"])),
+            "mean": mean_shares(model.training.items * model.prior.mean[None]),
         }
         return {name: np.tile(answer, (size, 1)) for name, answer in answers.items()}
     timed = {"time": _time_alone(examples)} if has_clock(dataset) else {}
@@ -71,8 +71,7 @@ def _time_alone(examples: Examples) -> Floats:
     candidates = [clock.vectors[:, 0], -clock.vectors[:, 0]]
     if len(splits := inner_splits(clock.groups, np.random.default_rng(0))) > 1:
         with suppress(InputError):  # Too few moments to learn from.
-            learned = predict_splits(clock_learner(dataset), clock, splits)
-            candidates.append(HeldOut.pooled(clock, splits, learned).scored)
+            candidates.append(held_out_run(clock_learner(dataset), clock, splits).scored)
     metric = leading_metric(dataset)
     return max(candidates, key=lambda scores: measure(dataset, scores)[metric])
 
@@ -121,7 +120,7 @@ def off_the_scale(model: Model, examples: Examples, predictions: Floats) -> str 
     dataset = examples.dataset
     if not isinstance(dataset, Rankings) or dataset.scores is None:
         return None
-    if dataset.within_groups or model.summary["pairs"]:
+    if dataset.within_groups or model.training.pairs:
         return None
     own, constant = ((dataset.scores - said) ** 2 for said in (predictions, dataset.scores.mean()))
     gain = jackknife(lambda rows: {"gain": (constant - own)[rows].mean()}, examples.groups)

@@ -46,6 +46,7 @@ for command in (
     predicting.embed,
     predicting.suggest,
     learning.adapt,
+    predicting.export,
     predicting.serve,
 ):
     app.command(cls=Command)(with_option_groups(command))

@@ -63,9 +63,9 @@ def train(
 ) -> None:
     """Learn from votes, scores, pairs or traces, and save the model."""
     from crowdfeel.data.reading import read_judged
-    from crowdfeel.model.card import describe_model
+    from crowdfeel.finetune.processes import is_main_process
     from crowdfeel.model.storage import check_destination
-    from crowdfeel.training.processes import is_main_process
+    from crowdfeel.report.card import describe_model
 
     check_destination(out)
     options, dataset = training.options(), read_judged(source, **data.options())
@@ -145,8 +145,8 @@ def compare(
     """Test methods on the same folds, with intervals and a paired test against the best."""
     from crowdfeel.cli.showing import show_report
     from crowdfeel.data.reading import read_judged
+    from crowdfeel.finetune.processes import is_main_process
     from crowdfeel.results import write_results
-    from crowdfeel.training.processes import is_main_process
 
     if is_main_process():
         inputs = [*files_read(source, data), folds]

@@ -14,7 +14,7 @@ from crowdfeel.cli.parsing import expanded_names, expanded_paths
 from crowdfeel.errors import InputError
 
 if TYPE_CHECKING:
-    from crowdfeel.model.recipe import TrainingOptions
+    from crowdfeel.learning.recipe import TrainingOptions
 
 
 def option(panel: str, metavar: str | None, help: str, *names: str) -> Any:

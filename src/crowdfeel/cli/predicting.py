@@ -22,7 +22,7 @@ from crowdfeel.cli.options import (
 )
 from crowdfeel.cli.outputs import check_outputs
 from crowdfeel.cli.parsing import expanded_names
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_few
 from crowdfeel.names import listed
 from crowdfeel.progress import log
 
@@ -67,7 +67,7 @@ def predict(
         raise InputError(f"{models[0]} is a model. Put --model before it.")
     if report and cluster:
         raise InputError("A report is made on one machine. Drop --report or --ray.")
-    model = crowdfeel.load(model_folder, precision=precision, first=None if cluster else paths[0])
+    model = crowdfeel.load(model_folder, precision=precision)
     check_outputs([out], paths if model.features else _without_folders(paths), overwrite, report)
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
     options["raters"] = listed(rater)
@@ -77,7 +77,7 @@ def predict(
         gallery = PredictionsReport(model, paths, options["raters"])
         parts = gallery.stream(fps, item, uncertainty)
     elif cluster:
-        from crowdfeel.model.cluster import on_cluster
+        from crowdfeel.cluster import on_cluster
 
         parts = on_cluster(partial(model.stream, **options), paths, model.encoder, cluster)
     else:
@@ -99,14 +99,31 @@ def embed(
 ) -> None:
     """Turn images and videos into vectors."""
     from crowdfeel.cli.showing import show_results
-    from crowdfeel.model.cluster import on_cluster
-    from crowdfeel.model.embedding import embedding_tables, open_encoder
+    from crowdfeel.cluster import on_cluster
+    from crowdfeel.vectors.embedding import embedding_tables, open_encoder
 
     check_outputs([out], _without_folders(paths), overwrite)
     opened = open_encoder(encoder, precision, faces)
     work = partial(embedding_tables, encoder=opened, fps=fps)
     show_results(
         on_cluster(work, paths, opened, cluster) if cluster else work(paths), out, overwrite
+    )
+
+
+def export(
+    out: Annotated[Path, Option(metavar="FILE", help="The .onnx file to write.")],
+    model_folder: ModelFolder = None,
+    precision: Precision = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a model as one ONNX file, which runs without crowdfeel."""
+    model = crowdfeel.load(model_folder, precision=precision)
+    model.export(out, overwrite=overwrite)
+    source = "image" if model.encoder else f"rows of {first_few(model.features or ())}"
+    log.info(
+        f"Wrote {out} ({out.stat().st_size / 1e6:,.1f} MB): from {source} to values of "
+        f"{first_few(model.outputs)}.\n"
+        "Intervals, raters and the mark for unfamiliar items are not in it."
     )
 
 

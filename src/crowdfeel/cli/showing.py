@@ -160,7 +160,7 @@ def _line(row: dict[str, Any], model: "Model") -> list[Any]:
             Text.assemble(*zip(blocks, colours(model.labels), strict=True)),
             Text(", ".join(f"{label} {row[label]:.0%}" for label in top)),
         ]
-    low, high = model.prior.range_
+    low, high = model.prior.range
     bar = Bar(max(high - low, 1e-12), 0, row["score"] - low, width=BAR_WIDTH, color=SCORE_COLOUR)
     interval = f"{row['score_low']:.3g} to {row['score_high']:.3g}" if "score_low" in row else ""
     return [f"{row['score']:8.3f}", bar, interval]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints
@@ -12,6 +11,7 @@ from crowdfeel.data.dataset import Judgements
 from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shares_of
 from crowdfeel.distribution.selection import errors_along
+from crowdfeel.predictors import Float64, Neighbours, Predictor, chain
 from crowdfeel.progress import log
 from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, Rule
 from crowdfeel.training.columns import fit_scaler
@@ -46,31 +46,24 @@ class AAKNN(DistributionEstimator):
     max_rows: int = 30_000
     random_state: int | None = 0
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         if len(X) > self.max_rows:
             log.info(f"{self.name} keeps {self.max_rows:,} of the {len(X):,} items (max_rows).")
             rng = np.random.default_rng(self.random_state)
             sample = np.sort(rng.choice(len(X), self.max_rows, replace=False))
             X, counts = X[sample], counts[sample]
             groups = np.unique(groups[sample], return_inverse=True)[1]
-        self.scaler_ = fit_scaler(X)
-        self.items_, self.shares_ = self.scaler_.transform(X), shares_of(counts)
-        self.neighbours_ = min(self.neighbours or self._best_count(groups), len(X))
-
-    def predict(self, X: ArrayLike) -> Floats:
-        rows = self._new_rows(X)
-        last = self.neighbours_ - 1
-        totals = []
+        scaler = fit_scaler(X)
+        items, shares = scaler(X), shares_of(counts)
+        self.neighbours_ = min(self.neighbours or self._best_count(items, shares, groups), len(X))
+        nearest = Neighbours(items, shares, self.smoothing * mean_shares(shares), self.neighbours_)
         # In double precision, or rounding would pick other neighbours in another batch.
-        for distances in _distances(self.scaler_.transform(rows), self.items_.astype(float)):
-            reach = np.partition(distances, last, axis=1)[:, last, None]
-            totals.append((distances <= reach + 1e-8) @ self.shares_)
-        return shares_of(np.concatenate(totals) + self.smoothing * mean_shares(self.shares_))
+        return chain(scaler, Float64(), nearest)
 
-    def _best_count(self, groups: Ints) -> int:
+    def _best_count(self, items: Floats, targets: Floats, groups: Ints) -> int:
         def path(kept: Ints, held: Ints) -> Iterator[Floats]:
-            shares, most = self.shares_[kept], min(NEIGHBOURS[-1], len(kept))
-            blocks = _distances(self.items_[held], self.items_[kept])
+            shares, most = targets[kept], min(NEIGHBOURS[-1], len(kept))
+            blocks = _distances(items[held], items[kept])
             nearest = np.concatenate([_nearest(distances, most) for distances in blocks])
             totals = shares[nearest].cumsum(axis=1)
             prior = self.smoothing * mean_shares(shares)
@@ -79,7 +72,7 @@ class AAKNN(DistributionEstimator):
         folds = validation_splits(groups, self.random_state, enough=MOST_HELD_OUT // 2)
         splits = [(kept, held[:: 1 + len(held) // MOST_HELD_OUT]) for kept, held in folds]
         paths = [path(*split) for split in splits]
-        return NEIGHBOURS[errors_along(paths, splits, self.shares_, len(NEIGHBOURS)).argmin()]
+        return NEIGHBOURS[errors_along(paths, splits, targets, len(NEIGHBOURS)).argmin()]
 
 
 def _distances(rows: Floats, items: Floats) -> Iterator[Floats]:

@@ -9,7 +9,7 @@ from crowdfeel.distribution.base import shares_of
 from crowdfeel.distribution.sa_cpnn import SACPNN
 from crowdfeel.training.checks import NOT_NEGATIVE, WHOLE
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Weights
+from crowdfeel.training.trainable import Weights
 
 if TYPE_CHECKING:
     from torch import Tensor

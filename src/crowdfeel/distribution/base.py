@@ -11,6 +11,7 @@ from crowdfeel.data.dataset import Judgements
 from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.distribution import kl
+from crowdfeel.predictors import Predictor
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.threads import one_scipy_thread
 
@@ -41,16 +42,17 @@ class DistributionEstimator(Estimator):
         counts = _checked_votes(y, len(rows))
         self.n_labels_ = counts.shape[1]
         with one_scipy_thread():
-            self._fit(rows, counts, group_codes(groups, len(rows)), raters)
+            self._end_in(self._fit(rows, counts, group_codes(groups, len(rows)), raters))
         return self
 
     @abstractmethod
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
-        """Learn from checked input."""
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
+        """Learn from checked input, and return the predictor of such rows' shares."""
 
-    @abstractmethod
     def predict(self, X: ArrayLike) -> Floats:
         """Return shape (items, labels): shares that sum to one."""
+        rows = self._new_rows(X)
+        return self.predictor_(rows)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return minus the mean KL divergence, so that higher is better."""

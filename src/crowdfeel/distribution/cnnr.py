@@ -5,11 +5,12 @@ from typing import ClassVar
 import numpy as np
 
 from crowdfeel.arrays import Floats
-from crowdfeel.distribution.base import shares_of
 from crowdfeel.distribution.perceptron import Perceptron
+from crowdfeel.predictors import Floor, Predictor, Weighting, chain
+from crowdfeel.predictors.operations import Array
 from crowdfeel.training.checks import FRACTION
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, Dropout, Weights
+from crowdfeel.training.trainable import Drop, Weights
 
 LEAST = 1e-10
 
@@ -31,12 +32,16 @@ class CNNR(Perceptron):
     def _bias_for(self, shares: Floats) -> Floats:
         return shares * self.n_labels_
 
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
+    def _network(self, weights: Weights, drop: Drop) -> Predictor:
         # Scores count even shares, so that they are near 1 however many labels there are.
-        return self._scores(weights, inputs, drop) / self.n_labels_
+        even_shares = Weighting(np.full(self.n_labels_, 1 / self.n_labels_))
+        return chain(super()._network(weights, drop), even_shares)
+
+    def _outputs(self, scores: Array) -> Array:
+        return scores
 
     def _item_losses(self, outputs: Array, shares: Array) -> Array:
         return (outputs - shares).square().sum(1)
 
-    def _shares(self, outputs: Floats) -> Floats:
-        return shares_of(np.maximum(outputs, self.floor / self.n_labels_ + LEAST))
+    def _link(self) -> Predictor:
+        return Floor(self.floor / self.n_labels_ + LEAST)

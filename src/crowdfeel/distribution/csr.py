@@ -6,9 +6,9 @@ import numpy as np
 
 from crowdfeel.distribution.neural import cross_entropy
 from crowdfeel.distribution.wheel import OnTheWheel
+from crowdfeel.predictors.operations import Array, like
 from crowdfeel.training.checks import FRACTION
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, like
 
 SHARPNESS = 8.0
 """How quickly polarity turns as a vector crosses to the other half of the wheel."""

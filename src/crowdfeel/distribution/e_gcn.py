@@ -11,9 +11,11 @@ from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.neural import NeuralDistribution
 from crowdfeel.distribution.wheel import Positions, label_angles
 from crowdfeel.errors import InputError
+from crowdfeel.predictors import Linear, Predictor, chain
+from crowdfeel.predictors.operations import like, relu
 from crowdfeel.training.checks import COUNT, SHARE, one_of
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, Dropout, Weights, like, log_softmax, relu, xavier
+from crowdfeel.training.trainable import Drop, Weights, xavier
 
 TINY = 1e-12
 
@@ -42,7 +44,7 @@ class EGCN(NeuralDistribution):
     positions: Positions | None = None
     labels: Sequence[str] | None = None
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         own = np.eye(self.n_labels_)
         links = (1 - own) * self._affinities(shares_of(counts))
         self.graph_ = shares_of((1 - self.mixing) * own + self.mixing * shares_of(links + TINY))
@@ -55,7 +57,7 @@ class EGCN(NeuralDistribution):
         # Descriptions of emotions lie close together: it is their differences that matter.
         nodes = nodes - nodes.mean(axis=0)
         self.nodes_ = nodes / (nodes.std() + TINY)
-        super()._fit(X, counts, groups, raters)
+        return super()._fit(X, counts, groups, raters)
 
     def _affinities(self, shares: Floats) -> Floats:
         if self.graph == "votes":
@@ -72,8 +74,7 @@ class EGCN(NeuralDistribution):
             "bias": np.log(mean_shares(shares_of(targets))).astype(np.float32),
         }
 
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
-        graph = like(inputs, self.graph_)
-        nodes = relu(graph @ like(inputs, self.nodes_) @ weights["first"])
-        classifier = graph @ nodes @ weights["second"] / self.hidden
-        return log_softmax(self._features(inputs, drop) @ classifier.T + weights["bias"])
+    def _network(self, weights: Weights, drop: Drop) -> Predictor:
+        graph, nodes = (like(weights["first"], each) for each in (self.graph_, self.nodes_))
+        classifier = graph @ relu(graph @ nodes @ weights["first"]) @ weights["second"]
+        return chain(self._features(drop), Linear(classifier.T / self.hidden, weights["bias"]))

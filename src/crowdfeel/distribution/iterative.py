@@ -13,6 +13,7 @@ from crowdfeel.data.splits import validation_splits
 from crowdfeel.distribution.base import shares_of
 from crowdfeel.distribution.maxent import LinearModel, predicted_shares
 from crowdfeel.distribution.selection import errors_along
+from crowdfeel.predictors import Predictor
 from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import parameters
 
@@ -38,10 +39,11 @@ class IterativeSoftmax(LinearModel):
     def _steps(self, inputs: Floats, shares: Floats) -> Iterator[Floats]:
         """Yield the starting weights, then those after each step, without end."""
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         inputs, shares = self._standardised(X), shares_of(counts)
         self.iterations_ = self.iterations or self._best_count(inputs, shares, groups)
         self.weights_ = next(islice(self._steps(inputs, shares), self.iterations_, None))
+        return self._predictor()
 
     def _best_count(self, inputs: Floats, shares: Floats, groups: Ints) -> int:
         checked = [0, *np.unique(np.geomspace(1, self.max_iterations, 24).round().astype(int))]

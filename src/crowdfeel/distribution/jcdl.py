@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from crowdfeel.distribution.neural import cross_entropy
 from crowdfeel.distribution.perceptron import Perceptron
+from crowdfeel.predictors.operations import Array
 from crowdfeel.training.checks import FRACTION
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array
 
 
 @parameters

@@ -1,11 +1,11 @@
 """The maximum-entropy model, p = softmax(x W + b), which several methods fit in their own ways."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 
 from crowdfeel.arrays import Floats
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares
+from crowdfeel.predictors import Float64, Linear, Predictor, Softmax, chain
 from crowdfeel.training.columns import fit_scaler
 
 
@@ -17,14 +17,13 @@ class LinearModel(DistributionEstimator):
     def _standardised(self, X: Floats) -> Floats:
         """Fit ``scaler_``, and return the training rows as it scales them."""
         self.scaler_ = fit_scaler(X)
-        return self.scaler_.transform(X)
+        return self.scaler_(X)
 
-    def _shares(self, scores: Floats) -> Floats:
-        return softmax(scores, axis=1)
+    def _link(self) -> Predictor:
+        return Softmax()
 
-    def predict(self, X: ArrayLike) -> Floats:
-        rows = self._new_rows(X)
-        return self._shares(scores(self.scaler_.transform(rows), self.weights_))
+    def _predictor(self) -> Predictor:
+        return chain(self.scaler_, Float64(), Linear.of(self.weights_), self._link())
 
 
 def scores(inputs: Floats, weights: Floats) -> Floats:

@@ -1,11 +1,9 @@
 """The baseline that ignores its input."""
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
 from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shares_of
+from crowdfeel.predictors import Constant, Float64, Predictor, chain
 from crowdfeel.training.estimator import parameters
 
 
@@ -15,9 +13,5 @@ class MeanDistribution(DistributionEstimator):
 
     name = "mean"
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
-        self.shares_ = mean_shares(shares_of(counts))
-
-    def predict(self, X: ArrayLike) -> Floats:
-        rows = self._new_rows(X)
-        return np.tile(self.shares_, (len(rows), 1))
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
+        return chain(Float64(), Constant(mean_shares(shares_of(counts))))

@@ -3,18 +3,18 @@
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from array_api_compat import array_namespace
-from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
 from crowdfeel.distribution.base import DistributionEstimator, shares_of
 from crowdfeel.metrics.distribution import kl
+from crowdfeel.predictors import Predictor, Softmax, Weighting, chain
+from crowdfeel.predictors.operations import Array, like, log_softmax
 from crowdfeel.training.checks import NONE, SHARE
 from crowdfeel.training.columns import column_weights
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.neural import NeuralEstimator
-from crowdfeel.training.operations import Array, Dropout, Weights, like
+from crowdfeel.training.trainable import Drop, Weights, dropout
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -43,17 +43,24 @@ class NeuralDistribution(NeuralEstimator[Floats], DistributionEstimator):
     patience: int = 8
     refit: bool = True
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         odds = self._dropout_odds * X.shape[1] / len(X)
         suited = min(odds / (1 + odds), MOST_DROPOUT)
         self.input_dropout_ = suited if self.input_dropout is None else self.input_dropout
         self.column_weights_ = column_weights(X)
         self._fit_head(X, counts, groups)
+        return chain(self._fitted_network(), self._link())
 
-    def _features(self, inputs: Array, drop: Dropout) -> Array:
-        """Return what a head's first layer takes: the weighted columns, less those dropped."""
-        weighted = inputs[:, : self.n_features_in_] * like(inputs, self.column_weights_)
-        return drop(weighted, self.input_dropout_)
+    def _features(self, drop: Drop) -> Predictor:
+        """Return the steps before a head's first layer: columns are weighted, and some dropped."""
+        return chain(Weighting(self.column_weights_), dropout(drop, self.input_dropout_))
+
+    def _forward(self, weights: Weights, inputs: Array, drop: Drop) -> Array:
+        return self._outputs(super()._forward(weights, inputs, drop))
+
+    def _outputs(self, scores: Array) -> Array:
+        """Turn the network's scores into what the loss takes, by default log-probabilities."""
+        return log_softmax(scores)
 
     def _loss(
         self, weights: Weights, outputs: "Tensor", targets: Floats, rng: np.random.Generator
@@ -64,22 +71,14 @@ class NeuralDistribution(NeuralEstimator[Floats], DistributionEstimator):
         """Return each item's loss, as a tensor. By default, KL."""
         return cross_entropy(shares, outputs)
 
-    def _shares(self, outputs: Floats) -> Floats:
-        """Turn outputs, by default log-probabilities, into shares."""
-        return shares_of(np.exp(outputs))
+    def _link(self) -> Predictor:
+        """Return the step to shares, which are the same from scores as from their `_outputs`."""
+        return Softmax()
 
     def _error(self, outputs: Floats, targets: Floats) -> float:
-        return float(kl(shares_of(targets), self._shares(outputs)).mean())
-
-    def predict(self, X: ArrayLike) -> Floats:
-        return self._shares(self._outputs(self._new_rows(X)))
+        return float(kl(shares_of(targets), self._link()(outputs.reshape(len(outputs), -1))).mean())
 
 
 def cross_entropy(shares: Array, log_p: Array) -> Array:
     """Return -sum d ln p for each item, which is KL plus a constant."""
     return -(shares * log_p).sum(-1)
-
-
-def tanh(values: Array) -> Array:
-    """The sigmoid, centred. It makes the same networks, and they learn in fewer steps."""
-    return array_namespace(values).tanh(values)

@@ -13,6 +13,7 @@ from crowdfeel.data.splits import Split, validation_splits
 from crowdfeel.distribution.base import shares_of
 from crowdfeel.distribution.maxent import LinearModel, scores
 from crowdfeel.distribution.selection import best_on_grid, errors_along
+from crowdfeel.predictors import Predictor
 from crowdfeel.training.checks import NONE, POSITIVE
 from crowdfeel.training.columns import principal_axes
 from crowdfeel.training.estimator import parameters
@@ -44,12 +45,12 @@ class PenalisedLinear(LinearModel):
 
     def _trial_shares(self, scores: Floats) -> Floats:
         """Turn the scores of weights from `_solve` into shares, to compare penalties by."""
-        return self._shares(scores)
+        return self._link()(scores)
 
     def _final_weights(self, inputs: Floats, shares: Floats, splits: list[Split]) -> Floats:
         return self._solve(inputs, shares, self.penalty_)
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         inputs, shares = self._standardised(X), shares_of(counts)
         variances, axes = principal_axes(inputs)
         inputs = inputs @ axes
@@ -58,6 +59,7 @@ class PenalisedLinear(LinearModel):
         self.penalty_: float = self.penalty or self._best_penalty(inputs, shares, splits, grid)
         weights = self._final_weights(inputs, shares, splits)
         self.weights_ = np.vstack([axes @ weights[:-1], weights[-1]])
+        return self._predictor()
 
     def _best_penalty(
         self, inputs: Floats, shares: Floats, splits: list[Split], grid: Floats

@@ -7,9 +7,10 @@ import numpy as np
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.neural import NeuralDistribution
+from crowdfeel.predictors import Activation, Linear, Predictor, chain
 from crowdfeel.training.checks import WHOLE
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, Dropout, Weights, log_softmax, relu, xavier
+from crowdfeel.training.trainable import Drop, Weights, xavier
 
 
 @parameters
@@ -21,6 +22,7 @@ class Perceptron(NeuralDistribution):
     """
 
     _rules: ClassVar = {"hidden": WHOLE}
+    _activation: ClassVar = Activation("relu")
 
     hidden: int = 128
 
@@ -41,14 +43,9 @@ class Perceptron(NeuralDistribution):
         """Return the scores that stand for these shares."""
         return np.log(shares)
 
-    def _activate(self, values: Array) -> Array:
-        return relu(values)
-
-    def _scores(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
-        features = self._features(inputs, drop)
+    def _network(self, weights: Weights, drop: Drop) -> Predictor:
+        features = self._features(drop)
         if self.hidden:
-            features = self._activate(features @ weights["hidden"] + weights["hidden_bias"])
-        return features @ weights["output"] + weights["output_bias"]
-
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
-        return log_softmax(self._scores(weights, inputs, drop))
+            hidden = Linear(weights["hidden"], weights["hidden_bias"])
+            features = chain(features, hidden, self._activation)
+        return chain(features, Linear(weights["output"], weights["output_bias"]))

@@ -2,13 +2,14 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit, softmax
+from scipy.special import expit, logit
 
 from crowdfeel.arrays import Floats
 from crowdfeel.data.splits import Split
 from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.maxent import scores, weight_gradient
 from crowdfeel.distribution.penalised import PenalisedLinear, minimise
+from crowdfeel.predictors import Activation, Predictor, Softmax, chain
 from crowdfeel.training.estimator import parameters
 
 
@@ -51,8 +52,8 @@ class PTSVM(PenalisedLinear):
         slopes, offsets = _platt(np.concatenate(margins), truth)
         return np.vstack([weights[:-1] * slopes, weights[-1] * slopes + offsets])
 
-    def _shares(self, scores: Floats) -> Floats:
-        return softmax(log_expit(scores), axis=1)
+    def _link(self) -> Predictor:
+        return chain(Activation("log_sigmoid"), Softmax())
 
 
 def _platt(margins: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -6,10 +6,12 @@ import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.distribution.base import mean_shares, shares_of
-from crowdfeel.distribution.neural import NeuralDistribution, tanh
+from crowdfeel.distribution.neural import NeuralDistribution
+from crowdfeel.predictors import Conditional, Linear, Predictor, chain
+from crowdfeel.predictors.operations import like
 from crowdfeel.training.checks import COUNT
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, Dropout, Weights, like, log_softmax, xavier
+from crowdfeel.training.trainable import Drop, Weights, xavier
 
 
 @parameters
@@ -46,9 +48,11 @@ class SACPNN(NeuralDistribution):
             "output_bias": np.log(mean_shares(shares_of(targets))).astype(np.float32),
         }
 
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
-        # The layer is linear in (item, label), so an item's part is found once for all labels.
-        of_items = self._features(inputs, drop) @ weights["hidden"]
-        of_labels = like(inputs, self._label_codes()) @ weights["label"] + weights["hidden_bias"]
-        scores = tanh(of_items[:, None, :] + of_labels) @ weights["output"]
-        return log_softmax(self._output_gain * scores + weights["output_bias"])
+    def _network(self, weights: Weights, drop: Drop) -> Predictor:
+        codes = like(weights["label"], self._label_codes())
+        scores = Conditional(
+            labels=codes @ weights["label"] + weights["hidden_bias"],
+            weights=self._output_gain * weights["output"],
+            bias=weights["output_bias"],
+        )
+        return chain(self._features(drop), Linear(weights["hidden"]), scores)

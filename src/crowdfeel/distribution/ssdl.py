@@ -7,9 +7,9 @@ import numpy as np
 from crowdfeel.arrays import Floats
 from crowdfeel.distribution.neural import cross_entropy
 from crowdfeel.distribution.wheel import OnTheWheel
+from crowdfeel.predictors.operations import Array, like
 from crowdfeel.training.checks import NOT_NEGATIVE
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, like
 
 
 @parameters

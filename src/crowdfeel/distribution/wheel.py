@@ -10,6 +10,7 @@ from crowdfeel.data.dataset import Judgements
 from crowdfeel.data.labels import canonical
 from crowdfeel.distribution.perceptron import Perceptron
 from crowdfeel.errors import InputError, NotApplicableError, first_few
+from crowdfeel.predictors import Predictor
 from crowdfeel.training.estimator import parameters
 
 Positions: TypeAlias = Mapping[str, float] | Sequence[float]
@@ -31,9 +32,9 @@ class OnTheWheel(Perceptron):
     positions: Positions | None = None
     labels: Sequence[str] | None = None
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         self.angles_ = label_angles(self.name, self.positions, self.labels, self.n_labels_)
-        super()._fit(X, counts, groups, raters)
+        return super()._fit(X, counts, groups, raters)
 
 
 def label_angles(

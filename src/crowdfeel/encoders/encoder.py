@@ -4,7 +4,7 @@ import heapq
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import islice
@@ -89,17 +89,6 @@ class Encoder:
         if not 0 < fps <= MAX_FPS:
             raise InputError(f"fps must be above 0 and at most {MAX_FPS}, but is {fps:g}.")
         return self._rows(pictures, fps, thumbnails)
-
-    @contextmanager
-    def head_start(self, picture: Picture) -> Iterator[None]:
-        """Embed an image into the cache on another core, while the caller does something else."""
-        from crowdfeel.encoders.runtime import is_prepared
-
-        with ThreadPoolExecutor(1) as pool:
-            if is_prepared(self.spec) and not is_video(picture):
-                # Whatever goes wrong here does so again, in the open, when the image is asked for.
-                pool.submit(list, self.embed([picture]))
-            yield
 
     def problems(self, pictures: Iterable[Picture]) -> dict[int, str]:
         """Say quickly which pictures are missing or unreadable, by their place, and why.

@@ -116,10 +116,6 @@ def prepared_graph(spec: EncoderSpec) -> Path:
     return folder / GRAPH_FILE
 
 
-def is_prepared(spec: EncoderSpec) -> bool:
-    return _graph_folder(spec).exists()
-
-
 def discard_graph(spec: EncoderSpec) -> None:
     """Free the space that was taken for an encoder that will not be used again."""
     shutil.rmtree(_graph_folder(spec), ignore_errors=True)

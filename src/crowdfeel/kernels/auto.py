@@ -1,18 +1,20 @@
 """What the default methods for votes and for order share."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from crowdfeel.arrays import Floats
+from crowdfeel.data.dataset import Judgements
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.blend import Blend
-from crowdfeel.kernels.tastes import Tastes
+from crowdfeel.kernels.raters import fit_raters
+from crowdfeel.kernels.tastes import with_rater
+from crowdfeel.predictors import Predictor, Raters, chain
 from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import Estimator, parameters
 
@@ -41,18 +43,11 @@ class Auto(Estimator):
     landmarks: int | None = None
     random_state: int | None = 0
 
-    @abstractmethod
-    def _crowd(self, X: Floats) -> Floats:
-        """Return the crowd's outputs, in shape (rows, outputs)."""
-
-    def _check_values(self, values: Floats) -> None:
-        """Raise `InputError` for a finite number that cannot be a judgement."""
-
     @property
     def rater_names_(self) -> list[str]:
         """The raters that ``predict`` can answer for. There are none unless ``fit`` got some."""
         check_is_fitted(self)
-        return [] if self.tastes_ is None else self.tastes_.names_.tolist()
+        return [] if self.raters_ is None else list(self.raters_.names)
 
     def adapt(self, X: ArrayLike, values: ArrayLike, name: str) -> Self:
         """Return a new estimator that also knows the person who gave these judgements.
@@ -62,38 +57,34 @@ class Auto(Estimator):
             values: Their ratings, or for votes the column of each chosen label.
             name: What ``predict`` is to call them.
         """
-        rows, judgements = self._new_rows(X), np.asarray(values)
-        if judgements.shape != (len(rows),):
-            raise InputError(f"Expected {len(rows)} judgements, but got shape {judgements.shape}.")
-        if judgements.dtype.kind not in "iuf" or not np.isfinite(judgements).all():
-            raise InputError("Expected a finite number for each judgement.")
-        self._check_values(judgements)
-        adapted = copy(self)
-        adapted.tastes_ = self._tastes().adapted(*self._items(rows), judgements, str(name))
+        rows, adapted = self._new_rows(X), copy(self)
+        adapted.raters_ = with_rater(self._known_raters(), rows, values, str(name))
         return adapted
 
     def _start_blend(self) -> None:
-        """Begin a fit with an empty blend, and with no tastes, as those rest on it."""
+        """Begin a fit with an empty blend, and with no raters, as those rest on it."""
         self.blend_ = Blend(
             concept_vectors=self.concept_vectors,
             landmarks=self.landmarks,
             random_state=self.random_state,
         )
-        self.tastes_: Tastes | None = None
+        self.raters_ = None
 
-    def _predict_for(self, X: Floats, raters: str | Sequence[str]) -> Floats:
-        names = [str(rater) for rater in np.atleast_1d(np.asarray(raters, dtype=object))]
-        if not names:
-            raise InputError("Expected at least one rater. Name none to predict for the crowd.")
-        return self._tastes().predict(*self._items(X), names)
+    def _fit_raters(
+        self, X: Floats, crowd: Predictor, outputs: Floats, judgements: Judgements
+    ) -> None:
+        raters = fit_raters(X, self.blend_.space_, crowd, outputs, judgements, self.random_state)
+        traits = chain(self.rounding_, raters.traits)
+        self.raters_ = replace(raters, crowd=chain(self.rounding_, crowd), traits=traits)
 
-    def _items(self, X: Floats) -> tuple[Floats, Floats]:
-        return self.blend_.space_.transform(X.astype(float)), self._crowd(X)
+    def _predict_for(self, X: ArrayLike, raters: str | Sequence[str] | None) -> Floats:
+        rows = self._new_rows(X)
+        return (self.predictor_ if raters is None else self._known_raters().only(raters))(rows)
 
-    def _tastes(self) -> Tastes:
-        if self.tastes_ is None:
+    def _known_raters(self) -> Raters:
+        if self.raters_ is None:
             raise InputError(
                 "The model knows no raters. Train it on single judgements, and name the column "
                 "that says who gave each with --rater."
             )
-        return self.tastes_
+        return self.raters_

@@ -1,59 +1,34 @@
 """Three families of functions. A ridge fit on each is the mean of a Gaussian process."""
 
-from abc import abstractmethod
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from crowdfeel.arrays import Floats
-from crowdfeel.kernels.spaces import in_batches, sample_of
-from crowdfeel.training.estimator import Estimator, parameters
-from crowdfeel.training.operations import like
+from crowdfeel.kernels.spaces import sample_of
+from crowdfeel.predictors import Kernel, Linear, Predictor, Ramps, chain
 
 JITTER = 1e-5
-
-
-class Basis(Estimator):
-    """Functions of a space's coordinates, of which a model is a weighted sum."""
-
-    @abstractmethod
-    def fit(self, points: Floats) -> Self: ...
-
-    @abstractmethod
-    def transform(self, points: Floats) -> Floats:
-        """Return each function's value at each point."""
-
-    def sums(self, points: Floats, weights: Floats) -> Floats:
-        """Return weighted sums of the functions. The last row of ``weights`` holds the biases."""
-        # A kernel's weights are large and cancel each other, which takes double precision.
-        return (
-            in_batches(lambda part: self.transform(part.astype(float)) @ weights[:-1], points)
-            + weights[-1]
-        )
-
-    def features(self, points: Floats) -> "Features":
-        return Features(self, points, self._whitening())
-
-    def _whitening(self) -> Floats | None:
-        """Return the mixtures of the functions whose weights are independent a priori."""
-        return None
+SHARPNESS = 0.9
+MOST_RAMPS_PER_COLUMN = 12
 
 
 class Features:
     """A basis at the training points, in the form that a ridge penalty is meant for.
 
+    Args:
+        basis: Functions of a space's coordinates, of which a model is a weighted sum.
+
     Attributes:
         values: Shape (points, features), centred, with variances that add up to 1.
     """
 
-    def __init__(self, basis: Basis, points: Floats, whitening: Floats | None) -> None:
-        self.whitening = whitening
-        if whitening is None:
-            self.values = in_batches(basis.transform, points)
-        else:
-            mixtures = like(points, whitening)
-            self.values = in_batches(lambda part: basis.transform(part) @ mixtures, points)
+    def __init__(self, basis: Predictor, points: Floats) -> None:
+        self.whitening = _whitening(basis) if isinstance(basis, Kernel) else None
+        mixed = basis if self.whitening is None else chain(basis, Linear(self.whitening))
+        values = mixed(points)
+        self.values = values.copy() if np.may_share_memory(values, points) else values
         self.mean = self.values.mean(axis=0, dtype=float)
         self.values -= self.mean
         squares = np.einsum("ij,ij->i", self.values, self.values)
@@ -61,85 +36,50 @@ class Features:
         self.values /= self.scale
 
     def of_basis(self, weights: Floats) -> Floats:
-        """Turn weights of the features into weights for `Basis.sums`."""
+        """Turn weights of the features into those of the basis, with the biases as the last row.
+
+        A kernel's are large and cancel each other, so predicting with them takes double precision.
+        """
         scaled = weights.astype(float) / self.scale
         unmixed = scaled if self.whitening is None else self.whitening @ scaled
         return np.vstack([unmixed, -self.mean @ scaled])
 
 
-class Lines(Basis):
+def lines() -> Predictor:
     """The coordinates themselves: the linear model."""
-
-    def fit(self, points: Floats) -> Self:
-        return self
-
-    def transform(self, points: Floats) -> Floats:
-        return points
+    return chain()
 
 
-@parameters
-class Ramps(Basis):
-    """For each column, ramps from one quantile to the next: the additive model.
+def ramps(points: Floats, count: int = MOST_RAMPS_PER_COLUMN) -> Ramps:
+    """For each column, up to ``count`` ramps from one quantile to the next: the additive model.
 
     Their sum is any broken line, with a random walk over the column's ranks as its prior. So it
     suits skewed columns, thresholds and saturation, and stays level beyond the training values.
-
-    Parameters:
-        count: The most ramps for one column.
     """
-
-    count: int = 12
-
-    def fit(self, points: Floats) -> Self:
-        sample = sample_of(points)
-        quantiles = np.quantile(sample, np.linspace(0, 1, self.count + 1), axis=0, method="nearest")
-        widths = np.diff(quantiles, axis=0)
-        steps, self.columns_ = np.nonzero(widths > 0)
-        self.starts_, self.widths_ = quantiles[steps, self.columns_], widths[steps, self.columns_]
-        return self
-
-    def transform(self, points: Floats) -> Floats:
-        return (points[:, self.columns_] - self.starts_).clip(0, self.widths_) / self.widths_
+    levels = np.linspace(0, 1, count + 1)
+    quantiles = np.quantile(sample_of(points), levels, axis=0, method="nearest")
+    widths = np.diff(quantiles, axis=0)
+    steps, columns = np.nonzero(widths > 0)
+    return Ramps(columns, quantiles[steps, columns], widths[steps, columns])
 
 
-@parameters
-class Landmarks(Basis):
-    """Likeness to some of the training points, by the kernel (1 + sharpness |a - b|^2 / 4)^-4.
+def landmarks(points: Floats, count: int, seed: int | None, levels_off: bool = False) -> Kernel:
+    """Likeness to ``count`` of the points, by a rational quadratic kernel.
 
-    This rational quadratic kernel is a mixture of Gaussian kernels of many widths. With every
-    point as a landmark the process is exact. With fewer it is Nystrom's approximation, whose
-    cost is linear in the number of points.
+    That is a mixture of Gaussian kernels of many widths. With every point as a landmark the
+    process is exact. With fewer it is Nystrom's approximation, whose cost is linear in the
+    number of points.
 
-    Parameters:
-        count: The most landmarks.
-        sharpness: How quickly likeness falls with distance.
-        levels_off: Stay level beyond each coordinate's training values. Likeness alone fades
-            there, which would turn a trend back toward the mean.
-        random_state: The seed that picks the landmarks.
+    Args:
+        levels_off: Stay level beyond each coordinate's training values.
     """
+    rows = np.random.default_rng(seed).permutation(len(points))[:count]
+    ends = np.array([points.min(axis=0), points.max(axis=0)]) if levels_off else None
+    return Kernel(points[rows].astype(np.float16), "rational", SHARPNESS, ends)
 
-    count: int = 1024
-    sharpness: float = 0.9
-    levels_off: bool = False
-    random_state: int | None = 0
 
-    def fit(self, points: Floats) -> Self:
-        rows = np.random.default_rng(self.random_state).permutation(len(points))[: self.count]
-        self.landmarks_ = points[rows].astype(np.float16)
-        if self.levels_off:
-            self.ends_ = np.array([points.min(axis=0), points.max(axis=0)])
-        return self
-
-    def transform(self, points: Floats) -> Floats:
-        return self._likeness(points.clip(*self.ends_) if self.levels_off else points)
-
-    def _likeness(self, points: Floats) -> Floats:
-        landmarks = like(points, self.landmarks_)
-        squares = np.square(points).sum(axis=1)[:, None] + np.square(landmarks).sum(axis=1)
-        squares -= 2 * points @ landmarks.T
-        return 1 / np.square(np.square(1 + self.sharpness / 4 * squares))
-
-    def _whitening(self) -> Floats:
-        identity = np.eye(len(self.landmarks_))
-        kernel = self._likeness(self.landmarks_.astype(float)) + JITTER * identity
-        return solve_triangular(np.linalg.cholesky(kernel), identity, lower=True).T
+def _whitening(kernel: Kernel) -> Floats:
+    """Return the mixtures of the functions whose weights are independent a priori."""
+    identity = np.eye(len(kernel.points))
+    gram = replace(kernel, ends=None).forward(kernel.points.astype(float)) + JITTER * identity
+    return solve_triangular(np.linalg.cholesky(gram), identity, lower=True).T

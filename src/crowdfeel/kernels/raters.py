@@ -1,55 +1,118 @@
-"""How a rater's tastes show in their ratings, and in their votes."""
+"""How raters differ: a hierarchical model, fitted by EM.
+
+Each rater's weights are drawn from N(0, S), and the covariance S is learned from all raters. It
+knows which tastes go together, and so lets a few judgements say much about a new person.
+"""
+
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
+import pandas as pd
 
-from crowdfeel.arrays import Floats
-from crowdfeel.kernels.tastes import Seen, Tastes
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judgements
+from crowdfeel.kernels.bases import Features, landmarks
+from crowdfeel.kernels.spaces import sample_of
+from crowdfeel.kernels.tastes import Seen, best_weights, newton_step
+from crowdfeel.predictors import Constant, Float64, Join, Linear, Predictor, Raters, chain
+from crowdfeel.progress import track
+
+LANDMARKS = 512
+MOST_TRAITS = 64
+MOST_WEIGHTS = 128
+
+ROUNDS = 8
+MOST_RATERS = 500
+MOST_JUDGEMENTS = 500
+"""The covariance is learned from this many raters, and this many judgements of each."""
+
+USUAL_VARIANCES = np.array([0.05, 0.2, 0.3])
+"""Of the weight on the crowd's output, on the constant, and on each component."""
+
+PLAIN_RATERS = 20
+"""The covariance is shrunk as if by this many raters whose tastes do not go together."""
 
 LEAST_NOISE = 1e-3
 
 
-class RatingTastes(Tastes):
-    """A rating is the rater's output plus Gaussian noise, of the variance ``noise_``."""
+def fit_raters(
+    X: Floats,
+    space: Predictor,
+    crowd: Predictor,
+    outputs: Floats,
+    judgements: Judgements,
+    seed: int | None,
+) -> Raters:
+    """Learn each rater's weights, from ratings or, where there are several outputs, from votes.
 
-    def _fit_unit(self, values: Floats) -> float:
-        unit = float(values.std()) or 1.0
-        self.noise_ = unit**2 / 2
-        return unit
+    Args:
+        space: From the rows to points, among which distance means something.
+        outputs: What ``crowd`` says of the rows, or would have without having seen them.
+    """
+    rng, width = np.random.default_rng(seed), outputs.shape[1]
+    components = _components(sample_of(space(X)), width, seed)
+    to_traits = chain(Float64(), Join((Constant(np.ones(1)), chain(space, components))))
+    traits = to_traits(X)
+    codes, names = pd.factorize(np.asarray(judgements.raters).astype(str))
+    own = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
-    def _derivatives(
-        self, outputs: Floats, design: Floats, values: Floats
-    ) -> tuple[Floats, Floats]:
-        slopes = design[:, 0]
-        return (values - outputs[:, 0]) @ slopes / self.noise_, slopes.T @ slopes / self.noise_
+    def seen(places: Ints) -> Seen:
+        rows = judgements.rows[places]
+        return Seen(traits[rows], outputs[rows], judgements.values[places])
 
-    def _expected(self, outputs: Floats) -> Floats:
-        return outputs
+    kinds = np.repeat([0, 1, 2], [1, width, (traits.shape[1] - 1) * width])
+    unit = 1.0 if width > 1 else float(judgements.values.std()) or 1.0
+    raters = Raters(
+        crowd=crowd,
+        traits=to_traits,
+        names=(),
+        weights=np.zeros((0, len(kinds))),
+        centre=outputs.mean(axis=0),
+        unit=unit,
+        precision=np.diag(1 / USUAL_VARIANCES[kinds]),
+        noise=None if width > 1 else unit**2 / 2,
+    )
+    busiest = sorted(own, key=len, reverse=True)[:MOST_RATERS]
+    sample = [seen(rng.permutation(places)[:MOST_JUDGEMENTS]) for places in busiest]
+    raters = _with_covariance(raters, sample, kinds)
+    weights = [best_weights(raters, seen(places)) for places in track(own, "Learning raters")]
+    return replace(raters, names=tuple(map(str, names)), weights=np.array(weights))
 
-    def _fit_noise(self, raters: list[Seen], weights: Floats, freedom: float) -> None:
-        errors = np.concatenate(
-            [
-                seen.values - self._outputs(own, seen.traits, seen.crowd)[:, 0]
-                for own, seen in zip(weights, raters, strict=True)
-            ]
-        )
-        noise = float(errors @ errors) / max(len(errors) - freedom, 1)
-        self.noise_ = max(noise, LEAST_NOISE * self.unit_**2)
+
+def _components(points: Floats, outputs: int, seed: int | None) -> Predictor:
+    """Return the main components of a kernel on the points."""
+    kernel = landmarks(points, LANDMARKS, seed)
+    features = Features(kernel, points)
+    axes = np.linalg.eigh((features.values.T @ features.values).astype(float))[1][:, ::-1]
+    traits = np.clip(MOST_WEIGHTS // outputs, 2, MOST_TRAITS)
+    return chain(kernel, Linear.of(features.of_basis(axes[:, : traits - 1])))
 
 
-class VotingTastes(Tastes):
-    """A vote is drawn from the softmax of the rater's outputs."""
+def _with_covariance(raters: Raters, sample: list[Seen], kinds: Ints) -> Raters:
+    weights = np.zeros((len(sample), len(kinds)))
+    for _ in track(range(ROUNDS), "Learning how raters differ"):
+        doubts = np.zeros_like(raters.precision)
+        for own, seen in zip(weights, sample, strict=True):
+            step, curvature = newton_step(raters, own, seen)
+            own += step
+            doubts += np.linalg.inv(curvature)
+        freedom = weights.size - np.vdot(doubts, raters.precision)
+        moments = weights.T @ weights + doubts
+        by_kind = np.bincount(kinds, moments.diagonal()) / np.bincount(kinds)
+        plain = np.diag((by_kind + USUAL_VARIANCES)[kinds] / (len(sample) + 1))
+        covariance = (moments + PLAIN_RATERS * plain) / (len(sample) + PLAIN_RATERS)
+        noise = None if raters.noise is None else _noise(raters, sample, weights, freedom)
+        raters = replace(raters, precision=np.linalg.inv(covariance), noise=noise)
+    return raters
 
-    def _fit_unit(self, values: Floats) -> float:
-        return 1.0
 
-    def _derivatives(
-        self, outputs: Floats, design: Floats, values: Floats
-    ) -> tuple[Floats, Floats]:
-        chances = softmax(outputs, axis=1)
-        centred = design - chances[:, None, :] @ design
-        roots = (np.sqrt(chances)[:, :, None] * centred).reshape(-1, design.shape[2])
-        return centred[np.arange(len(values)), values.astype(int)].sum(axis=0), roots.T @ roots
-
-    def _expected(self, outputs: Floats) -> Floats:
-        return softmax(outputs, axis=1)
+def _noise(raters: Raters, sample: list[Seen], weights: Floats, freedom: float) -> float:
+    """Return the variance that the weights leave, given the degrees of freedom that they took."""
+    errors = np.concatenate(
+        [
+            seen.values - raters.outputs(own, seen.traits, seen.crowd)[:, 0]
+            for own, seen in zip(weights, sample, strict=True)
+        ]
+    )
+    noise = errors @ errors / max(len(errors) - freedom, 1)
+    return float(max(noise, LEAST_NOISE * raters.unit**2))

@@ -9,8 +9,6 @@ from functools import cache
 from typing import TypeAlias
 
 import numpy as np
-from scipy.fft import dctn
-from scipy.spatial import KDTree
 
 from crowdfeel.arrays import Flags, Floats, Ints, joined
 from crowdfeel.media.thumbnails import Thumbnails
@@ -70,6 +68,8 @@ def copy_groups(thumbnails: Thumbnails) -> Ints:
 
 def _matches(thumbnails: Thumbnails, known: Signatures, own: Ints | None = None) -> Ints:
     """Return the rows of a picture and of a signature that match, but for the picture's ``own``."""
+    from scipy.spatial import KDTree
+
     usable = np.flatnonzero(_length(_grey(known)) > FLAT)
     tree, found = KDTree(_outlines(known[usable])), [np.empty((0, 2), int)]
     for rows in _parts(len(thumbnails)):
@@ -140,6 +140,8 @@ def _patches(planes: Floats, windows: Floats, count: int) -> Floats:
 @cache
 def _sums() -> Floats:
     """Return the map from grey patches to `GREY` sums, whose length is about their deviation."""
+    from scipy.fft import dctn
+
     patches = np.eye(GREY_PATCHES**2, dtype=np.float32).reshape(-1, GREY_PATCHES, GREY_PATCHES)
     waves = dctn(patches, axes=(1, 2), norm="ortho").reshape(len(patches), -1) / GREY_PATCHES
     lowest_first = np.argsort(np.indices(patches.shape[1:]).max(axis=0).ravel(), kind="stable")

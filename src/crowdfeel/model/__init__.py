@@ -1,1 +1,1 @@
-"""An encoder, an estimator and the names of things: train, predict, save and load."""
+"""A trained model: training it, predicting with it, and saving, opening and exporting it."""

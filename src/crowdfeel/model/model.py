@@ -16,68 +16,50 @@ from crowdfeel.data.new_items import in_order
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
-from crowdfeel.media.copies import Signatures, are_copies, signatures_of
+from crowdfeel.files import check_output, written_output
+from crowdfeel.finetune.encoder import TunedEncoder
+from crowdfeel.kernels.tastes import with_rater
+from crowdfeel.media.copies import are_copies, signatures_of
 from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.model import storage
-from crowdfeel.model.baseline import Prior
-from crowdfeel.model.batches import Batch, feature_batches, picture_batches
-from crowdfeel.model.card import model_html
-from crowdfeel.model.examples import Examples, gather, row_fingerprints
-from crowdfeel.model.familiarity import Familiarity
-from crowdfeel.model.finetune import TunedEncoder
-from crowdfeel.model.inputs import Inputs, feature_rows_in
-from crowdfeel.model.intervals import ENDS, Intervals
-from crowdfeel.model.recipe import check_label_names
-from crowdfeel.model.rereading import read_as_trained
-from crowdfeel.training.estimator import Estimator
+from crowdfeel.model.contents import Contents
+from crowdfeel.predictors import Raters
+from crowdfeel.vectors.batches import (
+    ENDS,
+    Batch,
+    check_label_names,
+    feature_batches,
+    picture_batches,
+)
+from crowdfeel.vectors.examples import Examples, gather, row_fingerprints
+from crowdfeel.vectors.inputs import Inputs, feature_rows_in
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Model:
-    """An encoder, an estimator and the names of things. `train` and `load` make one.
+class Model(Contents):
+    """An encoder, a predictor and the names of things. `train` and `load` make one.
 
     Attributes:
-        estimator: Turns vectors into shares or scores.
         encoder: Turns pictures into vectors. None for a model of feature rows.
-        labels: What the shares are of. None for a ranker.
-        features: The columns that a model of feature rows reads.
-        prior: The mean and the range of the training judgements.
-        familiarity: Tells which items are unfamiliar.
-        intervals: Tells how far to trust a prediction.
-        fingerprints: Hashes of the training items.
-        signatures: What tells a resized, re-saved or cropped copy of a training picture.
-        groups: Hashes of the names of their groups.
-        summary: How the model was trained, and how it did on held-out items.
+        estimator: What `train` fitted, to look into. It is not saved, and nothing is asked of it.
     """
 
-    estimator: Estimator
     encoder: Encoder | None
-    labels: tuple[str, ...] | None
-    features: tuple[str, ...] | None
-    prior: Prior
-    familiarity: Familiarity
-    intervals: Intervals | None = None
-    fingerprints: Ints
-    signatures: Signatures | None = None
-    groups: Ints
-    summary: dict[str, Any]
+    estimator: Any = None
 
     def __repr__(self) -> str:
         source = self.encoder.spec.name if self.encoder else f"{len(self.features or ())} features"
-        return f"<Model {self.estimator.name}: {source} to {', '.join(self.outputs)}>"
+        return f"<Model {self.training.method}: {source} to {', '.join(self.outputs)}>"
 
     def _repr_html_(self) -> str:
-        return model_html(self)
+        from crowdfeel.report.card import model_html
 
-    @property
-    def outputs(self) -> list[str]:
-        """The columns that hold the prediction."""
-        return list(self.labels or ["score"])
+        return model_html(self, faces=bool(self.encoder and self.encoder.faces))
 
     @property
     def layout(self) -> Layout:
         """What the training data's file was taken to mean."""
-        return Layout(**self.summary["layout"])
+        return self.training.layout
 
     def predict(
         self,
@@ -120,7 +102,7 @@ class Model:
         if uncertainty:
             check_label_names(self.labels or ())
         if raters:
-            self._check_knows_raters()
+            self._known_raters().only(raters)
         for batch in self.batches(inputs, fps, item):
             yield batch.table(self._columns(batch.vectors, uncertainty, raters))
 
@@ -136,16 +118,18 @@ class Model:
 
     def read(self, source: Source, **options: Any) -> Judged:
         """Read judgements as the training data was read. The options are those of the readers."""
+        from crowdfeel.model.rereading import read_as_trained  # Predicting needs no readers.
+
         return read_as_trained(self, source, options)
 
     def predict_vectors(
         self, vectors: Floats, raters: Sequence[str] | None = None
     ) -> tuple[Floats, Floats]:
-        """Return the estimator's predictions, and a doubt of each that is 0 for a familiar item."""
-        if len(vectors) == 0:
-            return self.prior.predict_mean(0), np.empty(0)
-        for_raters = {"raters": [raters] if isinstance(raters, str) else raters} if raters else {}
-        return self.estimator.predict(vectors, **for_raters), self.familiarity.doubt(vectors)
+        """Return the predictions, and a doubt of each that is 0 for a familiar item."""
+        values: Floats = np.empty((0, len(self.outputs)))
+        if len(vectors):
+            values = (self._known_raters().only(raters) if raters else self.predictor)(vectors)
+        return values if len(self.outputs) > 1 else values[:, 0], self.familiarity.doubt(vectors)
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""
@@ -169,47 +153,61 @@ class Model:
         self, fingerprints: Ints, vectors: Floats, thumbnails: Thumbnails | None = None
     ) -> Flags:
         """Tell which items it was trained on, be it as another copy of the picture."""
-        is_same = np.isin(self._fingerprints(fingerprints, vectors), self.fingerprints)
-        if thumbnails is not None and self.signatures is not None:
-            is_same[~is_same] = are_copies(thumbnails[~is_same], self.signatures)
+        is_same = np.isin(self._fingerprints(fingerprints, vectors), self.seen.fingerprints)
+        if thumbnails is not None and self.seen.signatures is not None:
+            is_same[~is_same] = are_copies(thumbnails[~is_same], self.seen.signatures)
         return is_same
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> "Model":
         """Return a model that also knows the rater ``name``, from a few of their judgements."""
-        self._check_knows_raters()
+        raters = self._known_raters()
         examples = self.examples(judgements, skip_unreadable)
         dataset, vectors = examples.dataset, examples.vectors
         if isinstance(dataset, Votes):
             if dataset.voters is None:
                 raise InputError("One person's votes are needed, but these are shares.")
             rows, values = np.repeat(np.nonzero(dataset.counts), _cast(dataset), axis=1)
-            estimator = self.estimator.adapt(vectors[rows], values, name)
+            raters = with_rater(raters, vectors[rows], values, str(name))
         elif dataset.scores is None:
             raise InputError("One person's ratings are needed. Name their column with --score.")
         else:
-            estimator = self.estimator.adapt(vectors, dataset.scores, name)
+            raters = with_rater(raters, vectors, dataset.scores, str(name))
         fingerprints = np.union1d(
-            self.fingerprints, self._fingerprints(examples.fingerprints, vectors)
+            self.seen.fingerprints, self._fingerprints(examples.fingerprints, vectors)
         )
-        signatures = self.signatures
+        signatures = self.seen.signatures
         if examples.thumbnails is not None:
             added = signatures_of(examples.thumbnails)
             signatures = added if signatures is None else np.vstack([signatures, added])
-        return replace(self, estimator=estimator, fingerprints=fingerprints, signatures=signatures)
+        seen = replace(self.seen, fingerprints=fingerprints, signatures=signatures)
+        return replace(self, raters=raters, seen=seen, estimator=None)
 
     def save(self, folder: str | Path) -> None:
         """Write the model atomically, to a new or empty folder or over an earlier model."""
-        storage.save(self, Path(folder))
+        storage.save(self, self.encoder, Path(folder))
         if isinstance(self.encoder, TunedEncoder):
             self.encoder.checkpoint.remove()
 
-    def _fingerprints(self, fingerprints: Ints, vectors: Floats) -> Ints:
-        return fingerprints if self.encoder else row_fingerprints(vectors, self.estimator.shift_)
+    def export(self, file: str | Path, *, overwrite: bool = False) -> None:
+        """Write one ONNX file, from ``image`` or ``rows`` to the ``values`` of `predict`.
 
-    def _check_knows_raters(self) -> None:
-        names = getattr(self.estimator, "rater_names_", None)
-        if names is None or len(names) == 0:
+        Args:
+            overwrite: Replace a file that crowdfeel did not write, or that has changed since.
+        """
+        from crowdfeel.model.export import onnx_model
+
+        check_output(Path(file), [".onnx"], overwrite)
+        graph = onnx_model(self, self.encoder)
+        with written_output(Path(file), overwrite) as draft:
+            draft.write_bytes(graph.SerializeToString())
+
+    def _fingerprints(self, fingerprints: Ints, vectors: Floats) -> Ints:
+        return fingerprints if self.encoder else row_fingerprints(vectors, self.seen.rounding)
+
+    def _known_raters(self) -> Raters:
+        if self.raters is None:
             raise InputError("This model knows no raters. Train the method auto with --rater.")
+        return self.raters
 
     def _columns(
         self, vectors: Floats, uncertainty: bool, raters: Sequence[str] | None

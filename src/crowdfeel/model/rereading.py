@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crowdfeel.data.dataset import Judged, Rankings
 from crowdfeel.data.exports.export import Export
@@ -14,20 +14,19 @@ from crowdfeel.data.reading import holds_traces, opened, read_judged
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError
+from crowdfeel.learning.record import Training
+from crowdfeel.model.contents import Contents
 from crowdfeel.names import folded
 from crowdfeel.progress import log
-
-if TYPE_CHECKING:
-    from crowdfeel.model.model import Model
 
 _FOR_TRACES = ("window", "lag", "normalise")
 _COLUMNS = ("item", "group", "time", "question", "count")
 _ANSWERS = ("labels", "votes", "score", "rater_columns", "sides", "winner", "loser", "wins")
 
 
-def read_as_trained(model: "Model", source: Source, keywords: dict[str, Any]) -> Judged:
+def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -> Judged:
     """Fill in what the model knows, as far as it fits the source. Given options win."""
-    options, layout = Options.of(**keywords), model.layout
+    options, layout = Options.of(**keywords), model.training.layout
     given = {name: value for name, value in keywords.items() if value is not None}
     trained, export = dict(layout.options), opened(source, options)
     usual: dict[str, Any] = {
@@ -49,15 +48,15 @@ def read_as_trained(model: "Model", source: Source, keywords: dict[str, Any]) ->
     elif options.pairs is not None:
         answers.pop("score", None)
     elif layout.kind != "pairs" and not given.keys() & _ANSWERS:
-        usual["score"] = model.summary["quality"] or trained.get("score")
+        usual["score"] = model.training.quality or trained.get("score")
     return _with_trained_group(
         _read(source if options.pairs is not None else export, usual, answers, given), layout
     )
 
 
-def note_differences(model: "Model", dataset: Judged) -> None:
+def note_differences(training: Training, dataset: Judged) -> None:
     """Say where judgements were read otherwise than the model's own, as the figures then differ."""
-    trained, quality = model.layout.options, model.summary["quality"]
+    trained, quality = training.layout.options, training.quality
     for name in _FOR_TRACES if dataset.layout.kind == "traces" else ():
         if name in trained and (own := dataset.layout.options.get(name)) != trained[name]:
             log.warning(

@@ -13,29 +13,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import safetensors.numpy
 
 from crowdfeel.encoders.cache import stamp
+from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import DRAFT_PREFIX, check_parent, locked, scratch_folder, written_atomically
-from crowdfeel.model.migration import migrated
-
-if TYPE_CHECKING:
-    from crowdfeel.model.model import Model
-    from crowdfeel.model.state import Tensors
+from crowdfeel.model.contents import Contents
+from crowdfeel.model.migration import contents_of_format_1
+from crowdfeel.model.packing import UnknownKindError, pack, unpack
 
 FORMAT = "crowdfeel-model"
 VERSION = 2
 MANIFEST = "model.json"
 
-PACKED = (
-    *("summary", "estimator", "prior", "familiarity", "intervals"),
-    *("fingerprints", "signatures", "groups"),
-)
+VIEWS = ["pooled"]
+"""What is taken from an encoder. A vector is these, of one encoder after another."""
+
 OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}")
 
 
@@ -49,37 +47,32 @@ def check_destination(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not a crowdfeel model. Name a new folder.")
 
 
-def save(model: "Model", folder: Path) -> None:
+def save(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
     check_destination(folder)
     if not folder.exists():
         try:
             with written_atomically(folder) as draft:
-                _write(model, draft)
+                _write(contents, encoder, draft)
             return
         except OSError:
             if not _manifest(folder):  # Otherwise another save made the folder meanwhile.
                 raise
     with locked(folder):
-        _write(model, folder)
+        _write(contents, encoder, folder)
 
 
-@contextmanager
-def opened(folder: Path) -> Iterator[dict[str, Any]]:
-    """Yield a model's checked manifest. What then fails to fit is reported as damage."""
+def read(folder: Path) -> tuple[Contents, Encoder | None]:
+    """Return a saved model's checked contents, and its encoder as it was in training."""
     while True:
         before = stamp(folder / MANIFEST)
         try:
-            manifest = _read_whole(folder)
-            break
+            return _read(folder)
         except InputError:
             if stamp(folder / MANIFEST) == before:
                 raise
-    with _reporting_damage(folder):
-        yield migrated(manifest)
 
 
-def _read_whole(folder: Path) -> dict[str, Any]:
-    """Return the manifest with the weights under ``tensors``, once all its files prove right."""
+def _read(folder: Path) -> tuple[Contents, Encoder | None]:
     manifest = _manifest(folder)
     if manifest is None:
         raise InputError(
@@ -97,12 +90,29 @@ def _read_whole(folder: Path) -> dict[str, Any]:
         weights = _own_file(folder, manifest["weights"]).read_bytes()
         if _weights_name(weights) != manifest["weights"]:
             raise ValueError(f"{manifest['weights']} has changed")
-        if manifest["backbone"]:
-            spec = read_spec(manifest, folder)
-            backbone = Path(spec.name)
-            if not backbone.is_dir() or content_revision(backbone) != spec.revision:
-                raise ValueError(f"{backbone.name} is missing or has changed")
-        return manifest | {"tensors": safetensors.numpy.load(weights)}
+        arrays = safetensors.numpy.load(weights)
+        if manifest["version"] == 1:
+            contents = contents_of_format_1(manifest, arrays)
+            spec = manifest["encoder"]
+            entries = [spec | {key: manifest[key] for key in ("faces", "backbone")}] if spec else []
+        else:
+            contents, entries = unpack(Contents, manifest["model"], arrays), manifest["encoders"]
+        if len(entries) > 1 or any(entry.get("views", VIEWS) != VIEWS for entry in entries):
+            raise UnknownKindError("several encoders or views")
+        encoder = _read_encoder(entries[0], folder) if entries else None
+        contents.check(encoder.spec.width if encoder else len(contents.features or ()))
+        return contents, encoder
+
+
+def _read_encoder(entry: dict[str, Any], folder: Path) -> Encoder:
+    own = ("faces", "backbone", "views")
+    spec = EncoderSpec.from_json({key: value for key, value in entry.items() if key not in own})
+    if entry["backbone"]:
+        backbone = _own_file(folder, entry["backbone"]).absolute()
+        if not backbone.is_dir() or content_revision(backbone) != spec.revision:
+            raise ValueError(f"{backbone.name} is missing or has changed")
+        spec = replace(spec, name=str(backbone))
+    return Encoder(spec, entry["faces"])
 
 
 @contextmanager
@@ -111,77 +121,61 @@ def _reporting_damage(folder: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except UnknownKindError as error:
+        raise InputError(
+            f"{folder} needs {error}, which this crowdfeel does not have. "
+            "Use the version that trained it."
+        ) from None
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The model {folder} is damaged ({error}). Restore a copy.") from error
 
 
-def read_spec(manifest: dict[str, Any], folder: Path) -> EncoderSpec:
-    """Return the encoder of a model of pictures."""
-    spec = EncoderSpec.from_json(manifest["encoder"])
-    if not manifest["backbone"]:
-        return spec
-    return replace(spec, name=str(_own_file(folder, manifest["backbone"]).absolute()))
-
-
-def read_tensors(manifest: dict[str, Any], folder: Path) -> "Tensors":
-    return manifest["tensors"]
-
-
-def read_parts(manifest: dict[str, Any], tensors: "Tensors", folder: Path) -> dict[str, Any]:
-    """Return all the fields of a model but its encoder."""
-    from crowdfeel.model.state import UnknownEstimatorError, unpack
-
-    names = {key: manifest[key] and tuple(manifest[key]) for key in ("labels", "features")}
-    try:
-        return names | {name: unpack(manifest[name], tensors) for name in PACKED}
-    except UnknownEstimatorError as error:
-        raise InputError(
-            f"{folder} needs the estimator {error}, which this crowdfeel does not have. "
-            "Use the version that trained it."
-        ) from None
-
-
 def checksum(manifest: dict[str, Any]) -> str:
-    """Hash all but the encoder's name, which is a folder's path that its owner may have to mend."""
-    encoder = manifest["encoder"] and manifest["encoder"] | {"name": None}
-    text = json.dumps(manifest | {"encoder": encoder, "checksum": None}, sort_keys=True)
+    """Hash all but an encoder's name, which is a folder's path that its owner may have to mend."""
+    if manifest["version"] == 1:
+        unnamed = {"encoder": manifest["encoder"] and manifest["encoder"] | {"name": None}}
+    else:
+        unnamed = {"encoders": [entry | {"name": None} for entry in manifest["encoders"]]}
+    text = json.dumps(manifest | unnamed | {"checksum": None}, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _write(model: "Model", folder: Path) -> None:
-    from crowdfeel.model.state import pack
-
-    tensors: Tensors = {}
-    packed = {name: pack(getattr(model, name), tensors, name) for name in PACKED}
-    weights = safetensors.numpy.save(tensors)
-    manifest = {
-        "format": FORMAT,
-        "version": VERSION,
-        "labels": model.labels,
-        "features": model.features,
-        "encoder": model.encoder and model.encoder.spec.to_json(),
-        "faces": bool(model.encoder and model.encoder.faces),
-        "backbone": None,
-        "weights": _weights_name(weights),
-        **packed,
-    }
-    with written_atomically(folder / manifest["weights"]) as draft:
-        draft.write_bytes(weights)
-    if model.encoder and model.summary["tuning"]:
-        spec = model.encoder.spec
-        name = manifest["encoder"]["name"] = manifest["backbone"] = f"backbone-{spec.key[:16]}"
+def _write_encoder(encoder: Encoder, is_tuned: bool, folder: Path) -> dict[str, Any]:
+    """Copy a tuned encoder's files, and return the encoder's entry in the manifest."""
+    spec = encoder.spec
+    entry = spec.to_json() | {"faces": encoder.faces, "views": VIEWS, "backbone": None}
+    if is_tuned:
+        name = entry["name"] = entry["backbone"] = f"backbone-{spec.key[:16]}"
         if not (folder / name).exists():
             with written_atomically(folder / name) as draft:
                 draft.mkdir()
                 # copytree would copy the permissions too.
                 for file in filter(Path.is_file, Path(spec.name).iterdir()):
                     shutil.copyfile(file, draft / file.name)
+    return entry
+
+
+def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
+    packed, arrays = pack(contents, Contents)
+    weights = safetensors.numpy.save(arrays)
+    name, is_tuned = _weights_name(weights), bool(contents.training.tuning)
+    with written_atomically(folder / name) as draft:
+        draft.write_bytes(weights)
+    encoders = [_write_encoder(encoder, is_tuned, folder)] if encoder else []
+    in_use = [name, *(entry["backbone"] for entry in encoders)]
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "encoders": encoders,
+        "weights": name,
+        "model": packed,
+    }
     manifest["checksum"] = checksum(manifest)
     with written_atomically(folder / MANIFEST) as draft:
         draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), "utf-8")
     with scratch_folder(folder) as discarded:  # A kill then leaves no half backbone to be reused.
         for path in folder.iterdir():
-            if OWN_FILE.fullmatch(path.name) and path.name not in manifest.values():
+            if OWN_FILE.fullmatch(path.name) and path.name not in in_use:
                 with suppress(PermissionError):  # On Windows a load may have it open.
                     path.rename(discarded / path.name)
 

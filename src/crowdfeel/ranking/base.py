@@ -12,8 +12,9 @@ from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.dataset import Judgements, pairs_among
 from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
+from crowdfeel.predictors import Predictor
 from crowdfeel.training.estimator import Estimator, parameters
-from crowdfeel.training.precision import as_float32, fit_shift
+from crowdfeel.training.precision import fit_rounding
 from crowdfeel.training.threads import one_scipy_thread
 
 
@@ -85,16 +86,17 @@ class Ranker(Estimator):
             raters,
         )
         with one_scipy_thread():
-            self._fit(rows, order)
+            self._end_in(self._fit(rows, order))
         return self
 
     @abstractmethod
-    def _fit(self, X: Floats, order: Order) -> None:
-        """Learn from checked input."""
+    def _fit(self, X: Floats, order: Order) -> Predictor:
+        """Learn from checked input, and return the predictor of such rows' one score."""
 
-    @abstractmethod
     def predict(self, X: ArrayLike) -> Floats:
         """Return one score per row, on the scale of the training scores if there were any."""
+        rows = self._new_rows(X)
+        return self.predictor_(rows)[:, 0]
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return Kendall's tau between the predictions and ``y``."""
@@ -114,7 +116,7 @@ def _checked_scores(y: ArrayLike, size: int) -> Floats:
 
 def _checked_privileged(privileged: ArrayLike, size: int) -> Floats:
     columns = np.asarray(privileged, dtype=float).reshape(size, -1)
-    return as_float32(columns, fit_shift(columns))
+    return fit_rounding(columns).forward(columns)
 
 
 def _checked_pairs(pairs: ArrayLike, size: int) -> Ints:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.predictors import Activation, Join, Linear, chain
 from crowdfeel.ranking.pools import centred
 
 BENDS = np.array([-1.0, 0.0, 1.0])
@@ -14,10 +15,8 @@ STRAIGHT = np.append(1.0, np.zeros(len(BENDS)))
 LEAST_SLOPE = 0.1
 """The curve rises everywhere, so that it never ties two items."""
 
-
-def shapes(outputs: Floats) -> Floats:
-    """Return a line and some soft steps. The curve is a weighted sum of these columns."""
-    return np.column_stack([outputs, np.tanh(2 * (outputs[:, None] - BENDS))])
+shapes = Join((chain(), chain(Linear(np.full((1, 3), 2.0), -2 * BENDS), Activation("tanh"))))
+"""From a column of outputs to a line and some soft steps. The curve is a weighted sum of these."""
 
 
 def fit_link(held_outputs: Floats, scores: Floats, pools: Ints) -> Floats:
@@ -25,6 +24,6 @@ def fit_link(held_outputs: Floats, scores: Floats, pools: Ints) -> Floats:
 
     Ratings crowd together at the ends of their scale, which a sum of kernels cannot know.
     """
-    design = np.vstack([centred(shapes(held_outputs), pools), np.eye(len(STRAIGHT))])
+    design = np.vstack([centred(shapes(held_outputs[:, None]), pools), np.eye(len(STRAIGHT))])
     wanted = np.append(centred(scores, pools), STRAIGHT)
     return lsq_linear(design, wanted, (LEAST_SLOPE * STRAIGHT, np.inf), method="bvls").x

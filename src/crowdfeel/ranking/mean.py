@@ -1,9 +1,9 @@
 """The baseline that knows nothing of the items."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats
+from crowdfeel.predictors import Constant, Float64, Predictor, chain
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.training.estimator import parameters
 
@@ -14,8 +14,6 @@ class MeanScore(Ranker):
 
     name = "mean"
 
-    def _fit(self, X: Floats, order: Order) -> None:
-        self.mean_ = 0.0 if order.scores is None else float(order.scores.mean())
-
-    def predict(self, X: ArrayLike) -> Floats:
-        return np.full(len(self._new_rows(X)), self.mean_)
+    def _fit(self, X: Floats, order: Order) -> Predictor:
+        mean = 0.0 if order.scores is None else order.scores.mean()
+        return chain(Float64(), Constant(np.array([mean])))

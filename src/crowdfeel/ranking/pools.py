@@ -11,6 +11,7 @@ from scipy import sparse
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.errors import InputError
+from crowdfeel.predictors import Linear
 from crowdfeel.progress import log
 from crowdfeel.ranking.base import Order
 
@@ -78,3 +79,8 @@ def calibration(outputs: Floats, scores: Floats | None, pools: Ints) -> tuple[fl
     correlation = float(np.mean(standardised(outputs, pools) * standardised(scores, pools)))
     slope = max(correlation, LEAST_CORRELATION) * spread(scores, pools) / spread(outputs, pools)
     return float(slope), float(scores.mean() - slope * outputs.mean())
+
+
+def line(slopes: Floats | float, intercept: float) -> Linear:
+    """Return the predictor of one score from one column or several."""
+    return Linear(np.reshape(slopes, (-1, 1)).astype(float), np.array([intercept], dtype=float))

@@ -6,14 +6,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Flags, Floats, Ints
+from crowdfeel.predictors import Float64, Predictor, Steps, chain
 from crowdfeel.progress import track
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs, Runs
-from crowdfeel.ranking.pools import calibration, comparable
+from crowdfeel.ranking.pools import calibration, comparable, line
 from crowdfeel.ranking.selection import best_step, trial_splits
 from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE
 from crowdfeel.training.estimator import parameters
@@ -65,31 +65,24 @@ class RankBoost(Ranker):
     margin: float | None = None
     random_state: int | None = 0
 
-    def _fit(self, X: Floats, order: Order) -> None:
+    def _fit(self, X: Floats, order: Order) -> Predictor:
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         self.margin_ = pairs.margin
-        self.thresholds_ = np.array([_thresholds(column) for column in X.T])
-        bins = _bins(X, self.thresholds_)
+        thresholds = np.array([_thresholds(column) for column in X.T])
+        bins = _bins(X, thresholds)
         if self.rounds is None:
             splits = trial_splits(X, order, np.random.default_rng(self.random_state))
             paths = [_held_out_mistakes(bins, pairs, train, test) for train, test in splits]
             trials = 1 + best_step(paths, patience=8, default=4)
         self.rounds_ = self.rounds or trials * ROUNDS_PER_TRIAL
         # The stumps of a column add up to one value for each of its bins.
-        self.steps_ = np.zeros((X.shape[1], MISSING + 1))
+        steps = np.zeros((X.shape[1], MISSING + 1))
         for stump in track(islice(boost(bins, pairs), self.rounds_), "Boosting", self.rounds_):
-            self.steps_[stump.column] += stump.weight * stump.chosen
-        self.slope_, self.intercept_ = calibration(self._outputs(X), order.scores, pairs.pools)
-
-    def predict(self, X: ArrayLike) -> Floats:
-        return self._outputs(self._new_rows(X)) * self.slope_ + self.intercept_
-
-    def _outputs(self, X: Floats) -> Floats:
-        outputs = np.zeros(len(X))
-        for column in np.flatnonzero(self.steps_.any(axis=1)):
-            outputs += self.steps_[column, _bin(X[:, column], self.thresholds_[column])]
-        return outputs
+            steps[stump.column] += stump.weight * stump.chosen
+        used = np.flatnonzero(steps.any(axis=1)) if steps.any() else np.zeros(1, dtype=int)
+        outputs = chain(Float64(), Steps(used, thresholds[used], steps[used]))
+        return chain(outputs, line(*calibration(outputs(X)[:, 0], order.scores, pairs.pools)))
 
 
 def boost(bins: Ints, pairs: Pairs) -> Iterator[Stump]:

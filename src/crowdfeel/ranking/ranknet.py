@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.predictors import Activation, Linear, Predictor, Sum, Weighting, chain
+from crowdfeel.predictors.operations import Array, like
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.batches import batches_with_pairs
 from crowdfeel.ranking.loss import PairLoss
 from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs
-from crowdfeel.ranking.pools import calibration, comparable
+from crowdfeel.ranking.pools import calibration, comparable, line
 from crowdfeel.ranking.selection import linked_groups
 from crowdfeel.ranking.start import hidden_directions, linear_path
 from crowdfeel.training.checks import (
@@ -26,7 +27,7 @@ from crowdfeel.training.checks import (
 from crowdfeel.training.columns import column_weights
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.neural import NeuralEstimator
-from crowdfeel.training.operations import Array, Dropout, Weights, like, relu, xavier
+from crowdfeel.training.trainable import Drop, Weights, dropout, xavier
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -77,15 +78,13 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     patience: int = 10
     refit: bool = True
 
-    def _fit(self, X: Floats, order: Order) -> None:
+    def _fit(self, X: Floats, order: Order) -> Predictor:
         order = comparable(order, self.within_groups)
         loss = self._objective(order)
         self.margin_, self.column_weights_ = loss.pairs.margin, column_weights(X)
-        outputs = self._outputs(self._fit_head(X, loss, linked_groups(order)))
-        self.slope_, self.intercept_ = calibration(outputs, order.scores, loss.pairs.pools)
-
-    def predict(self, X: ArrayLike) -> Floats:
-        return self._outputs(self._new_rows(X)) * self.slope_ + self.intercept_
+        rows, network = self._fit_head(X, loss, linked_groups(order)), self._fitted_network()
+        outputs = network(rows)[:, 0]
+        return chain(network, line(*calibration(outputs, order.scores, loss.pairs.pools)))
 
     def _objective(self, order: Order) -> PairLoss:
         return PairLoss(Pairs.of(order, self.within_groups, self.margin))
@@ -113,11 +112,20 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
         """A few held-out pairs can favour a random network by chance."""
         return self.start == "ridge"
 
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
-        inputs = inputs * like(inputs, self.column_weights_)
-        hidden = relu(drop(inputs, self.input_dropout) @ weights["hidden"] + weights["hidden_bias"])
-        outputs = (drop(hidden, self.dropout) @ weights["output"] + weights["output_bias"])[:, 0]
-        return outputs + inputs @ weights["linear"] if "linear" in weights else outputs
+    def _network(self, weights: Weights, drop: Drop) -> Predictor:
+        score: Predictor = chain(
+            dropout(drop, self.input_dropout),
+            Linear(weights["hidden"], weights["hidden_bias"]),
+            Activation("relu"),
+            dropout(drop, self.dropout),
+            Linear(weights["output"], weights["output_bias"]),
+        )
+        if "linear" in weights:
+            score = Sum((score, Linear(weights["linear"][:, None])))
+        return chain(Weighting(self.column_weights_), score)
+
+    def _forward(self, weights: Weights, inputs: Array, drop: Drop) -> Array:
+        return super()._forward(weights, inputs, drop)[:, 0]
 
     def _loss(
         self, weights: Weights, outputs: "Tensor", targets: PairLoss, rng: np.random.Generator

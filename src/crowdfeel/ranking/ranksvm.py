@@ -1,19 +1,18 @@
 """RankSVM (Herbrich et al. 2000; Joachims 2002), solved in the primal."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import minimize
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.predictors import Float32, Float64, Kernel, Linear, Predictor, chain
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.hinge import squared_hinge
 from crowdfeel.ranking.pairs import Pairs
-from crowdfeel.ranking.pools import calibration, comparable
+from crowdfeel.ranking.pools import calibration, comparable, line
 from crowdfeel.ranking.selection import best_step, trial_splits
 from crowdfeel.training.checks import COUNT, NONE, NOT_NEGATIVE, POSITIVE, one_of
 from crowdfeel.training.columns import fit_scaler, principal_axes
@@ -23,7 +22,6 @@ STRENGTHS = np.logspace(-3, 4, 15)
 """The values of C that are tried, in a unit that does not grow with the pairs or the columns."""
 
 KERNEL_VALUES = 1 << 26
-ROWS_AT_ONCE = 4096
 
 
 @parameters
@@ -57,12 +55,12 @@ class RankSVM(Ranker):
     margin: float | None = None
     random_state: int | None = 0
 
-    def _fit(self, X: Floats, order: Order) -> None:
+    def _fit(self, X: Floats, order: Order) -> Predictor:
         order = comparable(order, self.within_groups)
         pairs = Pairs.of(order, self.within_groups, self.margin)
         rng = np.random.default_rng(self.random_state)
-        self.margin_, self.scaler_ = pairs.margin, fit_scaler(X)
-        features, to_coef = self._features(X, rng)
+        self.margin_ = pairs.margin
+        basis, features, to_coef = self._features(X, rng)
         unit = 1 / max(features.var(axis=0).sum(), 1e-6)
         if self.C is None:
             paths = [
@@ -74,37 +72,25 @@ class RankSVM(Ranker):
         weights = _solve(features, pairs, self.C_, np.zeros(features.shape[1]))
         slope, self.intercept_ = calibration(features @ weights, order.scores, pairs.pools)
         self.coef_ = slope * to_coef @ weights
+        return chain(basis, line(self.coef_, self.intercept_))
 
-    def predict(self, X: ArrayLike) -> Floats:
-        return self._times(self._new_rows(X), self.coef_) + self.intercept_
-
-    def _features(self, X: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Return uncorrelated columns whose dot product is the kernel, and the map to them."""
+    def _features(self, X: Floats, rng: np.random.Generator) -> tuple[Predictor, Floats, Floats]:
+        """Return a basis, uncorrelated columns whose product is the kernel, and the map between."""
+        scaler = fit_scaler(X)
         if self.kernel == "linear":
-            inputs = self.scaler_.transform(X)
+            inputs = scaler(X)
             axes = principal_axes(inputs)[1]
-            return inputs @ axes, axes
+            return chain(scaler, Float64()), inputs @ axes, axes
         # The kernel fades beyond the training values, which would turn a trend back to the mean.
-        self.scaler_.low_ = np.fmax(self.scaler_.low_, np.fmin.reduce(X))
-        self.scaler_.high_ = np.fmin(self.scaler_.high_, np.fmax.reduce(X))
+        low, high = np.fmax(scaler.low, np.fmin.reduce(X)), np.fmin(scaler.high, np.fmax.reduce(X))
+        scaler = replace(scaler, low=low, high=high)
         count = min(self.landmarks, KERNEL_VALUES // len(X))
-        self.landmarks_ = self.scaler_.transform(X[rng.permutation(len(X))[:count]])
         self.gamma_ = self.gamma or 0.5 / X.shape[1]
-        gram = rbf_kernel(self.landmarks_.astype(float), gamma=self.gamma_)
-        squares, axes = np.linalg.eigh(gram)
+        kernel = Kernel(scaler(X[rng.permutation(len(X))[:count]]), "gaussian", self.gamma_)
+        squares, axes = np.linalg.eigh(kernel(kernel.points.astype(float)))
         real = squares > squares[-1] * 1e-7
-        root = axes[:, real] / np.sqrt(squares[real])
-        return self._times(X, root, np.float32), root
-
-    def _times(self, X: Floats, matrix: Floats, dtype: type = float) -> Floats:
-        """Multiply the scaled rows, or their kernel with the landmarks, by ``matrix``."""
-        product: Floats = np.empty((len(X), *matrix.shape[1:]), dtype)
-        for rows in gen_batches(len(X), ROWS_AT_ONCE):
-            inputs = self.scaler_.transform(X[rows]).astype(float)
-            if self.kernel == "rbf":
-                inputs = rbf_kernel(inputs, self.landmarks_, self.gamma_)
-            product[rows] = inputs @ matrix
-        return product
+        basis, root = chain(scaler, Float64(), kernel), axes[:, real] / np.sqrt(squares[real])
+        return basis, chain(basis, Linear(root), Float32())(X), root
 
 
 def _held_out_losses(

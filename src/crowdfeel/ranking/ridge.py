@@ -3,22 +3,21 @@
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats
+from crowdfeel.predictors import Float64, Predictor, chain
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.pairs import win_counts
-from crowdfeel.ranking.pools import calibration, centred, comparable, pools_of, spread
+from crowdfeel.ranking.pools import calibration, centred, comparable, line, pools_of, spread
 from crowdfeel.ranking.selection import trial_splits
 from crowdfeel.training.checks import NONE, POSITIVE
 from crowdfeel.training.columns import fit_scaler
 from crowdfeel.training.estimator import parameters
 
 ALPHAS = np.logspace(-2, 6, 33)
-ROWS_AT_ONCE = 4096
 VALUES_AT_ONCE = 1 << 24
 
 
@@ -40,10 +39,10 @@ class RidgeRanker(Ranker):
     alpha: float | None = None
     random_state: int | None = 0
 
-    def _fit(self, X: Floats, order: Order) -> None:
+    def _fit(self, X: Floats, order: Order) -> Predictor:
         order = comparable(order, self.within_groups)
         self.scaler_ = fit_scaler(X)
-        inputs = self.scaler_.transform(X)
+        inputs = self.scaler_(X)
         rng = np.random.default_rng(self.random_state)
         self.alpha_ = self.alpha or best_alpha(inputs, order, self.within_groups, rng)
         weights = ridge_weights(inputs, order, self.within_groups, self.alpha_)
@@ -55,12 +54,7 @@ class RidgeRanker(Ranker):
         else:
             slope, self.intercept_ = calibration(outputs, order.scores, pools)
         self.coef_ = slope * weights.astype(float)
-
-    def predict(self, X: ArrayLike) -> Floats:
-        rows = self._new_rows(X)
-        batches = gen_batches(len(rows), ROWS_AT_ONCE)
-        outputs = [self.scaler_.transform(rows[batch]) @ self.coef_ for batch in batches]
-        return np.concatenate(outputs) + self.intercept_
+        return chain(self.scaler_, Float64(), line(self.coef_, self.intercept_))
 
 
 def best_alpha(X: Floats, order: Order, within_groups: bool, rng: np.random.Generator) -> float:

@@ -55,7 +55,7 @@ def label_errors(evaluation: "Evaluation") -> pd.DataFrame:
     dataset, predictions = evaluation.dataset, evaluation.predictions
     if not isinstance(dataset, Votes):
         raise InputError("This model is a ranker, so it has no labels.")
-    truth, usual = dataset.shares, evaluation.model.prior.predict_mean(1)
+    truth, usual = dataset.shares, evaluation.model.prior.mean[None]
     columns = {
         "true": truth,
         "predicted": predictions,

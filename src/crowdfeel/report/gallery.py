@@ -12,8 +12,8 @@ import pandas as pd
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.model.card import describe_model
 from crowdfeel.palette import output_colours
+from crowdfeel.report.card import describe_model
 from crowdfeel.report.thumbnails import thumbnails
 
 if TYPE_CHECKING:
@@ -56,10 +56,10 @@ def model_facts(model: "Model") -> dict[str, Any]:
         "kind": "votes" if model.labels else "score",
         "outputs": model.outputs,
         "colours": output_colours(model.labels),
-        "quality": model.summary["quality"],
-        "within_groups": model.summary["within_groups"],
-        "range": model.prior.range_,
-        "has_disagreement": bool(model.labels or (model.intervals and model.intervals.spread_)),
+        "quality": model.training.quality,
+        "within_groups": model.training.within_groups,
+        "range": model.prior.range,
+        "has_disagreement": bool(model.labels or (model.intervals and model.intervals.spread)),
         "description": describe_model(model).splitlines(),
     }
 

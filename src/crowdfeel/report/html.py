@@ -10,7 +10,6 @@ from crowdfeel.analysis.evaluate import Evaluation
 from crowdfeel.errors import InputError
 from crowdfeel.files import check_output, written_output
 from crowdfeel.media.picture import Status
-from crowdfeel.model.inputs import Inputs, pictures_in
 from crowdfeel.model.model import Model
 from crowdfeel.progress import log
 from crowdfeel.report.document import Document
@@ -18,6 +17,7 @@ from crowdfeel.report.pages.comparison import comparison_page
 from crowdfeel.report.pages.evaluation import evaluation_page
 from crowdfeel.report.pages.predictions import predictions_page
 from crowdfeel.results import TRAILING_COLUMNS
+from crowdfeel.vectors.inputs import Inputs, pictures_in
 
 
 def check_destination(path: str | Path, overwrite: bool = False) -> None:

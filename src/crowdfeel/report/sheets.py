@@ -10,7 +10,7 @@ import numpy as np
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, conventions
-from crowdfeel.model.learning_curve import describe_curve
+from crowdfeel.report.card import describe_curve
 from crowdfeel.report.names import public_value
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Sheet:
 
 def evaluation_sheet(evaluation: "Evaluation") -> Sheet:
     """The headline, then one row for each metric: the baselines, the model and the ceiling."""
-    method, ceiling = evaluation.model.estimator.name, evaluation.ceiling
+    method, ceiling = evaluation.model.training.method, evaluation.ceiling
     baselines, rows = evaluation.baselines, []
     for metric, value in evaluation.metrics.items():
         rivals = [figures[metric] for figures in baselines.values()]

@@ -1,9 +1,12 @@
 """How much each column counts, and the directions in which they vary together."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crowdfeel.arrays import Floats
-from crowdfeel.training.scaler import Scaler
+from crowdfeel.predictors import Scaler
+from crowdfeel.training.scaler import robust_scaler
 
 LEAST_VECTOR_WIDTH = 16
 
@@ -29,9 +32,8 @@ def column_weights(X: Floats) -> Floats:
 
 def fit_scaler(X: Floats) -> Scaler:
     """Return a scaler that standardises, and applies `column_weights`."""
-    scaler = Scaler().fit(X)
-    scaler.scale_ = scaler.scale_ / column_weights(X)
-    return scaler
+    scaler = robust_scaler(X)
+    return replace(scaler, scale=scaler.scale / column_weights(X))
 
 
 def principal_axes(inputs: Floats) -> tuple[Floats, Floats]:

@@ -1,15 +1,12 @@
 """An estimator's head as a torch module."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from crowdfeel.training.operations import Weights, no_dropout
-
-if TYPE_CHECKING:
-    from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.trainable import Trainable, Weights
 
 
 class Head(torch.nn.Module):
@@ -19,9 +16,7 @@ class Head(torch.nn.Module):
     ``average``, their running mean, which is the weights themselves if there is no averaging.
     """
 
-    def __init__(
-        self, estimator: "NeuralEstimator", initial: Weights, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, estimator: Trainable, initial: Weights, rng: np.random.Generator) -> None:
         super().__init__()
         self.estimator = estimator
         self.stepped = _parameters(initial)
@@ -36,7 +31,7 @@ class Head(torch.nn.Module):
         return self._stepped if self.training else self._average
 
     def forward(self, inputs: Tensor) -> Tensor:
-        drop = self._drop if self.training else no_dropout
+        drop = self._drop if self.training else None
         return self.estimator._forward(self.weights, inputs, drop)
 
     def parameter_groups(self) -> list[dict[str, Any]]:

@@ -11,12 +11,13 @@ from crowdfeel.arrays import Ints
 from crowdfeel.errors import InputError
 from crowdfeel.progress import log, track
 from crowdfeel.training.head import Head
-from crowdfeel.training.operations import ROWS_AT_ONCE, Weights
 from crowdfeel.training.rows import Rows
+from crowdfeel.training.trainable import Trainable, Weights
 
 if TYPE_CHECKING:
     from crowdfeel.training.checkpoint import Checkpoint, State
-    from crowdfeel.training.neural import NeuralEstimator
+
+ROWS_AT_ONCE = 1024
 
 
 class DivergenceError(InputError):
@@ -59,7 +60,7 @@ class Loop:
 
     def __init__(
         self,
-        estimator: "NeuralEstimator",
+        estimator: Trainable,
         initial: Weights,
         rows: Rows,
         targets: Any,
@@ -74,7 +75,7 @@ class Loop:
         groups = self.head.parameter_groups() + rows.parameter_groups()
         self.rates = [group["lr"] for group in groups]
         self.optimizer = rows.prepare(_without_capture_check(adam(groups, fused=True)))
-        self.predictor = torch.nn.ModuleDict({"head": self.head.average, "rows": rows})
+        self.result = torch.nn.ModuleDict({"head": self.head.average, "rows": rows})
         self.progress = Progress()
         self.best: dict[str, Tensor] = {}
 
@@ -99,8 +100,8 @@ class Loop:
             if progress.epoch - progress.best_epoch >= self.estimator.patience:
                 break
         if self.best:
-            self.predictor.load_state_dict(self.best)
-        for weight in self.predictor.parameters():
+            self.result.load_state_dict(self.best)
+        for weight in self.result.parameters():
             self._check_finite(weight)
         return Run(self.head.arrays(), progress.best_epoch, progress.history)
 
@@ -157,7 +158,7 @@ class Loop:
         # Where the error is NaN nothing can be told, and the latest weights count as the best.
         if not error >= progress.best_error:
             progress.best_epoch, progress.best_error = progress.epoch, error
-            state = self.predictor.state_dict() if len(self.held) else {}
+            state = self.result.state_dict() if len(self.held) else {}
             self.best = {name: value.to("cpu", copy=True) for name, value in state.items()}
         return error
 

@@ -1,94 +1,47 @@
 """The base of every neural method: a head and a loss, trained by the one loop."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.splits import group_codes, hold_out
 from crowdfeel.errors import InputError
-from crowdfeel.training.checks import (
-    COUNT,
-    FLAG,
-    NONE,
-    NOT_NEGATIVE,
-    POSITIVE,
-    SHARE,
-)
-from crowdfeel.training.estimator import Estimator, parameters
-from crowdfeel.training.operations import ROWS_AT_ONCE, Array, Dropout, Weights, no_dropout
-from crowdfeel.training.scaler import Scaler
+from crowdfeel.predictors import Float64, Predictor, chain
+from crowdfeel.training.estimator import parameters
+from crowdfeel.training.scaler import robust_scaler
 from crowdfeel.training.threads import torch_threads_for
+from crowdfeel.training.trainable import Targets, Trainable, Weights
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from crowdfeel.training.loop import Run
-    from crowdfeel.training.tuner import Tuner
 
 
-class RowIndexed(Protocol):
-    """What is known of the training rows, such as an array of votes."""
+class Tunes(Protocol):
+    """Does the work of `NeuralEstimator._fit_head`, and trains a backbone too."""
 
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: Ints, /) -> Self: ...
-
-
-Targets = TypeVar("Targets", bound=RowIndexed)
+    def fit(
+        self,
+        head: Any,
+        X: Floats,
+        targets: Any,
+        groups: Ints,
+        split: tuple[Ints, Ints],
+        rng: np.random.Generator,
+    ) -> Floats: ...
 
 
 @parameters
-class NeuralEstimator(Estimator, Generic[Targets]):
-    """A subclass gives the head's weights, its forward pass and its loss.
-
-    Parameters:
-        epochs: The most passes over the training rows.
-        batch_size: Rows per step.
-        learning_rate: Adam's step size.
-        weight_decay: The pull of each matrix toward zero.
-        decoupled_decay: Decay as AdamW does. Otherwise add it to the gradient, as Adam does.
-        decay_every: Cut the learning rate to a tenth after this many epochs, again and again.
-        averaging: Predict with a running mean of the weights over about this many epochs.
-        validation_share: The share of the rows, in whole groups, that decides when to stop.
-        patience: Stop after this many epochs with no better validation error.
-        refit: Then train afresh on all rows, for the number of epochs that did best.
-        random_state: The seed.
-    """
-
-    _rules: ClassVar = {
-        "epochs": COUNT,
-        "batch_size": COUNT,
-        "learning_rate": POSITIVE,
-        "weight_decay": NOT_NEGATIVE,
-        "decoupled_decay": FLAG,
-        "decay_every": COUNT | NONE,
-        "averaging": NOT_NEGATIVE,
-        "validation_share": SHARE,
-        "patience": COUNT,
-        "refit": FLAG,
-    }
-
-    epochs: int = 100
-    batch_size: int = 64
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.0
-    decoupled_decay: bool = True
-    decay_every: int | None = None
-    averaging: float = 0.0
-    validation_share: float = 0.1
-    patience: int = 15
-    refit: bool = False
-    random_state: int | None = 0
+class NeuralEstimator(Trainable[Targets]):
+    """A subclass gives the weights to start from, beside what `Trainable` asks for."""
 
     _needs_fitted_rows: ClassVar[bool] = False
     """Whether `_fit_head` must return the tuned vectors, which takes a pass over the pictures."""
 
-    _tuner = cast("Tuner | None", None)
+    _tuner = cast("Tunes | None", None)
 
     @abstractmethod
     def _initial_weights(
@@ -96,40 +49,16 @@ class NeuralEstimator(Estimator, Generic[Targets]):
     ) -> Weights:
         """Return float32 NumPy weights to start from, given the rows about to be trained on."""
 
-    @abstractmethod
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
-        """Return the outputs, rows first, for scaled inputs of NumPy or of torch."""
-
-    @abstractmethod
-    def _loss(
-        self, weights: Weights, outputs: "Tensor", targets: Targets, rng: np.random.Generator
-    ) -> "Tensor":
-        """Return the loss of one batch."""
-
-    @abstractmethod
-    def _error(self, outputs: Floats, targets: Targets) -> float:
-        """Return the validation error, or NaN where these rows cannot tell."""
-
-    def _unscaled_inputs(self, X: Array) -> Array:
-        """Return the columns that the head sees. Those added here follow a tuned backbone."""
-        return X
+    def _columns(self) -> Predictor:
+        """Return what makes the head's columns. Those added here follow a tuned backbone."""
+        return chain()
 
     def _start_may_win(self) -> bool:
         """Say whether the initial weights are a fit of their own, which validation may prefer."""
         return True
 
-    def _batches(self, targets: Targets, rng: np.random.Generator) -> Iterable[Ints]:
-        """Return the rows of each step of one epoch."""
-        steps = -(-len(targets) // self.batch_size)
-        return np.array_split(rng.permutation(len(targets)), steps)
-
-    def _optimizer_options(self, name: str, weight: Array) -> dict[str, float]:
-        """Return Adam's settings for one weight."""
-        decay = self.weight_decay if weight.ndim > 1 else 0.0
-        return {"lr": self.learning_rate, "weight_decay": decay}
-
     @contextmanager
-    def tuning(self, tuner: "Tuner") -> Iterator[None]:
+    def tuning(self, tuner: Tunes) -> Iterator[None]:
         """Make `fit` train the backbone of ``tuner`` along with the head."""
         self._tuner = tuner
         try:
@@ -150,8 +79,8 @@ class NeuralEstimator(Estimator, Generic[Targets]):
             raise InputError(f"validation_share={self.validation_share} leaves no row to train on.")
         if self._tuner:
             return self._tuner.fit(self, X, targets, codes, (kept, held), rng)
-        self.scaler_ = Scaler().fit(self._unscaled_inputs(X))
-        inputs = self._inputs(X)
+        self.scaler_ = robust_scaler(self._columns()(X))
+        inputs = self._inputs()(X)
         run = self._train(inputs, targets, codes, (kept, held), self.epochs, rng)
         self.epochs_, self.history_ = run.best_epoch, run.history
         if self.refit and len(held):
@@ -184,14 +113,9 @@ class NeuralEstimator(Estimator, Generic[Targets]):
         codes = np.unique(groups[kept], return_inverse=True)[1]
         return self._initial_weights(inputs[kept], targets[kept], codes, rng)
 
-    def _inputs(self, X: Array) -> Array:
-        return self.scaler_.transform(self._unscaled_inputs(X))
+    def _inputs(self) -> Predictor:
+        return chain(self._columns(), self.scaler_)
 
-    def _outputs(self, rows: Floats) -> Floats:
-        """Return the fitted head's outputs for checked rows."""
-        return np.concatenate(
-            [
-                self._forward(self.weights_, self._inputs(rows[batch]), no_dropout)
-                for batch in gen_batches(len(rows), ROWS_AT_ONCE)
-            ]
-        ).astype(float)
+    def _fitted_network(self) -> Predictor:
+        """Return the predictor of the network's scores, from the rows that `_fit_head` got."""
+        return chain(self._inputs(), self._network(self.weights_, None), Float64())

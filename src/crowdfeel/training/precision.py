@@ -3,6 +3,7 @@
 import numpy as np
 
 from crowdfeel.arrays import Floats
+from crowdfeel.predictors import Float32
 
 FINEST = 1e-3
 """The share of a column's spread that rounding may take."""
@@ -10,22 +11,16 @@ FINEST = 1e-3
 SAMPLE_ROWS = 1000
 
 
-def fit_shift(X: Floats) -> Floats | None:
-    """Return an origin and a unit for each column, or None if float32 holds them all as they are.
+def fit_rounding(X: Floats) -> Float32:
+    """Give each column an origin and a unit, unless float32 holds them all as they are.
 
     It has 7 digits, so values near 2e13 are all the same to it unless they differ by millions.
     """
     if X.dtype == np.float32 or X.size == 0:
-        return None
+        return Float32()
     sample = X[:: 1 + len(X) // SAMPLE_ROWS]
     shift = np.array([_shift(*columns) for columns in zip(sample.T, X.T, strict=True)]).T
-    return None if (shift.T == (0, 1)).all() else shift
-
-
-def as_float32(X: Floats, shift: Floats | None) -> Floats:
-    """Apply what `fit_shift` found. A value that is still too large counts as missing."""
-    with np.errstate(over="ignore"):
-        return (X if shift is None else (X - shift[0]) / shift[1]).astype(np.float32, copy=False)
+    return Float32(None if (shift.T == (0, 1)).all() else shift)
 
 
 def _shift(sample: Floats, column: Floats) -> tuple[float, float]:

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc, rel_entr
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Dataset, Rankings, Votes
@@ -53,6 +52,8 @@ def with_found_groups(dataset: D, vectors: Floats) -> D:
     has it. A coarser one must keep those groups whole, and show the same for the nearest
     neighbour from another of them.
     """
+    from scipy.special import rel_entr
+
     if (columns := dataset.possible_groups) is None:
         return dataset
     codes = {name: group_codes(columns[name].to_numpy(), len(dataset)) for name in columns}
@@ -151,6 +152,8 @@ def _shared(codes: Ints, groups: Ints, rows: Ints, nearest: Ints) -> tuple[float
 
 def _is_beyond_chance(shared: float, chance: float, trials: int) -> bool:
     """The rows of a finer group all have much the same neighbours, and so are one trial."""
+    from scipy.special import betainc
+
     is_far = shared * (1 - chance) > ODDS * chance * (1 - shared)
     return is_far and betainc(shared * trials, (1 - shared) * trials + 1, chance) < _SIGNIFICANCE
 

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints
@@ -14,9 +13,21 @@ from crowdfeel.distribution.samnet import network
 from crowdfeel.distribution.samnet.matching import ballots, match
 from crowdfeel.distribution.text_prior import fit_prior
 from crowdfeel.errors import InputError
+from crowdfeel.predictors import (
+    Branches,
+    Columns,
+    Join,
+    Linear,
+    MeanSoftmax,
+    Predictor,
+    Sum,
+    branch_shares,
+    chain,
+)
+from crowdfeel.predictors.operations import Array, like, log_softmax
 from crowdfeel.training.checks import COUNT, FLAG, NONE, NOT_NEGATIVE, SHARE, WHOLE, one_of
 from crowdfeel.training.estimator import parameters
-from crowdfeel.training.operations import Array, Dropout, Weights, like, log_softmax
+from crowdfeel.training.trainable import Drop, Weights, dropout
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -81,9 +92,12 @@ class SAMNet(NeuralDistribution):
 
     def predict_branches(self, X: ArrayLike) -> Floats:
         """Return each branch's prediction (eq. 4), of shape (items, branches, labels)."""
-        return shares_of(np.exp(self._outputs(self._new_rows(X))))
+        rows = self._new_rows(X)
+        shares = branch_shares(self.predictor_, rows)
+        assert shares is not None
+        return shares
 
-    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> None:
+    def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
         if not (self.kl_weight or self.vote_weight):
             raise InputError("With kl_weight and vote_weight both 0, SAMNet would learn nothing.")
         counted = are_counts(counts)
@@ -94,19 +108,20 @@ class SAMNet(NeuralDistribution):
             raise InputError(
                 f"Expected label_vectors of shape {expected}, a row per label, but got {given}."
             )
-        super()._fit(X, counts if counted else shares_of(counts) * self.branches_, groups, raters)
+        return super()._fit(
+            X, counts if counted else shares_of(counts) * self.branches_, groups, raters
+        )
 
     @property
     def _has_prior(self) -> bool:
         return self.text_prior and self.label_vectors is not None
 
-    def _unscaled_inputs(self, X: Array) -> Array:
+    def _columns(self) -> Predictor:
         if not self._has_prior:
-            return X
+            return super()._columns()
         # What an image shares with every description says nothing of which label it gets.
         vectors = np.asarray(self.label_vectors, dtype=float)
-        likeness = X @ like(X, vectors - vectors.mean(axis=0)).T
-        return array_namespace(X).concat([X, likeness], axis=1)
+        return Join((chain(), Linear((vectors - vectors.mean(axis=0)).T)))
 
     def _initial_weights(
         self, inputs: Floats, targets: Floats, groups: Ints, rng: np.random.Generator
@@ -130,15 +145,22 @@ class SAMNet(NeuralDistribution):
             weights["bias"] = np.tile(bias.astype(np.float32), self.branches_)
         return weights
 
-    def _forward(self, weights: Weights, inputs: Array, drop: Dropout) -> Array:
+    def _network(self, weights: Weights, drop: Drop) -> Predictor:
+        own = {name: weight for name, weight in weights.items() if name != "text_weight"}
+        own["residual"] = self.memory == "residual"
+        step = dropout(drop, self.dropout)
+        branches = network.BranchesInTraining(**own, dropout=step) if step else Branches(**own)
+        logits = chain(self._features(drop), branches)
+        if "text_weight" not in weights:
+            return logits
+        width, trust = self.n_features_in_, weights["text_weight"]
+        to_branches = Linear(trust * like(trust, np.tile(np.eye(self.n_labels_), self.branches_)))
+        prior = chain(Columns(width, width + self.n_labels_), to_branches)
+        return Sum((chain(Columns(0, width), logits), prior))
+
+    def _outputs(self, scores: Array) -> Array:
         """Return log-probabilities of shape (items, branches, labels)."""
-        features = network.individual_features(weights, self._features(inputs, drop))
-        logits = network.appraise(weights, drop(features, self.dropout), self.memory == "residual")
-        if "bias" in weights:
-            logits = logits + weights["bias"].reshape(self.branches_, -1)
-        if "text_weight" in weights:
-            logits = logits + weights["text_weight"] * inputs[:, None, self.n_features_in_ :]
-        return log_softmax(logits)
+        return log_softmax(scores.reshape(len(scores), self.branches_, -1))
 
     def _loss(
         self, weights: Weights, outputs: "Tensor", targets: Floats, rng: np.random.Generator
@@ -156,6 +178,5 @@ class SAMNet(NeuralDistribution):
             loss = loss + self.subjectivity_weight * losses.subjectivity_loss(weights["memory"])
         return loss
 
-    def _shares(self, outputs: Floats) -> Floats:
-        """Eq. 11."""
-        return shares_of(np.exp(outputs).mean(axis=1))
+    def _link(self) -> Predictor:
+        return MeanSoftmax(self.branches_, self.n_labels_)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
-from crowdfeel.model.learning_curve import LearningCurve, describe_curve
+from crowdfeel.learning.record import LearningCurve
 from crowdfeel.palette import INK
+from crowdfeel.report.card import describe_curve
 from crowdfeel.report.names import public_value
 from crowdfeel.report.plots import plot_learning_curve
 from crowdfeel.report.plots.axes import missing_glyphs_ignored

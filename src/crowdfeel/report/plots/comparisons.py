@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crowdfeel.analysis.compare import TIME_ALONE
 from crowdfeel.errors import InputError
-from crowdfeel.model.learning_curve import LearningCurve
+from crowdfeel.learning.record import LearningCurve
 from crowdfeel.palette import GREY, INK, METHOD_COLOURS, SCORE_COLOUR
 from crowdfeel.report.plots.axes import (
     in_percent,

@@ -1,0 +1,1 @@
+"""A neural method's head, trained together with its backbone."""

@@ -1,9 +1,0 @@
-from .bases import Landmarks as Landmarks
-from .bases import Lines as Lines
-from .bases import Ramps as Ramps
-from .blend import Blend as Blend
-from .likeness import Likeness as Likeness
-from .raters import RatingTastes as RatingTastes
-from .raters import VotingTastes as VotingTastes
-from .spaces import ColumnSpace as ColumnSpace
-from .spaces import VectorSpace as VectorSpace

@@ -1,0 +1,105 @@
+"""Predictions for items that their model never saw, pooled over splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crowdfeel.arrays import Flags, Floats, Ints
+from crowdfeel.data.dataset import Judged, Rankings
+from crowdfeel.data.splits import Split
+from crowdfeel.errors import InputError
+from crowdfeel.learning.learner import Learner
+from crowdfeel.metrics.distribution import Convention
+from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.scoring import estimate, measure
+from crowdfeel.progress import track
+from crowdfeel.vectors.examples import Examples
+
+LEAST_PAIRS = 20
+"""Fewer pairs inside the folds measure nothing, so those across folds are then scored too."""
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Test items, in the order of their data set, and what was predicted for them.
+
+    Attributes:
+        comparable: What the metrics are taken of, where the predictions are of several models.
+        by_split: Those models' predictions for their own test rows, as `predict` would print them.
+    """
+
+    examples: Examples
+    predictions: Floats
+    comparable: Floats | None = None
+    by_split: Sequence[Floats] = ()
+
+    @property
+    def scored(self) -> Floats:
+        return self.predictions if self.comparable is None else self.comparable
+
+    def metrics(self, convention: Convention = "paper") -> dict[str, float]:
+        return measure(self.examples.dataset, self.scored, convention)
+
+    def estimates(self, convention: Convention = "paper") -> Estimates:
+        return estimate(self.examples.dataset, self.scored, self.examples.groups, convention)
+
+
+def has_input(dataset: Judged) -> Flags:
+    """Tell which items `predict` answers for, which a row with no feature at all is not."""
+    if dataset.features is None:
+        return np.ones(len(dataset), dtype=bool)
+    return np.isfinite(dataset.features).any(axis=1).to_numpy()
+
+
+def held_out_run(
+    learner: Learner,
+    examples: Examples,
+    splits: Sequence[Split],
+    training_groups: Sequence[Ints] | None = None,
+) -> HeldOut:
+    """Fit once for each split, and pool the predictions for the test rows, which must not overlap.
+
+    Each split's ranker has its own origin and scale, and both lean against its test rows: the
+    higher those are, the lower is the mean of the rest. Pooled as they are, even noise would look
+    anti-correlated. So each ranker scores all the items, and is standardised over them. That uses
+    no test item's judgement, and leaves rankers that agree but for origin and scale identical.
+
+    Args:
+        training_groups: `groups_among` each split's training rows, if they are at hand.
+    """
+    standardise = isinstance(examples.dataset, Rankings) and len(splits) > 1
+    answered, by_split, scored = has_input(examples.dataset), [], []
+    for place, (training, test) in enumerate(track(splits, f"Testing {learner.estimator.name}")):
+        asked = np.arange(len(examples)) if standardise else test
+        groups = training_groups[place] if training_groups else None
+        values = comparable = learner.predict_held_out(examples, training, asked, groups)
+        if standardise:
+            values, comparable = values[test], _standardised(values)[test]
+        by_split.append(np.where(answered[test], values.T, np.nan).T)
+        scored.append(comparable)
+    tested, order = _tested(examples, [test for _, test in splits])
+    return HeldOut(tested, np.concatenate(by_split)[order], np.concatenate(scored)[order], by_split)
+
+
+def _tested(examples: Examples, tests: Sequence[Ints]) -> tuple[Examples, Ints]:
+    """Return the test items that have an answer, and their places among all the test rows."""
+    rows = np.concatenate(tests)
+    order = np.argsort(rows)
+    order = order[has_input(examples.dataset)[rows[order]]]
+    if len(order) == 0:
+        raise InputError("None of the test rows has a value for any feature.")
+    tested = examples.take(rows[order])
+    dataset = tested.dataset
+    if isinstance(dataset, Rankings) and dataset.pairs is not None:
+        # Across two splits, each item's model has learned from the other item.
+        split_of = np.repeat(range(len(tests)), list(map(len, tests)))[order]
+        inside = dataset.pairs[np.equal(*split_of[dataset.pairs.T])]
+        if len(inside) >= LEAST_PAIRS:
+            tested = replace(tested, dataset=replace(dataset, pairs=inside))
+    return tested, order
+
+
+def _standardised(scores: Floats) -> Floats:
+    scores = scores.astype(float)
+    return (scores - scores.mean()) / scores.std() if np.ptp(scores) else np.zeros_like(scores)

@@ -1,0 +1,1 @@
+"""The methods by name, the papers' presets, and the phrases of the text prior."""

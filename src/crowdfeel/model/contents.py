@@ -1,0 +1,90 @@
+"""All that a model holds but its encoder: what is saved, and what a load checks."""
+
+from dataclasses import dataclass
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.learning.record import Training
+from crowdfeel.model.uncertainty import Familiarity, Intervals
+from crowdfeel.predictors import Float32, Predictor, Raters
+from crowdfeel.predictors.base import NamedArrays, array, frozen
+
+
+@frozen
+class Prior(NamedArrays):
+    """What is known of the training items' shares or scores without looking at an item."""
+
+    mean: Floats = array("outputs")
+    ends: Floats = array("2 outputs")
+
+    @property
+    def range(self) -> list[float]:
+        """The lowest and the highest of them all."""
+        return [float(self.ends.min()), float(self.ends.max())]
+
+
+@frozen
+class SeenItems(NamedArrays):
+    """What tells the training items again, and keeps none of them.
+
+    Attributes:
+        fingerprints: Hashes of their contents.
+        groups: Hashes of the names of their groups.
+        rounding: What a row of features goes through before it is hashed.
+        signatures: What tells a resized, re-saved or cropped copy of a picture.
+    """
+
+    fingerprints: Ints = array("items", "integer")
+    groups: Ints = array("groups", "integer")
+    rounding: Float32
+    signatures: Floats | None = array("pictures signature", default=None)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Contents:
+    """A field's name is its name in ``model.json``.
+
+    Attributes:
+        labels: What the shares are of. None for a ranker.
+        scores: The names of a ranker's scores.
+        features: The columns that a model of feature rows reads.
+        training: How the model was trained, and how it did on held-out items.
+        predictor: Turns vectors into shares or scores.
+        raters: Does so for the raters that it knows.
+        familiarity: Tells which items are unfamiliar.
+        intervals: Tells how far to trust a prediction.
+    """
+
+    labels: tuple[str, ...] | None = None
+    scores: tuple[str, ...] | None = None
+    features: tuple[str, ...] | None = None
+    training: Training
+    predictor: Predictor
+    raters: Raters | None = None
+    prior: Prior
+    familiarity: Familiarity
+    intervals: Intervals | None = None
+    seen: SeenItems
+
+    @property
+    def outputs(self) -> list[str]:
+        """The columns that hold the prediction."""
+        return list(self.labels or self.scores or ())
+
+    @property
+    def rater_names(self) -> list[str]:
+        """The raters that it can predict for."""
+        return list(self.raters.names) if self.raters else []
+
+    def check(self, width: int) -> None:
+        """Raise `ValueError` unless all parts lead from vectors of this width to the outputs."""
+        self.familiarity.check(width)
+        self.seen.rounding.width_after(width)
+        widths = {self.predictor.width_after(width), len(self.prior.mean)}
+        if self.raters:
+            widths.add(self.raters.width_after(width))
+        if self.intervals:
+            widths.add(len(self.intervals.width))
+            if self.intervals.spread:
+                widths.add(self.intervals.spread.width_after(width))
+        if widths != {len(self.outputs)}:
+            raise ValueError(f"it names {len(self.outputs)} outputs, but has {sorted(widths)}")

@@ -1,0 +1,189 @@
+"""A data set made ready for an estimator: each item with its vector."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Embeddings, Judged, Rankings
+from crowdfeel.data.duplicates import given_groups, independent_groups
+from crowdfeel.data.inference.groups import with_found_groups
+from crowdfeel.data.splits import group_codes
+from crowdfeel.encoders.encoder import Embedded, Encoder
+from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.errors import InputError, first_few
+from crowdfeel.media.picture import Picture, Status
+from crowdfeel.media.thumbnails import Thumbnails, from_text, stacked
+from crowdfeel.predictors import Float32
+from crowdfeel.progress import log
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Judged items and their vectors.
+
+    Attributes:
+        dataset: The items that could be read.
+        encoder: What made the vectors, or None where they are the data set's features.
+        vectors: Shape (items, width).
+        fingerprints: A 64-bit hash of each item's content.
+        known_groups: `groups`, where they were found before these rows were taken.
+        thumbnails: What tells the copies of a picture. None for features.
+    """
+
+    dataset: Judged
+    encoder: Encoder | None
+    vectors: Floats
+    fingerprints: Ints
+    known_groups: Ints | None = None
+    thumbnails: Thumbnails | None = None
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Items that share a number never straddle a split."""
+        if self.known_groups is None:
+            return independent_groups(self.dataset, self.vectors, self.thumbnails)
+        return group_codes(self.known_groups, len(self))
+
+    def take(self, rows: Ints) -> "Examples":
+        return Examples(
+            self.dataset.take(rows),
+            self.encoder,
+            self.vectors[rows],
+            self.fingerprints[rows],
+            self.groups[rows],
+            None if self.thumbnails is None else self.thumbnails[rows],
+        )
+
+    def seen_by(self, encoder: Encoder | None) -> "Examples":
+        """Return the same items with the vectors of another encoder, such as a tuned one."""
+        if encoder is self.encoder:
+            return self
+        again = gather(self.dataset, encoder, thumbnails=False)
+        return replace(again, known_groups=self.groups, thumbnails=self.thumbnails)
+
+    def clock(self) -> "Examples":
+        """Hide all but the time, from a data set that `has_clock`."""
+        assert isinstance(self.dataset, Rankings) and self.dataset.times is not None
+        clock = (self.dataset.times - self.dataset.times.min())[:, None].astype(float)
+        blind = replace(self.dataset, privileged=None)
+        return Examples(blind, None, clock, self.fingerprints, self.groups)
+
+
+def has_clock(dataset: Judged) -> bool:
+    """Tell whether time alone is a baseline, as it is for scores that drift along a recording."""
+    return isinstance(dataset, Rankings) and dataset.times is not None
+
+
+def gather(
+    dataset: Judged, encoder: Encoder | None, skip_unreadable: bool = False, thumbnails: bool = True
+) -> Examples:
+    """Embed a data set's pictures, or take its features."""
+    if dataset.times is not None and given_groups(dataset).max() == 0:
+        # One recording is split into stretches of rows, which must be stretches of time.
+        dataset = dataset.take(np.argsort(dataset.times, kind="stable"))
+    if dataset.features is not None:
+        vectors = feature_rows(dataset.features)
+        return Examples(dataset, None, vectors, fingerprints_of(map(np.ndarray.tobytes, vectors)))
+    assert encoder is not None and dataset.pictures is not None
+    pictures, stored = dataset.pictures, dataset.embeddings
+    if not (skip_unreadable or stored) and (problems := encoder.problems(pictures)):
+        raise _unreadable(pictures, problems)
+    if stored:
+        rows = _stored_rows(pictures, stored, encoder)
+    else:
+        rows = encoder.embed(pictures, thumbnails=thumbnails)
+    vectors = np.empty((len(dataset), encoder.spec.width), np.float32)
+    digests: dict[int, bytes] = {}
+    small: list[bytes | None] = []
+    failures: dict[Status, dict[int, str]] = defaultdict(dict)
+    for place, row in enumerate(rows):
+        if row.time is not None and pictures[place].time is None:
+            raise InputError(f"{row.name} is a video. Say which moments with --time or --traces.")
+        if row.status is Status.OK:
+            vectors[place], digests[place] = row.vector, str(row.digest).encode()
+            small.append(row.thumbnail)
+        else:
+            failures[row.status][place] = str(row.problem)
+    if Status.UNREADABLE in failures and not skip_unreadable:
+        raise _unreadable(pictures, failures[Status.UNREADABLE])
+    for status, failed in failures.items():
+        reason = "have no face" if status is Status.NO_FACE else "cannot be read"
+        names = first_few([pictures[place].name for place in failed])
+        log.warning(f"Left out {len(failed):,} of {len(pictures):,} items that {reason}: {names}.")
+    if not digests:
+        raise InputError(f"None of the {len(pictures):,} items could be used.")
+    kept = np.array(list(digests))
+    dataset, vectors = with_found_groups(dataset.take(kept), vectors[kept]), vectors[kept]
+    return Examples(
+        dataset, encoder, vectors, fingerprints_of(digests.values()), None, stacked(small)
+    )
+
+
+def feature_rows(features: pd.DataFrame) -> Floats:
+    """Return features as an array, with all the digits that they came with."""
+    return np.ascontiguousarray(
+        features.to_numpy(np.result_type(np.float32, *set(features.dtypes)))
+    )
+
+
+def stored_encoder(stored: Embeddings) -> Encoder:
+    """Return the encoder that made a file of vectors."""
+    return Encoder(EncoderSpec.from_json(stored.origin["encoder"]), stored.origin["faces"])
+
+
+def _stored_rows(
+    pictures: Sequence[Picture], stored: Embeddings, encoder: Encoder
+) -> Iterator[Embedded]:
+    maker = stored_encoder(stored)
+    made_by = replace(maker.spec, precision=encoder.spec.precision)
+    if (made_by.key, maker.faces) != (encoder.spec.key, encoder.faces):
+        raise InputError(
+            f"The vectors in --media are from {maker}, and this model needs {encoder} as it was "
+            "in training. Give --media the pictures instead."
+        )
+    if pictures[0].time is None and stored.rows["thumbnail"].isna().all():
+        log.warning(
+            "The file in --media has no thumbnails, so only exact copies of a picture are known as "
+            "such. Run `crowdfeel embed` again to know resized and cropped ones too."
+        )
+    for picture, row in zip(pictures, stored.rows.itertuples(), strict=True):
+        found = Status(row.status), row.vector, row.digest, row.problem, from_text(row.thumbnail)
+        yield Embedded(picture.name, picture.time, *found)
+
+
+def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputError:
+    named = "".join(f"\n  {_place(pictures[i])}: {why}" for i, why in list(problems.items())[:5])
+    return InputError(
+        f"{len(problems):,} of {len(pictures):,} items are missing or unreadable, such as:{named}\n"
+        "Name their folder with --media, or leave them out with --skip-unreadable."
+        + (" To learn from a table's columns, give --features." * (len(problems) == len(pictures)))
+    )
+
+
+def _place(picture: Picture) -> str:
+    return picture.name if isinstance(picture.source, bytes) else str(picture.source)
+
+
+def row_fingerprints(vectors: Floats, rounding: Float32) -> Ints:
+    """Hash rows as an estimator with this ``rounding_`` sees them, without their last digits."""
+    return fingerprints_of(row.astype("<f4").tobytes() for row in rounding.forward(vectors))
+
+
+def group_fingerprints(dataset: Judged) -> Ints:
+    names = () if dataset.groups is None else set(map(str, dataset.groups))
+    return np.sort(fingerprints_of(name.casefold().encode(errors="replace") for name in names))
+
+
+def fingerprints_of(contents: Iterable[bytes]) -> Ints:
+    """Hash each content to 64 bits."""
+    joined = b"".join(hashlib.blake2b(content, digest_size=8).digest() for content in contents)
+    return np.frombuffer(joined, "<u8")
