@@ -133,3 +133,9 @@ def test_decisions_are_returned_in_the_layout(tmp_path):
     layout = inspect(tmp_path / "a.csv", score="Größe").layout
     assert list(layout.decimal_commas) == ["Größe"]
     assert "Windows-1252" in repr(layout) and "1 row with no answer" in repr(layout)
+
+
+def test_where_tells_long_ids_apart_by_their_last_digit():
+    ids = ["1234567890123456768", "1234567890123456788", "", "1234567890123456788", "7"]
+    kept = inspect(RATINGS.assign(post=ids), score="rating", where=f"post!={ids[0]}")
+    assert kept.judgements["answer"].tolist() == [3, 5, 9, 7]

@@ -44,8 +44,7 @@ def judged_items(
             items, raters=Judgements(judged, judgements["rater"].to_numpy(object), values)
         )
     if not layout.is_votes:
-        quality = judgements["question"].fillna("").iloc[0] or None
-        return replace(items, quality=quality, scores=_means(values, judged, counts))
+        return replace(items, quality=_quality(judgements), scores=_means(values, judged, counts))
     check_limit(table.name, "cells", len(items) * len(layout.labels))
     votes = np.zeros((len(items), len(layout.labels)))
     np.add.at(votes, (judged, values.astype(int)), counts)
@@ -88,18 +87,17 @@ def compared_items(
     if (is_self := compared[:, 0] == compared[:, 1]).any():
         first = pairs.place(judgements.index[is_self.argmax()])
         note(f"Left out {counted(is_self.sum(), 'pair')} of an item with itself, such as {first}.")
-    counts, is_tie = (
-        judgements["count"].to_numpy() * ~is_self,
-        (judgements["answer"] == TIED).to_numpy(),
-    )
+    counts = judgements["count"].to_numpy() * ~is_self
+    is_tie = (judgements["answer"] == TIED).to_numpy()
     check_limit(pairs.name, "pairs", counts.sum())
     preferred, ties = (np.repeat(compared, counts * kind, axis=0) for kind in (~is_tie, is_tie))
     if len(preferred) == 0:
         raise InputError(
             f"{pairs.name} never prefers one item to another, so there is no order to learn."
         )
-    quality = judgements["question"].fillna("").iloc[0] or None
-    items = replace(items, quality=quality, pairs=preferred, ties=ties if len(ties) else None)
+    items = replace(
+        items, quality=_quality(judgements), pairs=preferred, ties=ties if len(ties) else None
+    )
     if layout.answers:
         scores = _means(table.numbers(layout.answers[0]), of_row, np.ones(len(table)))
         items = replace(items, quality=layout.answers[0], scores=scores)
@@ -114,3 +112,7 @@ def compared_names(judgements: pd.DataFrame) -> tuple[Ints, np.ndarray]:
 
 def _means(ratings: Floats, items: Ints, counts: Floats) -> Floats:
     return np.bincount(items, ratings * counts) / np.bincount(items, counts)
+
+
+def _quality(judgements: pd.DataFrame) -> str | None:
+    return None if pd.isna(question := judgements["question"].iloc[0]) else question

@@ -102,7 +102,17 @@ class Dataset:
 
     def take(self, rows: Ints) -> Self:
         """Return the data set of these distinct ``rows`` alone."""
-        return replace(self, **self._fields_of(np.asarray(rows)))
+        rows, taken = np.asarray(rows), dict[str, Any]()
+        for name, value in vars(self).items():
+            if name in ("pairs", "ties") and value is not None:
+                taken[name] = pairs_among(value, rows)
+            elif name == "pictures" and value:
+                taken[name] = [value[row] for row in rows]
+            elif isinstance(value, Judgements | Embeddings):
+                taken[name] = value.of_rows(rows)
+            elif hasattr(value, "shape"):  # Any other array or frame has a row for each item.
+                taken[name] = value.take(rows, axis=0)
+        return replace(self, **taken)
 
     def at_their_times(self) -> Self:
         """Point each item that is a video at its frame."""
@@ -113,18 +123,6 @@ class Dataset:
 
     def _judged_facts(self) -> dict[str, str]:
         return {}
-
-    def _fields_of(self, rows: Ints) -> dict[str, Any]:
-        return {
-            "items": self.items[rows],
-            "pictures": self.pictures and [self.pictures[row] for row in rows],
-            "embeddings": self.embeddings and self.embeddings.of_rows(rows),
-            "features": _take(self.features, rows),
-            "groups": _take(self.groups, rows),
-            "possible_groups": _take(self.possible_groups, rows),
-            "times": _take(self.times, rows),
-            "raters": self.raters and self.raters.of_rows(rows),
-        }
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -155,9 +153,6 @@ class Votes(Dataset):
             "Labels": first_few(self.labels, 12),
             "Votes": "shares only" if self.voters is None else f"{_span(self.voters)} per item",
         }
-
-    def _fields_of(self, rows: Ints) -> dict[str, Any]:
-        return super()._fields_of(rows) | {"counts": self.counts[rows]}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -190,14 +185,6 @@ class Rankings(Dataset):
         if self.privileged is not None:
             facts["Privileged"] = first_few(list(self.privileged))
         return facts
-
-    def _fields_of(self, rows: Ints) -> dict[str, Any]:
-        return super()._fields_of(rows) | {
-            "scores": _take(self.scores, rows),
-            "pairs": None if self.pairs is None else pairs_among(self.pairs, rows),
-            "ties": None if self.ties is None else pairs_among(self.ties, rows),
-            "privileged": _take(self.privileged, rows),
-        }
 
 
 Judged: TypeAlias = Votes | Rankings
@@ -253,10 +240,6 @@ def pairs_among(pairs: Ints, rows: Ints) -> Ints:
     """Keep the pairs with both items in ``rows``, numbered by their place among them."""
     places = pd.Index(rows).get_indexer(pairs.ravel()).reshape(-1, 2)
     return places[(places >= 0).all(axis=1)]
-
-
-def _take(values: Any, rows: Ints) -> Any:
-    return None if values is None else values.take(rows, axis=0)
 
 
 def _span(values: Floats | Ints) -> str:

@@ -59,16 +59,18 @@ def read_items(
     if pictures and layout.face:
         faces = table.frame[layout.face].iloc[firsts]
         pictures = [replace(p, face=face) for p, face in zip(pictures, faces, strict=True)]
-    secret = (
-        feature_frame(table, layout.privileged, layout.categories) if layout.privileged else None
-    )
+    if features is not None and len(firsts) < len(table):
+        features = features.take(firsts)
+    privileged = None
+    if layout.privileged:
+        privileged = (
+            feature_frame(table, layout.privileged, layout.categories).groupby(of_row).mean()
+        )
     items = Rankings(
         items=names[firsts],
         pictures=pictures,
-        features=features
-        if features is None or len(firsts) == len(table)
-        else features.take(firsts),
-        privileged=None if secret is None else secret.groupby(of_row).mean(),
+        features=features,
+        privileged=privileged,
         groups=None if groups is None else groups[firsts],
         possible_groups=None if options.group else possible_groups(table, layout, of_row, firsts),
         within_groups=options.within_groups,
@@ -104,9 +106,9 @@ def feature_frame(
     blocks, names = [], []
     for column in columns:
         if values := categories.get(column):
-            codes, cells = table.codes(column)
-            is_value = np.equal.outer(*(np.array([*map(folded, each)]) for each in (values, cells)))
-            blocks.append(np.where(cells == "", np.nan, is_value)[:, codes])
+            places = pd.Index(list(map(folded, values))).get_indexer(table.mapped(column, folded))
+            is_value = np.equal.outer(np.arange(len(values)), places)
+            blocks.append(np.where(table.is_blank(column), np.nan, is_value))
             names += [f"{column}={value}" for value in values]
         elif table.holds(column) is list:
             blocks.append(table.vectors(column).T)

@@ -33,39 +33,43 @@ _ANCHORED = re.compile(r"(-?\d+) *[-\N{EN DASH}=:(\n] *[^\W\d].*", re.DOTALL)
 
 def read(table: Table, layout: Layout) -> pd.DataFrame:
     """Return the `COLUMNS`, with a row for each judgement. The index is its row in ``table``."""
-    rows = np.flatnonzero(counts := counting_rows(table, layout))
+    rows = np.flatnonzero(is_kept := counting_rows(table, layout))
     if left := len(table) - len(rows):
         note(f"Left out {counted(left, 'row')} that the options or the export rule out.")
-    kept = table.take(counts)
-    found = _pairs if layout.kind == "pairs" else _ratings if layout.kind == "ratings" else _votes
-    judgements = pd.concat(found(kept, layout)).sort_index(kind="stable")
-    is_answered = np.isin(np.arange(len(kept)), judgements.index)
-    if not is_answered.any():
-        raise InputError(
-            f"{table.name} has no answers under {first_few(layout.judgement_columns)}."
-        )
-    if not is_answered.all():
-        first = kept.place(int(is_answered.argmin()))
-        note(f"Passed over {counted((~is_answered).sum(), 'row')} with no answer, such as {first}.")
+    kept = table.take(is_kept)
+    parts = _pairs if layout.kind == "pairs" else _ratings if layout.kind == "ratings" else _votes
+    judgements = pd.concat(parts(kept, layout)).sort_index(kind="stable")
 
-    of_row, answered = judgements.index.to_numpy(), kept.take(is_answered)
-    places = (np.cumsum(is_answered) - 1)[of_row]
+    # The other columns are read in the answered rows alone, since the rest may hold anything.
+    is_answered = _answered_rows(kept, layout, judgements)
+    answered, places = kept.take(is_answered), (np.cumsum(is_answered) - 1)[judgements.index]
+    judgements.index = pd.Index(rows[judgements.index])
     if not layout.sides:
         if layout.item and not layout.features and kept.holds(layout.item) is str:
+            is_nameless = answered.is_blank(layout.item)
             leave_out = {"If such rows are no judgements": {"where": f"{layout.item}!="}}
-            answered.refuse(
-                answered.is_blank(layout.item), layout.item, "it has an answer", leave_out
-            )
-        judgements["item"] = row_names(table, layout.item)[rows[of_row]]
-    for role in ("rater", "question"):
-        if column := getattr(layout, role):
-            judgements[role] = answered.names(column, blank_ok=role == "question")[places]
-    if layout.time and not layout.sides:
-        judgements["time"] = read_seconds(answered, layout.time)[0][places]
+            answered.refuse(is_nameless, layout.item, "it has an answer", leave_out)
+        judgements["item"] = row_names(table, layout.item)[judgements.index]
+        if layout.time:
+            judgements["time"] = read_seconds(answered, layout.time)[0][places]
+    if layout.rater:
+        judgements["rater"] = answered.names(layout.rater)[places]
+    if layout.question:
+        judgements["question"] = answered.names(layout.question, blank_ok=True)[places]
     if layout.count:
-        whole = not layout.is_votes
-        judgements["count"] *= _tallies(answered, layout.count, layout, whole)[places]
-    return tidy(judgements.set_axis(rows[of_row]).query("count > 0"))
+        judgements["count"] *= _tallies(answered, layout.count, layout, not layout.is_votes)[places]
+    return tidy(judgements.query("count > 0"))
+
+
+def _answered_rows(table: Table, layout: Layout, judgements: pd.DataFrame) -> Flags:
+    is_answered = np.isin(np.arange(len(table)), judgements.index)
+    if not is_answered.any():
+        columns = first_few(layout.judgement_columns)
+        raise InputError(f"{table.name} has no answers under {columns}.")
+    if not is_answered.all():
+        first = table.place(int(is_answered.argmin()))
+        note(f"Passed over {counted((~is_answered).sum(), 'row')} with no answer, such as {first}.")
+    return is_answered
 
 
 def tidy(judgements: pd.DataFrame) -> pd.DataFrame:
@@ -81,9 +85,8 @@ def counting_rows(table: Table, layout: Layout) -> Flags:
     """Tell which rows may hold a judgement."""
     counts = layout.admits(table)
     if layout.pictures_only and (column := layout.item or next(iter(layout.sides), None)):
-        codes, names = table.codes(column)
-        is_picture = np.array(list(map(is_file_name, names)), dtype=bool)
-        counts &= (is_picture if is_picture.any() else names != "")[codes]
+        is_picture = table.mapped(column, is_file_name, bool)
+        counts &= is_picture if is_picture.any() else table.text(column) != ""
     if not counts.any():
         raise InputError(
             f"No row of {table.name} is left by --where and by the export's own marks."
@@ -95,11 +98,9 @@ def ratings_in(table: Table, column: str, layout: Layout) -> Floats:
     """Return a column's ratings, with NaN for no answer. ``7 - Extremely`` is 7."""
     if table.frame[column].dtype.kind in "biuf" and not (layout.missing or layout.labels):
         return table.numbers(column, missing_ok=True)
-    codes, answers = table.codes(column)
+    table = table.without_codes(column, layout.missing)
     steps = {label_key(label): str(step) for step, label in enumerate(layout.labels, start=1)}
-    plain = [steps.get(label_key(answer)) or without_anchor(answer) for answer in answers]
-    cells = pd.array(plain, dtype="str").take(codes)
-    cells[table.is_among(column, layout.missing)] = ""
+    cells = table.mapped(column, lambda cell: steps.get(label_key(cell), without_anchor(cell)), str)
     return table.with_columns({column: cells}).numbers(column, missing_ok=True)
 
 
@@ -139,9 +140,7 @@ def tallies_in(table: Table, layout: Layout) -> Floats:
 
 def _tallies(table: Table, column: str, layout: Layout, whole: bool = False) -> Floats:
     """Read counts or shares. A dash is how some formats of Excel show 0."""
-    if layout.missing:
-        cells = np.where(table.is_among(column, layout.missing), "", table.text(column))
-        table = table.with_columns({column: cells})
+    table = table.without_codes(column, layout.missing)
     numbers = table.numbers(column, missing_ok=True)
     if (is_wrong := ~(numbers >= 0) & ~table.is_blank(column)).any():
         is_wrong &= table.text(column) != "-"
@@ -164,30 +163,33 @@ def _ratings(table: Table, layout: Layout) -> Iterator[pd.DataFrame]:
 
 
 def _votes(table: Table, layout: Layout) -> Iterator[pd.DataFrame]:
-    def labelled(codes: Ints) -> pd.Categorical:
-        return pd.Categorical.from_codes(codes, list(layout.labels))
-
-    if layout.kind != "choices":
-        votes = tallies_in(table, layout)
-        if layout.kind == "shares":
-            votes = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-300)
-        rows, labels = np.nonzero(votes)
-        yield _part(rows, layout, answer=labelled(labels), count=votes[rows, labels])
+    if layout.kind == "choices":
+        for column in layout.answers:
+            rows, places = _choices(table, column, layout)
+            labels = pd.Categorical.from_codes(places, list(layout.labels))
+            yield _part(rows, layout, column, answer=labels)
         return
+    votes = tallies_in(table, layout)
+    if layout.kind == "shares":
+        votes = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-300)
+    rows, places = np.nonzero(votes)
+    labels = pd.Categorical.from_codes(places, list(layout.labels))
+    yield _part(rows, layout, answer=labels, count=votes[rows, places])
+
+
+def _choices(table: Table, column: str, layout: Layout) -> tuple[Ints, Ints]:
+    """Return the row of each vote in a column of choices, and its place among the labels."""
+    table.refuse(table.is_among(column, [UNCOMPUTED]), column, "an answer is needed")
     places = {label_key(label): place for place, label in enumerate(layout.labels)}
 
-    def place(choice: str) -> int:
-        return places.get(label_key(choice), places.get(label_key(without_anchor(choice)), -1))
+    def place(choice: str) -> int | None:
+        return places.get(label_key(choice), places.get(label_key(without_anchor(choice))))
 
-    for column in layout.answers:
-        table.refuse(table.is_among(column, [UNCOMPUTED]), column, "an answer is needed")
-        codes, cells = table.codes(column)
-        chosen = pd.Series([[*dict.fromkeys(map(place, choices_in(c, layout)))] for c in cells])
-        chosen = chosen.explode().fillna(-1).astype(int).loc[lambda places: places >= 0]
-        cast = pd.DataFrame({"cell": codes}).join(chosen.rename("label"), on="cell", how="inner")
-        yield _part(
-            cast.index.to_numpy(), layout, column, answer=labelled(cast["label"].to_numpy())
-        )
+    codes, cells = table.codes(column)
+    of_cell = pd.Series([list(dict.fromkeys(map(place, choices_in(c, layout)))) for c in cells])
+    of_cell = of_cell.explode().dropna().astype(int).rename("label")
+    votes = pd.DataFrame({"cell": codes}).join(of_cell, on="cell", how="inner")
+    return votes.index.to_numpy(), votes["label"].to_numpy()
 
 
 def _pairs(table: Table, layout: Layout) -> Iterator[pd.DataFrame]:
@@ -223,10 +225,9 @@ def _chosen(table: Table, column: str | None, layout: Layout) -> Ints:
     """Return the side that each row's answer stands for."""
     if column is None:
         return np.full(len(table), _UNANSWERED)
-    codes, answers = table.codes(column)
     meanings = dict.fromkeys(map(label_key, [*_NO_CHOICE, *layout.missing]), _UNANSWERED)
     meanings |= {label_key(answer): side for answer, side in layout.codes.items()}
-    coded = np.array([meanings.get(label_key(answer), np.nan) for answer in answers])[codes]
+    coded = table.mapped(column, lambda answer: meanings.get(label_key(answer), np.nan), float)
     is_named = names_side(table, column, layout.sides)
     reason = "that is none of the row's items, and no code for one"
     table.refuse(np.isnan(coded) & ~is_named.any(axis=0), column, reason)
@@ -238,9 +239,6 @@ def names_side(table: Table, column: str, sides: Sequence[str]) -> Flags:
     is_named = np.array([table.are_equal(column, side) for side in sides])
     rows = np.flatnonzero(~is_named.any(axis=0) & ~table.is_blank(column))
     others = table.take(rows)  # Only these may spell the name in another way.
-    answers, *names = (
-        np.array(list(map(label_key, cells)), dtype=object)[codes]
-        for codes, cells in map(others.codes, (column, *sides))
-    )
-    is_named[:, rows] = np.array(names) == answers
+    names = np.array([others.mapped(side, label_key) for side in sides])
+    is_named[:, rows] = names == others.mapped(column, label_key)
     return is_named

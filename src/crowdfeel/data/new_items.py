@@ -88,10 +88,9 @@ def columns_for(table: Table, features: Sequence[str]) -> tuple[list[str], dict[
     columns = list(dict.fromkeys(filter(None, sources.values())))
     # The start of a longer vector would mean something else.
     given = table.matches("feature_*") if table.name.lower().endswith(".mat") else columns
-    full = [0, *(int(table.is_blank(c).argmin()) for c in given if table.holds(c) is list)]
-    if (width := feature_frame(table.take(np.unique(full)), given, categories).shape[1]) != len(
-        features
-    ):
+    filled = [int(table.is_blank(c).argmin()) for c in given if table.holds(c) is list]
+    width = feature_frame(table.take(np.unique([0, *filled])), given, categories).shape[1]
+    if width != len(features):
         raise InputError(
             f"{table.name} has {width} features, but the model was trained on {len(features)}. "
             "Make them in the same way as for training."

@@ -137,13 +137,17 @@ class Options:
 
     def over(self, defaults: "Options", table: Table) -> "Options":
         """Fill in from an export's ``defaults`` what is not said of its table."""
+        given = self.given
+        # Asking for the rows that the export would leave out, as by Status=Spam, brings them back.
         own = {found[:2] for found in map(table.condition, self.where) if found}
         usual = [each for each in defaults.where if (table.condition(each) or ())[:2] not in own]
-        given, where = self.given, [*usual, *self.where]
+        where = [*usual, *self.where]
+        # Where they name no column, --score chooses among the questions, and --labels the answers.
         if defaults.question and self.score and not any(map(table.matches, self.score)):
             where += [f"{defaults.question}={question}" for question in given.pop("score")]
         if self.labels and not self.score and not any(map(table.matches, self.labels)):
             given["labels"] = [*defaults.labels[:1], *self.labels]
+        # One way to name the answers replaces the export's other ways.
         if given.keys() & {"labels", "score"}:
             defaults = replace(defaults, labels=(), score=())
         if self.winner or self.loser or self.wins:

@@ -10,7 +10,7 @@ import pandas as pd
 from crowdfeel.data.assembly import compared_items, compared_names, judged_items
 from crowdfeel.data.dataset import Inspection, Judged, Rankings, Votes
 from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.registry import open_export
+from crowdfeel.data.exports.registry import is_media, open_export
 from crowdfeel.data.exports.tidy import with_labels_listed
 from crowdfeel.data.inference.answers import Wanted, answer_layout
 from crowdfeel.data.inference.checks import check_one_quality, check_one_question, check_scales
@@ -89,10 +89,9 @@ def opened(source: Source | Export, options: Options) -> Source | Export:
     """Read the tables of ``source``, unless that waits for what the pairs or traces show."""
     if is_video_file(source) and not options.traces:
         raise InputError(f"{source} is no table. Give its annotations along time with --traces.")
-    is_media = is_video_file(source) or (as_folder(source) and not options.features)
-    if options.traces and (is_media or as_folder(source)):
+    if options.traces and (is_video_file(source) or as_folder(source)):
         return source
-    if options.pairs is not None and (is_media or _is_same(source, options.pairs)):
+    if options.pairs is not None and (is_media(source, options) or _is_same(source, options.pairs)):
         return source
     return open_export(source, options)
 

@@ -2,8 +2,7 @@
 
 import re
 
-from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import varying
+from crowdfeel.data.exports.export import Export, varying
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
 from crowdfeel.progress import note

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import numbered
+from crowdfeel.data.exports.export import Export, numbered
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
 

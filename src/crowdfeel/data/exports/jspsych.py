@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import leaves, numbered, rewritten, unpacked
+from crowdfeel.data.exports.export import Export, leaves, numbered, unpacked
 from crowdfeel.data.files import is_file_name
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
@@ -34,7 +33,7 @@ def adapt(table: Table) -> Export | None:
     for column in filter(table.frame.__contains__, ("response", "responses", "button_pressed")):
         answers |= unpacked(table, column, partial(leaves, name=column))
     if "key_press" in table.columns:
-        answers["key_press"] = rewritten(table, "key_press", lambda code: _KEYS.get(code, code))
+        answers["key_press"] = table.mapped("key_press", lambda code: _KEYS.get(code, code), str)
     shown = unpacked(table, "stimulus", _shown) if "stimulus" in table.columns else {}
     # Rows that were sorted or mixed no longer show where a session starts.
     trials = table.numbers("trial_index", missing_ok=True)
@@ -71,8 +70,6 @@ def _shown(stimulus: Any) -> dict[str, Any]:
 
 def _plugins(table: Table) -> list[str]:
     """Return the kinds of trial in which pictures got a response."""
-    codes, stimuli = table.codes("stimulus")
-    is_picture = np.array(list(map(is_file_name, stimuli)))[codes]
+    is_picture = table.mapped("stimulus", is_file_name, bool)
     is_answered = ~table.is_among("response", ["", "null"])
-    codes, plugins = table.codes("trial_type")
-    return list(plugins[np.unique(codes[is_picture & is_answered])])
+    return list(table.take(is_picture & is_answered).distinct("trial_type"))

@@ -12,8 +12,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import rewritten, unpacked, varying
+from crowdfeel.data.exports.export import Export, unpacked, varying
 from crowdfeel.data.files import UPLOAD_PREFIX, is_file_name
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
@@ -48,7 +47,7 @@ def adapt(table: Table) -> Export | None:
     pairwise = [column for column in wrapped if "selected" in found[column]]
     if not all(_SIDE.search(" ".join(words(column))) for column in files):
         # The columns' order is not the screen's, so only the user knows which field was left.
-        sides = {c: rewritten(table, c, lambda side: side and f"{side} side") for c in pairwise}
+        sides = {c: table.mapped(c, lambda side: side and f"{side} side", str) for c in pairwise}
         table = table.with_columns(sides)
     where = ["annotation_id!=", *["was_cancelled!=true"] * ("was_cancelled" in table.columns)]
     return Export(
@@ -106,4 +105,4 @@ def _file_names(table: Table, column: str) -> Any:
     uses = Counter(plain.values())
     # Two uploads of the same name may be different pictures, so they keep their prefixes.
     names |= {cell: name for cell, name in plain.items() if uses[name] == 1}
-    return rewritten(table, column, lambda cell: names.get(cell, cell))
+    return table.mapped(column, lambda cell: names.get(cell, cell), str)

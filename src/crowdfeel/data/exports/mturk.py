@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from crowdfeel.arrays import Flags
-from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import leaves, ticked, unpacked
+from crowdfeel.data.exports.export import Export, leaves, ticked, unpacked
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
 

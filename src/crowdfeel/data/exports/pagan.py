@@ -33,7 +33,7 @@ def adapt(table: Table) -> Export | None:
     file = stem(table.name)
     events = pd.DataFrame(
         {
-            "OriginalName": _videos(table.names(names)) if names else file,
+            "OriginalName": _videos(table, names) if names else file,
             "DatabaseName": _text(table, "DatabaseName", ""),
             "Participant": _text(table, "Participant", file),
             "SessionID": _text(table, "SessionID", ""),
@@ -84,9 +84,9 @@ def _seconds(table: Table) -> Floats:
     return (milliseconds / 1000).round(TIME_DECIMALS)
 
 
-def _videos(original_names: Names) -> Names:
-    codes, names = pd.factorize(original_names)
-    return np.array([html.unescape(_LENGTH.sub("", name)) for name in names], dtype=object)[codes]
+def _videos(table: Table, column: str) -> Names:
+    spelled = table.with_columns({column: table.names(column)})
+    return spelled.mapped(column, lambda name: html.unescape(_LENGTH.sub("", name)))
 
 
 def _told_apart(videos: pd.Series, entries: pd.Series) -> pd.Series:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import rewritten
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
 
@@ -23,7 +22,7 @@ def adapt(table: Table) -> Export | None:
     has_loop = table.matches("*.thisRepN") and table.matches("*.thisTrialN")
     if not (has_loop or {"expName", "psychopyVersion"} <= set(table.columns)):
         return None
-    answers = {c: rewritten(table, c, _answer) for c in filter(_ANSWER.fullmatch, table.columns)}
+    answers = {c: table.mapped(c, _answer, str) for c in filter(_ANSWER.fullmatch, table.columns)}
     # A loop may store each answer a second time, under its own name.
     copies = [column for column in answers if column.partition(".")[2] in answers]
     return Export(

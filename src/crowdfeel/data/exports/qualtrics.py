@@ -10,8 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.unpacking import rewritten, ticked
+from crowdfeel.data.exports.export import Export, ticked
 from crowdfeel.data.files import is_file_name
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table
@@ -35,14 +34,13 @@ _BESIDE_A_QUESTION = re.compile(
     r"(?i:[-_] ?((first|last)[ _]click|page[ _]submit|click[ _]count))\b|_DO(\b|_)|^DO-"
     r"|QID\d+_(BROWSER|VERSION|OS|RESOLUTION|FILE_|TEXT_)|[^\W_]_\d+_TEXT\b"
 )
+# A comma in a choice's own text has a space after it, or parts its thousands.
+_BETWEEN_CHOICES = re.compile(r",(?! |\d{3}\b)")
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
 
 
 def adapt(table: Table) -> Export | None:
-    if list(map(str, table.frame.iloc[0, :2])) == ["ResponseID", "ResponseSet"]:
-        own = {c: str(table.frame[c].iloc[0]) for c in table.matches("V[0-9]*")[:10]}
-        own = {c: name for name, c in {n: c for c, n in own.items() if not table.find(n)}.items()}
-        table = replace(table, frame=table.frame.rename(columns=own))
+    table = _with_legacy_names(table)
     head, rater = table.take(np.arange(min(2, len(table)))), table.find("ResponseId")
     has_ids = bool(_IMPORT_ID.match(str(head.frame.iloc[-1, 0])))
     if not (has_ids or (rater and table.find("RecordedDate", "ResponseSet"))):
@@ -77,6 +75,15 @@ def adapt(table: Table) -> Export | None:
     )
 
 
+def _with_legacy_names(table: Table) -> Table:
+    """Call the columns V1 to V10 as the row of wordings does, where such a name is free."""
+    if list(map(str, table.frame.iloc[0, :2])) != ["ResponseID", "ResponseSet"]:
+        return table
+    tags = {str(table.frame[tag].iloc[0]): tag for tag in table.matches("V[0-9]*")[:10]}
+    names = {tag: name for name, tag in tags.items() if not table.find(name)}
+    return replace(table, frame=table.frame.rename(columns=names))
+
+
 def _wording(tag: str, text: str, is_legacy: bool) -> str:
     """Set a file's name apart from the question, also where a tag such as ``a.jpg_1`` holds it."""
     if is_legacy:
@@ -97,8 +104,7 @@ def _with_choices(
         if question and ("choiceId" in ids[column] or given == {choice}):
             boxes[question][choice] = column
         elif "_TEXT" not in ids[column] and not has_decimal_commas and "," in "".join(given):
-            # A comma in a choice's own text has a space after it, or parts its thousands.
-            cells[column] = rewritten(table, column, lambda c: re.sub(r",(?! |\d{3}\b)", ";", c))
+            cells[column] = table.mapped(column, lambda c: _BETWEEN_CHOICES.sub(";", c), str)
     for question, columns in boxes.items():
         first, *others = columns.values()
         cells[first] = ticked({k: ~table.is_among(c, nothing) for k, c in columns.items()})

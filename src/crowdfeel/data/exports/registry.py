@@ -24,9 +24,9 @@ from crowdfeel.data.exports import (
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.files import stem
 from crowdfeel.data.options import DECIMAL_MARKS, Options
-from crowdfeel.data.tables.reading import Source, as_folder, read_table, sources_in
+from crowdfeel.data.tables.reading import Source, as_folder, is_video_file, read_table, sources_in
 from crowdfeel.data.tables.table import Table, check_shape
-from crowdfeel.errors import EmptyTableError
+from crowdfeel.errors import EmptyTableError, InputError, first_few
 from crowdfeel.names import folded
 from crowdfeel.progress import note
 
@@ -47,6 +47,11 @@ ADAPTERS: Sequence[Callable[[Table], Export | None]] = (
 
 FILE = "source file"
 """Where a folder of tables is one table, the column that names each row's file."""
+
+
+def is_media(source: Source | Export, options: Options) -> bool:
+    """Tell whether the source beside pairs or traces is the pictures or videos themselves."""
+    return is_video_file(source) or bool(as_folder(source) and not options.features)
 
 
 def open_export(source: Source | Export, options: Options, header: bool = True) -> Export:
@@ -78,6 +83,11 @@ def exports_in(source: Source | Export, options: Options) -> list[Export]:
 
 def as_one(exports: Sequence[Export], folder: Path) -> Export:
     """Put tables below one another. Columns of one name, in any case, are one column."""
+    if len(tools := sorted({export.tool for export in exports if export.tool})) > 1:
+        raise InputError(
+            f"{folder} holds exports of {first_few(tools)}. Give each tool's a folder of their "
+            "own. `crowdfeel inspect --out` turns each into a table that can share a folder."
+        )
     spelled: dict[str, str] = {}
     frames = {}
     for table in (export.table for export in exports):
@@ -95,8 +105,11 @@ def as_one(exports: Sequence[Export], folder: Path) -> Export:
             dict.fromkeys(spelled[folded(name)] for name in names if folded(name) in spelled)
         )
 
+    # Only some files may have the column by which the tool marks a row as no answer.
+    marks = dict.fromkeys(mark for export in exports for mark in export.defaults.where)
     return replace(
         first,
+        defaults=replace(first.defaults, where=list(marks)),
         table=replace(first.table, frame=frame, name=str(folder), folder=folder),
         bookkeeping=[*gathered("bookkeeping"), FILE],
         answers=None if first.answers is None else gathered("answers"),

@@ -43,9 +43,10 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
     aside |= {item, table.find(options.group)}
     free = [column for column in export.answers or table.columns if column not in aside]
 
-    table, is_picky = joined(table, item, options), export.has_other_trials and not options.features
+    table = joined(table, item, options)
+    pictures_only = export.has_other_trials and not options.features
     layout = Layout(
-        tool=export.tool, item=item, pictures_only=is_picky, separators=export.separators
+        tool=export.tool, item=item, pictures_only=pictures_only, separators=export.separators
     )
     layout = with_rows(table, layout, options)
     kept = table.take(counting_rows(table, layout))
@@ -53,14 +54,9 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
         given.refuse(["rater"], "cannot go with --rater-columns, which says who judged")
         layout = replace(layout, answers=people, across="raters")
     if options.score or (people and wanted != "votes" and _are_ratings(kept, people)):
-        if not people:
-            scores = named_several(kept, options.score, aside)
-            layout = replace(
-                layout, answers=scores, across=None if layout.question else "questions"
-            )
-        if layout.answers[1:] and not layout.across:
-            raise InputError("With --question, --score names the one column of ratings.")
         layout = replace(layout, kind="ratings", labels=options.labels)
+        if not people:
+            layout = _with_scores(layout, named_several(kept, options.score, aside))
     elif wanted == "rankings":
         cause = f"Say what orders the items of {table.name}: --score, --pairs or --traces."
         raise AmbiguousError(cause, rating_readings(kept, free))
@@ -75,58 +71,48 @@ def _are_ratings(table: Table, columns: Sequence[str]) -> bool:
     return all(map(table.is_numeric, columns)) or all(a.lstrip("-").isdecimal() for a in answers)
 
 
+def _with_scores(layout: Layout, columns: Sequence[str]) -> Layout:
+    if layout.question and len(columns) > 1:
+        raise InputError("With --question, --score names the one column of ratings.")
+    return replace(layout, answers=columns, across=None if layout.question else "questions")
+
+
 def _vote_layout(
-    export: Export, layout: Layout, options: Options, free: list[str], kind: Wanted
+    export: Export, layout: Layout, options: Options, free: list[str], wanted: Wanted
 ) -> Layout:
     """Find the votes among the ``free`` columns, and what they are for."""
-    table, names = export.table, list(options.labels)
-    patterns = [name for name in names if table.matches(name) or table.find_whole(names)]
-    # What follows a column of choices are its answers, even if one is called as a column is.
-    if (column := table.find(*names[:1])) and not table.is_numeric(column):
-        patterns = names[:1] if table.is_among(column, names[1:]).any() else patterns
-    wanted = [name for name in names if name not in patterns]
-    columns = list(layout.answers) or named_several(table, patterns, {*table.columns} - {*free})
+    table = export.table
+    patterns, labels = _columns_and_labels(table, options.labels)
     features = table.matching(options.features)
     # A pattern such as 'f*' must not take the votes for fear.
     evident = {*filter(is_emotion, free), *headings.called(free, headings.CHOICES)}
-    claimed = {*map(table.find, options.features), *{*features} - evident}
+    claimed = {*map(table.find, options.features), *(set(features) - evident)}
     unclaimed = [column for column in free if column not in claimed]
-    if export.answers and not columns:
-        given = [column for column in unclaimed if not table.is_blank(column).all()]
-        is_one = len(given) == 1 and (kind == "votes" or not table.is_numeric(given[0]))
-        columns = given if is_one else []
-    are_named = bool(columns)
-    columns = columns or _evident_columns(export, layout, unclaimed, wanted)
 
+    stated = (
+        list(layout.answers)
+        or named_several(table, patterns, set(table.columns) - set(free))
+        or _only_answer(export, unclaimed, wanted)
+    )
+    columns = stated or _evident_columns(export, layout, unclaimed, labels)
     layout = replace(layout, answers=columns, labels=columns)
     if table.holds(columns[0]) is list:
-        size = table.vectors(columns[0]).shape[1]
-        if wanted and not len(set(wanted)) == len(wanted) == size:
-            raise InputError(
-                f"{table.name} has {size} labels, so --labels needs {size} different names."
-            )
-        layout = replace(layout, labels=wanted or [f"label_{k + 1}" for k in range(size)])
-        layout = wide_layout(table, layout, options.votes, are_named)
-    elif columns[1:] and not layout.across and any(map(table.is_numeric, columns)):
-        table.matching(wanted)
-        layout = wide_layout(table, layout, options.votes, are_named)
+        layout = replace(layout, labels=_labels_of_list(table, columns[0], labels))
+        layout = wide_layout(table, layout, options.votes, bool(stated))
+    elif len(columns) > 1 and not layout.across and any(map(table.is_numeric, columns)):
+        if labels:
+            raise table.lacks(labels[0])
+        layout = wide_layout(table, layout, options.votes, bool(stated))
+    elif len(columns) > 1:
+        layout = long_layout(table, replace(layout, across="raters"), labels)
     else:
-        layout = long_layout(
-            table, replace(layout, across="raters" if columns[1:] else None), wanted
-        )
-        counts = [c for c in free if c in unclaimed or headings.is_count(c, columns[0])]
-        counts = [c for c in counts if c not in columns and _may_count(table, c)]
-        keys = [
-            c for c in ([layout.item] if layout.item else features) if c not in (*counts, *columns)
-        ]
-        if (
-            counts
-            and keys
-            and not (options.count or layout.across or table.holds(keys[0]) is not str)
-        ):
-            layout = replace(layout, count=count_column(table, layout, counts, keys))
+        layout = long_layout(table, replace(layout, across=None), labels)
+        if not options.count:
+            others = [c for c in free if c in unclaimed or headings.is_count(c, columns[0])]
+            layout = replace(layout, count=count_column(table, layout, others, features))
+
     check_limit(table.name, "labels", len(layout.labels))
-    if len({*map(folded, layout.labels)}) < max(len(layout.labels), 2):
+    if len(set(map(folded, layout.labels))) < max(len(layout.labels), 2):
         raise InputError(
             f"{table.name}, column {columns[0]!r}, has {first_few(layout.labels, 20) or 'nothing'} "
             "to vote for, but at least two labels are needed, which differ in more than case."
@@ -134,8 +120,31 @@ def _vote_layout(
     return layout
 
 
-def _may_count(table: Table, column: str) -> bool:
-    return table.is_numeric(column) and not (is_identifier(column) or table.is_blank(column).all())
+def _columns_and_labels(table: Table, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Part ``--labels`` into the names and patterns of columns, and the names of answers."""
+    patterns = [name for name in names if table.matches(name) or table.find_whole(names)]
+    # What follows a column of choices are its answers, even if one is called as a column is.
+    column = table.find(*names[:1])
+    if column and not table.is_numeric(column) and table.is_among(column, names[1:]).any():
+        patterns = [names[0]]
+    return patterns, [name for name in names if name not in patterns]
+
+
+def _only_answer(export: Export, columns: list[str], wanted: Wanted) -> list[str]:
+    """Return an export's one column of answers, unless it may as well hold ratings."""
+    table = export.table
+    filled = [column for column in columns if export.answers and not table.is_blank(column).all()]
+    is_one = len(filled) == 1 and (wanted == "votes" or not table.is_numeric(filled[0]))
+    return filled if is_one else []
+
+
+def _labels_of_list(table: Table, column: str, given: list[str]) -> list[str]:
+    size = table.vectors(column).shape[1]
+    if given and not len(set(given)) == len(given) == size:
+        raise InputError(
+            f"{table.name} has {size} labels, so --labels needs {size} different names."
+        )
+    return given or [f"label_{k + 1}" for k in range(size)]
 
 
 def _evident_columns(
@@ -146,11 +155,7 @@ def _evident_columns(
     lists = [column for column in free if table.holds(column) is list]
     if len(lists) == len(free) == 1:
         return lists
-    plain = {canonical(column) for column in free if "%" not in column}
-    free = [
-        c for c in free if table.holds(c) is str and ("%" not in c or canonical(c) not in plain)
-    ]
-    free = [c for c in free if is_emotion(c) or not (is_identifier(c) or table.is_blank(c).all())]
+    free = _possible_answers(table, free)
     if len(holding := [c for c in free if wanted and table.is_among(c, wanted).any()]) == 1:
         return holding
     likely = [column for column in free if is_emotion(column) or table.is_numeric(column)]
@@ -160,7 +165,25 @@ def _evident_columns(
     # An export with no sure answers mixes them with what was uploaded, whatever that is called.
     if export.answers != [] and (choice := choice_column(table, layout.item, free)):
         return [choice]
+    raise _choice_of_readings(table, free, likely, lists)
 
+
+def _possible_answers(table: Table, columns: list[str]) -> list[str]:
+    """Rule out lists, images, ids, empty columns, and ``trust %`` beside ``trust``."""
+    plain = {canonical(column) for column in columns if "%" not in column}
+    return [
+        column
+        for column in columns
+        if table.holds(column) is str
+        and ("%" not in column or canonical(column) not in plain)
+        and (is_emotion(column) or not (is_identifier(column) or table.is_blank(column).all()))
+    ]
+
+
+def _choice_of_readings(
+    table: Table, free: list[str], likely: list[str], lists: list[str]
+) -> AmbiguousError:
+    """Offer the ``likely`` vote columns, the ``lists`` of votes, and then other columns."""
     readings: dict[str, Reading] = {}
     for columns in ([c for c in likely if is_emotion(c)], likely):
         if len(columns) > max(len(likely) / 2, 1) and not any(map(table.has_fractions, columns)):
@@ -173,7 +196,7 @@ def _evident_columns(
     readings |= rating_readings(table, ordered)
     if len(free) == len(few) == 1:
         readings["To learn the share of each answer"] = {"labels": as_option(few)}
-    raise AmbiguousError(
+    return AmbiguousError(
         f"Nothing in {table.name} shows which columns hold the judgements, as one total for every "
         f"row would. It has {first_few(free, 20) or 'no column'} to choose from. Name the votes "
         "with --labels, or the ratings with --score.",

@@ -95,21 +95,20 @@ def check_one_question(
         return
     rows, items, values = _verdicts(judgements, layout)
     for column in layout.left_out:
+        is_stated = bool(headings.called([column], headings.QUESTIONS))
         if table.holds(column) is not str or headings.is_person(column):
             continue
-        is_stated = bool(headings.called([column], headings.QUESTIONS))
-        if not is_stated and (
-            table.is_numeric(column) or len(table.distinct(column)) > MOST_QUESTIONS
+        if not (
+            is_stated or (table.is_text(column) and len(table.distinct(column)) <= MOST_QUESTIONS)
         ):
             continue
         levels, names = pd.factorize(table.names(column, blank_ok=True)[rows])
         cells = pd.Series(values).groupby([items, levels]).agg(["size", "mean", "var"])
         if len(cells) < 1.5 * (items.max() + 1):
             continue
-        are_numbered = all(any(map(str.isdigit, name)) for name in names)
-        if is_stated or (
-            _disagree(cells, layout) and not (are_numbered and cells["size"].max() == 1)
-        ):
+        # Names such as P1 and P2, each of which judges an item once, are those of people.
+        are_people = cells["size"].max() == 1 and all(any(map(str.isdigit, n)) for n in names)
+        if is_stated or (not are_people and _disagree(cells, layout)):
             raise AmbiguousError(
                 f"{table.name} judges each item under {first_few(list(names))} in the column "
                 f"{column!r}, which seem to be different things.",
@@ -127,11 +126,8 @@ def _verdicts(judgements: pd.DataFrame, layout: Layout) -> tuple[Ints, Ints, Flo
         items = pd.factorize(pd.concat([names, judgements["other"]]))[0]
         return np.tile(rows, 2), items, np.append(won, -won)
     values = answers == answers.mode()[0] if layout.is_votes else answers
-    return (
-        rows,
-        judgements.groupby(["item", "time"], dropna=False).ngroup().to_numpy(),
-        values.to_numpy(float),
-    )
+    items = judgements.groupby(["item", "time"], dropna=False).ngroup()
+    return rows, items.to_numpy(), values.to_numpy(float)
 
 
 def _disagree(cells: pd.DataFrame, layout: Layout) -> bool:
@@ -143,9 +139,8 @@ def _disagree(cells: pd.DataFrame, layout: Layout) -> bool:
         agreement = means.unstack().corr(min_periods=10).min(axis=None)
         return layout.kind == "ratings" and agreement < 0.5
     noise = (cells["var"] * (sizes - 1)).sum() / repeats
-    centres = (means * sizes).groupby(level=0).transform("sum") / sizes.groupby(level=0).transform(
-        "sum"
-    )
+    by_item = pd.DataFrame({"sum": means * sizes, "size": sizes}).groupby(level=0).transform("sum")
+    centres = by_item["sum"] / by_item["size"]
     freedom = max(len(cells) - items - levels + 1, 1)
     between, overall = (sizes * (means - centres) ** 2).sum() / freedom, (sizes * means**2).mean()
     is_real = noise > 0 and fdtrc(freedom, repeats, between / noise) < np.exp(-_SURPRISE)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from crowdfeel.arrays import Names
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.exports.registry import FILE
 from crowdfeel.data.files import NameIndex, is_file_name
@@ -32,10 +33,15 @@ def named_several(table: Table, names: Sequence[str], without: Collection[str | 
     return [whole] if (whole := table.find_whole(names)) else table.matching(names, without)
 
 
+def number_columns(table: Table, columns: Sequence[str]) -> list[str]:
+    """Return the columns that hold numbers, other than ids."""
+    numeric = [c for c in columns if table.is_numeric(c) and not headings.is_identifier(c)]
+    return [column for column in numeric if not table.is_blank(column).all()]
+
+
 def rating_readings(table: Table, columns: Sequence[str]) -> dict[str, Reading]:
     """Offer the first few columns of numbers as ratings, and all of them as people's."""
-    columns = [c for c in columns if table.is_numeric(c) and not headings.is_identifier(c)]
-    columns = [column for column in columns if not table.is_blank(column).all()]
+    columns = number_columns(table, columns)
     readings: dict[str, Reading] = {
         f"To rank by {column!r}": {"score": as_option([column]), "labels": None}
         for column in headings.likeliest_first(columns, headings.RATINGS)[:3]
@@ -90,7 +96,7 @@ def with_usual_rater(table: Table, layout: Layout, options: Options) -> Layout:
 
 def file_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Return the columns that hold the names of images or videos."""
-    texts = [c for c in columns if table.holds(c) is str and not table.is_numeric(c)]
+    texts = list(filter(table.is_text, columns))
     return [column for column in texts if any(map(is_file_name, table.distinct(column)[:50]))]
 
 
@@ -115,7 +121,7 @@ def item_column(
         readings = {f"If {column!r} was judged": {"item": column} for column in files}
         raise AmbiguousError(f"{table.name} has several columns of file names.", readings)
     # Names without an extension. A wrong column finds no files, and so does no silent harm.
-    texts = [c for c in free if table.holds(c) is str and not table.is_numeric(c)]
+    texts = list(filter(table.is_text, free))
     if guesses := [*files, *usual, *texts, *filter(headings.is_index, free)]:
         return guesses[0]
     raise InputError(
@@ -134,13 +140,7 @@ def joined(table: Table, item: str | None, options: Options) -> Table:
             f"--join adds columns by item. Name their column in {table.name} with --item."
         )
     codes, names = table.codes(item)
-    keys = [c for c in other.columns if other.holds(c) is str and not other.has_fractions(c)]
-    keys = headings.likeliest_first(keys, [" ".join(words(item)), *headings.ITEMS])[:5]
-    indexes = {key: NameIndex(zip(other.text(key), range(len(other)), strict=True)) for key in keys}
-    key = max(
-        keys, key=lambda c: sum(bool(indexes[c].find(n)) for n in names[:200] if n), default=None
-    )
-    fits = [indexes[key].find(name) if key and name else [] for name in names]
+    key, fits = _rows_named(other, names, item)
     if twice := [name for name, rows in zip(names, fits, strict=True) if len(rows) > 1]:
         raise InputError(
             f"{other.name} has several rows for {first_few(twice)}. Keep one for each."
@@ -156,6 +156,16 @@ def joined(table: Table, item: str | None, options: Options) -> Table:
     return replace(table, frame=pd.concat([table.frame, added], axis="columns"))
 
 
+def _rows_named(table: Table, names: Names, heading: str) -> tuple[str | None, list[list[int]]]:
+    """Return the column that holds the most of these names, and the rows that fit each."""
+    keys = [c for c in table.columns if table.holds(c) is str and not table.has_fractions(c)]
+    keys = headings.likeliest_first(keys, [" ".join(words(heading)), *headings.ITEMS])[:5]
+    indexes = {key: NameIndex(zip(table.text(key), range(len(table)), strict=True)) for key in keys}
+    hits = {key: sum(bool(indexes[key].find(n)) for n in names[:200] if n) for key in keys}
+    key = max(keys, key=hits.__getitem__, default=None)
+    return key, [indexes[key].find(name) if key and name else [] for name in names]
+
+
 def with_item_columns(export: Export, layout: Layout, options: Options) -> Layout:
     """Settle the features, the privileged columns, the time and the group, and list the rest."""
     table = export.table
@@ -166,13 +176,8 @@ def with_item_columns(export: Export, layout: Layout, options: Options) -> Layou
     aside = {*judged, layout.item, layout.group, layout.recording, *export.bookkeeping}
     exact = {table.find(name) for name in options.features}
     privileged = feature_columns(table, options.privileged, aside | exact)
-    others = {
-        *aside,
-        *privileged,
-        *(export.answers or ()),
-        *_other_judgements(table, layout, options),
-    }
-    features = feature_columns(table, options.features, others)
+    giveaways = {*(export.answers or ()), *_other_judgements(table, layout, options)}
+    features = feature_columns(table, options.features, {*aside, *privileged, *giveaways})
     if taken := [column for column in features if column in (*judged, *privileged)]:
         raise InputError(
             f"{taken[0]!r} cannot be a feature: it holds judgements or is known at training "
@@ -214,7 +219,7 @@ def feature_columns(
 
 def categories_in(table: Table, columns: Sequence[str]) -> dict[str, list[str]]:
     """Return the values of each of these columns that holds text."""
-    texts = [c for c in columns if table.holds(c) is str and not table.is_numeric(c)]
+    texts = list(filter(table.is_text, columns))
     categories = {c: sorted(set(table.names(c, blank_ok=True)) - {""}) for c in texts}
     for column, values in categories.items():
         check_limit(f"{table.name}, column {column!r},", "categories", len(values))
@@ -222,9 +227,8 @@ def categories_in(table: Table, columns: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _is_measure(table: Table, column: str) -> bool:
-    if headings.is_identifier(column) or not (
-        table.holds(column) is list or table.is_numeric(column)
-    ):
+    has_numbers = table.holds(column) is list or table.is_numeric(column)
+    if headings.is_identifier(column) or not has_numbers:
         return False
     is_time = {"time", "timestamp"}.intersection(words(column))
     return not (is_time and (table.loose_numbers(column) > WALL_CLOCK).any())
@@ -232,12 +236,7 @@ def _is_measure(table: Table, column: str) -> bool:
 
 def _other_judgements(table: Table, layout: Layout, options: Options) -> list[str]:
     """Return the columns that would give the answers away, unless a pattern spells them out."""
-    said = {
-        "arousal",
-        "valence",
-        "dominance",
-        *filter(None, map(headings.quality_in, layout.answers)),
-    }
+    said = {*headings.AFFECT, *filter(None, map(headings.quality_in, layout.answers))}
     are_emotions = layout.is_votes and any(map(headings.is_emotion, layout.answers))
     asked = {canonical(word) for glob in options.features for word in words(glob)}
     said = (said | BASIC_EMOTIONS if are_emotions else said) - asked

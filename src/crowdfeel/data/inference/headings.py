@@ -1,4 +1,4 @@
-"""What a column's heading says. These are all the words that crowdfeel knows."""
+"""What a column's heading says. The words that suggest a role in a table of judgements are here."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,9 +24,10 @@ PEOPLE = (
     *("rater", "annotator", "coder", "observer", "worker"),
     *("participant", "subject", "respondent", "user", "person"),
 )
+AFFECT = ("arousal", "valence", "dominance")
 QUALITIES = {
-    *("arousal", "valence", "dominance", "liking", "engagement", "tension", "intensity"),
-    *("interest", "stress", "fun", "frustration", "challenge", "fear", "power", "expectation"),
+    *(*AFFECT, "liking", "engagement", "tension", "intensity", "interest", "stress"),
+    *("fun", "frustration", "challenge", "fear", "power", "expectation"),
 }
 NOT_ANNOTATORS = {
     *("frame", "frames", "time", "timestamp", "seconds", "ms", "start", "end", "onset", "offset"),
@@ -60,6 +61,7 @@ _FORMS = {
 }
 # The time in the video comes first, since a timestamp beside it is the wall clock's.
 _TIMES = ("videotime", "time", "frametime", "approxtime", "timestamp", "elapsed", "t", "")
+_WHAT_IT_HOLDS = re.compile(r"(?i)[-_ .](arousal|valence|traces?|ratings?|annotations?)$")
 _INDEX = re.compile(r"column \d+|index|level_0|row|row.?number|#|no\.|nr\.?")
 
 
@@ -111,6 +113,11 @@ def is_count(column: str, of: str = "") -> bool:
 def quality_in(column: str) -> str | None:
     """Return what a column is a rating of, such as arousal, if its name says so."""
     return next((word for word in words(column.rstrip("0123456789")) if word in QUALITIES), None)
+
+
+def recording_in(name: str) -> str:
+    """Return ``play`` for a trace that is called ``play_arousal`` or ``play ratings``."""
+    return _WHAT_IT_HOLDS.sub("", name)
 
 
 def is_form_of(column: str, name: str) -> bool:

@@ -2,14 +2,14 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crowdfeel.data.inference import headings
-from crowdfeel.data.inference.columns import rating_readings
+from crowdfeel.data.inference.columns import number_columns, rating_readings
 from crowdfeel.data.inference.headings import as_option, first, is_emotion
 from crowdfeel.data.judgements import choices_in, label_key, without_anchor
 from crowdfeel.data.layout import Layout
@@ -27,11 +27,7 @@ def choice_column(table: Table, item: str | None, free: Sequence[str]) -> str | 
     """Return the one column that could hold choices or, of several, the one that says it does."""
     emotional = [c for c in free if np.mean([*map(is_emotion, table.distinct(c)[:50]), 0]) >= 0.5]
     stated = list(dict.fromkeys([*headings.called(free, headings.CHOICES), *emotional]))
-    if (
-        len(free) == 1
-        and not table.is_numeric(free[0])
-        and len(table.distinct(free[0])) < len(table)
-    ):
+    if len(free) == 1 and table.is_text(free[0]) and len(table.distinct(free[0])) < len(table):
         return free[0]
     if len(stated) > 1 and item and table.holds(item) is str:
         stated = [column for column in stated if table.varies_in(column, item)]
@@ -48,9 +44,8 @@ def long_layout(table: Table, layout: Layout, wanted: Sequence[str]) -> Layout:
     for column in layout.answers:
         codes, distinct = table.codes(column)
         cells.update(dict(zip(distinct, np.bincount(codes).tolist(), strict=True)))
-    whole = set(map(folded, cells))
-    marks = (m for m in ",|\n" for c in cells if m in c and {*map(folded, c.split(m))} <= whole)
-    layout = replace(layout, separators="".join(dict.fromkeys([";", *layout.separators, *marks])))
+    separators = dict.fromkeys([";", *layout.separators, *_joining_marks(cells)])
+    layout = replace(layout, separators="".join(separators))
     spellings: Counter[str] = Counter()
     for cell, count in cells.items():
         spellings.update(dict.fromkeys(choices_in(cell, layout), count))
@@ -59,44 +54,70 @@ def long_layout(table: Table, layout: Layout, wanted: Sequence[str]) -> Layout:
     if not labels:
         labels = [spelled[key] for key in sorted(spelled)]
         check_limit(table.name, "labels", len(labels))
-        _check_spelling(
-            table, layout, pd.Series(spellings).groupby(label_key).sum().rename(spelled)
-        )
+        votes = pd.Series(spellings).groupby(label_key).sum().rename(spelled)
+        _check_spelling(table, layout, votes)
     return replace(layout, kind="choices", labels=labels)
 
 
 def count_column(
-    table: Table, layout: Layout, numbers: Sequence[str], keys: Sequence[str]
+    table: Table, layout: Layout, others: Sequence[str], features: Sequence[str]
 ) -> str | None:
     """Return the column by which a row stands for many votes, as a pivot table's does.
 
     Args:
-        numbers: The columns that could.
-        keys: The columns that tell the items apart.
+        others: The columns that have no use yet.
+        features: What tells the items apart, if no column names them.
     """
     (answer,) = layout.answers
-    items = pd.DataFrame({key: table.codes(key)[0] for key in keys}).groupby(list(keys)).ngroup()
+    numbers = number_columns(table, [column for column in others if column != answer])
+    keys = [c for c in ([layout.item] if layout.item else features) if c not in (*numbers, answer)]
+    if not (numbers and keys and table.holds(keys[0]) is str):
+        return None
+    items = pd.DataFrame({key: table.codes(key)[0] for key in keys}).groupby(keys).ngroup()
     repeats = items.groupby([items, table.codes(answer)[0]]).transform("size")
-    if column := first(column for column in numbers if headings.is_count(column, answer)):
-        weights = pd.Series(table.loose_numbers(column))
-        is_about_votes = (weights == repeats).all() or weights.groupby(items).nunique().max() == 1
-        is_about_votes |= any(map(headings.is_person, table.columns))
-        if not (items.is_unique or (repeats.max() > 1 and is_about_votes)):
-            return column
+    column = first(column for column in numbers if headings.is_count(column, answer))
+    if column is None:
+        if _are_level(items, repeats, len(layout.labels)):
+            readings: dict[str, Reading] = {
+                f"If {c!r} counts them": {"count": c} for c in numbers[:4]
+            }
+            raise AmbiguousError(
+                f"{table.name} lists each item's labels equally often, so its rows are not votes.",
+                readings | rating_readings(table, numbers[:1]) | {"If they are": {"count": "none"}},
+            )
+        return None
+    # Beside single votes, such a column only sums them up.
+    weights = pd.Series(table.loose_numbers(column))
+    is_summary = (weights == repeats).all() or weights.groupby(items).nunique().max() == 1
+    has_people = any(map(headings.is_person, table.columns))
+    if items.is_unique or (repeats.max() > 1 and (is_summary or has_people)):
         note(f"{table.name}: took each row as one vote. --count weighs them by {column!r} instead.")
         return None
-    rows = repeats.groupby(items).agg(["size", "min", "max"]).query("size > max and min == max")
-    complete = (rows["size"] == len(layout.labels) * rows["max"]).sum()
-    # Two voters who differ give level votes too, but hardly on every item.
-    if (repeats.max() == 1 and len(rows) >= 30) or (
-        complete > 0.9 * items.nunique() and len(items) >= 10
-    ):
-        readings: dict[str, Reading] = {f"If {c!r} counts them": {"count": c} for c in numbers[:4]}
-        raise AmbiguousError(
-            f"{table.name} lists each item's labels equally often, so its rows are not votes.",
-            readings | rating_readings(table, numbers[:1]) | {"If they are": {"count": "none"}},
-        )
-    return None
+    return column
+
+
+def _are_level(items: pd.Series, repeats: pd.Series, labels: int) -> bool:
+    """Tell whether items list their labels equally often, which voters would hardly keep up.
+
+    Args:
+        items: Each row's item.
+        repeats: How many rows have each row's item and answer.
+    """
+    level = repeats.groupby(items).agg(["size", "min", "max"]).query("size > max and min == max")
+    if repeats.max() == 1 and len(level) >= 30:
+        return True
+    complete = (level["size"] == labels * level["max"]).sum()
+    return bool(complete > 0.9 * items.nunique() and len(items) >= 10)
+
+
+def _joining_marks(cells: Collection[str]) -> list[str]:
+    """Return the marks that part a cell into answers which also occur alone."""
+    whole = set(map(folded, cells))
+    return [
+        mark
+        for mark in ",|\n"
+        if any(mark in cell and set(map(folded, cell.split(mark))) <= whole for cell in cells)
+    ]
 
 
 def _wanted(table: Table, spelled: dict[str, str], wanted: Sequence[str]) -> list[str]:
@@ -118,25 +139,20 @@ def _wanted(table: Table, spelled: dict[str, str], wanted: Sequence[str]) -> lis
 
 def _steps(table: Table, layout: Layout, spelled: dict[str, str]) -> list[str]:
     """Return a scale's values in order. Answers that are all worded, as ``1 - Joy``, are none."""
-    answers, place = (
-        pd.Series(spelled, dtype=object),
-        f"{table.name}, column {layout.answers[0]!r},",
-    )
+    answers = pd.Series(spelled, dtype=object)
+    place = f"{table.name}, column {layout.answers[0]!r},"
     is_bare = pd.to_numeric(answers, errors="coerce").notna()
     steps = pd.to_numeric(answers.map(without_anchor), errors="coerce")
     if not is_bare.any():
         return []
     if steps.isna().any():
         numbers, worded = list(answers[is_bare]), list(answers[steps.isna()])
-        raise AmbiguousError(
-            f"{place} mixes numbers, {first_few(numbers, 3)}, with words, {first_few(worded, 3)}.",
-            {
-                "If the fewer mean no answer": {
-                    "missing": as_option(min(numbers, worded, key=len))
-                },
-                "If all are labels": {"labels": as_option([layout.answers[0], *answers])},
-            },
-        )
+        readings = {
+            "If the fewer mean no answer": {"missing": as_option(min(numbers, worded, key=len))},
+            "If all are labels": {"labels": as_option([layout.answers[0], *answers])},
+        }
+        mix = f"numbers, {first_few(numbers, 3)}, with words, {first_few(worded, 3)}"
+        raise AmbiguousError(f"{place} mixes {mix}.", readings)
     if len(steps) > _MOST_STEPS and (steps % 1).any():
         cause = f"{place} is no scale with a few steps."
         raise AmbiguousError(cause, rating_readings(table, layout.answers))

@@ -115,20 +115,36 @@ def pair_layout(export: Export, given: Options, is_item: IsItem) -> Layout:
     layout = replace(
         layout,
         tie=first(headings.called(free, headings.TIE_COLUMNS)),
-        count=layout.count or first(counts),
         sides=table.matching(options.sides),
         winner=named(table, winner),
         loser=named(table, options.loser),
         wins=table.matching(options.wins),
     )
-    free = [c for c in free if c not in layout.judgement_columns and table.holds(c) is str]
+    taken = {*layout.judgement_columns, *counts}
+    free = [column for column in free if column not in taken and table.holds(column) is str]
     if table.has_header or given.names_pairs:
         layout = _with_sides(table, _with_outcome(export, layout, free), free, is_item)
     else:
         layout = _headless(table, layout, is_item or is_file_name)
+    layout = _with_count(table, layout, counts)
     table = export.table.take(counting_rows(export.table, layout))
-    layout = with_usual_rater(table, _with_codes(table, layout, listed(codes)), given)
+    layout = _with_codes(table, layout, listed(codes))
+    layout = with_usual_rater(table, layout, given)
     return replace(layout, left_out=[c for c in table.columns if c not in layout.judgement_columns])
+
+
+def _with_count(table: Table, layout: Layout, columns: Sequence[str]) -> Layout:
+    """Weigh the rows by ``count``, and ask about a column such as ``n``, which may number them."""
+    columns = [column for column in columns if column not in layout.judgement_columns]
+    if layout.wins or not columns:  # Beside each side's wins, it is their total.
+        return layout
+    if stated := headings.called(columns, ["count", "counts"]):
+        return replace(layout, count=stated[0])
+    readings: dict[str, Reading] = {f"If {c!r} counts them": {"count": c} for c in columns}
+    raise AmbiguousError(
+        f"{table.name} does not say whether a row stands for several judgements.",
+        readings | {"If each row is one": {"count": "none"}},
+    )
 
 
 def _row_number(name: str) -> int:
@@ -171,15 +187,13 @@ def _with_outcome(export: Export, layout: Layout, free: list[str]) -> Layout:
 def _with_sides(table: Table, layout: Layout, free: list[str], is_item: IsItem) -> Layout:
     outcomes = list(filter(None, (layout.winner, layout.loser)))
     rest = [column for column in free if column not in outcomes]
-    naming = [column for column in rest if not table.has_fractions(column)]
-    if is_item:
-        naming = [c for c in naming if np.mean([*map(is_item, table.distinct(c)[:200]), 0]) > 0.4]
-    naming = file_columns(table, naming) or naming
-    rivals = [
-        list(two) for two in itertools.combinations(naming[:30], 2) if _are_rivals(table, *two)
-    ]
-    evident = (two for two in (naming, rest, *rivals[: len(rivals) == 1]) if len(two) == 2)
-    sides = layout.sides or next(itertools.chain(_twins(table, naming), evident), [])
+    naming = _naming_items(table, rest, is_item)
+    twos = itertools.combinations(naming[:30], 2)
+    rivals = [list(two) for two in twos if _are_rivals(table, *two)]
+    # Columns that are named as sides come first, and then two that nothing else competes with.
+    only_two = [two for two in (naming, rest) if len(two) == 2]
+    only_rivals = rivals if len(rivals) == 1 else []
+    sides = layout.sides or next(iter([*_twins(table, naming), *only_two, *only_rivals]), [])
     if len(outcomes) == 2 and not layout.sides:
         sides = sides or naming  # In a best-worst table, those are the items on offer.
         if len(sides) < 3 or names_side(table, outcomes[0], sides).any(axis=0).mean() < 0.5:
@@ -195,6 +209,14 @@ def _with_sides(table: Table, layout: Layout, free: list[str], is_item: IsItem) 
     layout = replace(layout, sides=sides)
     others = [column for column in rest if column not in sides]
     return layout if outcomes or layout.wins else _with_claims(table, layout, others)
+
+
+def _naming_items(table: Table, columns: list[str], is_item: IsItem) -> list[str]:
+    """Return the columns that could name the compared items."""
+    naming = [column for column in columns if not table.has_fractions(column)]
+    if is_item:
+        naming = [c for c in naming if np.mean([*map(is_item, table.distinct(c)[:200]), 0]) > 0.4]
+    return file_columns(table, naming) or naming
 
 
 def _headless(table: Table, layout: Layout, is_item: Callable[[str], bool]) -> Layout:
@@ -224,9 +246,11 @@ def _with_claims(table: Table, layout: Layout, rest: list[str]) -> Layout:
         codes = dict.fromkeys(("1", "true", "yes"), side) | {"0.5": TIE}
         codes |= dict.fromkeys(("0", "false", "no"), 1 - side)
         if len(sides) == 2 and (used := {*map(label_key, table.distinct(column))}) <= codes.keys():
-            return replace(
-                layout, winner=column, codes={code: codes[code] for code in sorted(used)}
-            )
+            return replace(layout, winner=column, codes={c: codes[c] for c in sorted(used)})
+    raise _choice_of_directions(table, sides, rest)
+
+
+def _choice_of_directions(table: Table, sides: Sequence[str], rest: list[str]) -> AmbiguousError:
     readings: dict[str, Reading] = {}
     for two in _twins(table, list(filter(table.is_numeric, rest))):
         options = {"sides": as_option(sides), "wins": as_option(two)}
@@ -237,38 +261,49 @@ def _with_claims(table: Table, layout: Layout, rest: list[str]) -> Layout:
     for winner, loser in itertools.permutations(sides[:2]):
         readings[f"If {winner!r} always won"] = {"sides": None, "winner": winner, "loser": loser}
     cause = f"{table.name} does not say whether {sides[0]!r} or {sides[1]!r} was preferred."
-    raise AmbiguousError(cause, readings)
+    return AmbiguousError(cause, readings)
 
 
 def _with_codes(table: Table, layout: Layout, given: list[str]) -> Layout:
     """Settle which side each outcome stands for, unless it is an item's name."""
-    sides, codes = layout.sides, dict(layout.codes)
+    sides = layout.sides
     if given and len(given) - len(sides) not in (0, 1):
         raise InputError(
             f"--winner takes a code for each of {first_few(sides)}, and one for a tie."
         )
-    if given or codes:
-        return replace(
-            layout, codes=codes or dict(zip(given, [*range(len(sides)), TIE], strict=False))
-        )
-    known = headings.words_for(sides if table.has_header else ["", ""])
-    known |= dict.fromkeys(headings.TIES, TIE)
-    for column in filter(None, (layout.winner, layout.loser)):
-        is_named = names_side(table, column, sides).max(axis=0)
-        answers = [a for a in table.take(~is_named).distinct(column) if choices_in(a, layout)]
-        if any(known.get(label_key(answer)) != TIE for answer in answers):
-            # A code may equal an item's name by chance.
-            answers = [answer for answer in table.distinct(column) if choices_in(answer, layout)]
-        readings: dict[str, Reading] = {}
-        if len(sides) == 2 and len(answers) in (2, 3):
-            usual = sorted(answers, key=lambda code: (code != "1", code in ("0", "0.5"), code))
-            for order in itertools.permutations(usual):
-                meaning = f"If {order[0]} means {sides[0]!r}, and {order[1]} means {sides[1]!r}"
-                readings[meaning] = {"winner": f"{column}={as_option(order)}"}
-        is_unknown = table.is_among(column, [a for a in answers if label_key(a) not in known])
-        reason = "that does not say which item was preferred. Write its name, its side or tie"
-        table.refuse(is_unknown & (bool(readings) | ~is_named), column, reason, readings)
-        codes |= {
-            answer: known[label_key(answer)] for answer in answers if label_key(answer) in known
-        }
+    if given:
+        return replace(layout, codes=dict(zip(given, [*range(len(sides)), TIE], strict=False)))
+    codes = dict(layout.codes)
+    if not codes:
+        for column in filter(None, (layout.winner, layout.loser)):
+            codes |= _stated_codes(table, column, layout)
     return replace(layout, codes=codes)
+
+
+def _stated_codes(table: Table, column: str, layout: Layout) -> dict[str, int]:
+    """Return the side that each answer states, as ``left`` does, and stop at one that does not."""
+    known = headings.words_for(layout.sides if table.has_header else ["", ""])
+    known |= dict.fromkeys(headings.TIES, TIE)
+    is_named = np.asarray(names_side(table, column, layout.sides).any(axis=0))
+    answers = [a for a in table.take(~is_named).distinct(column) if choices_in(a, layout)]
+    if any(known.get(label_key(answer)) != TIE for answer in answers):
+        # A code may equal an item's name by chance.
+        answers = [answer for answer in table.distinct(column) if choices_in(answer, layout)]
+    codes = {answer: known[label_key(answer)] for answer in answers if label_key(answer) in known}
+    readings = _meanings(column, answers, layout.sides)
+    is_unknown = table.is_among(column, [answer for answer in answers if answer not in codes])
+    reason = "that does not say which item was preferred. Write its name, its side or tie"
+    table.refuse(is_unknown if readings else is_unknown & ~is_named, column, reason, readings)
+    return codes
+
+
+def _meanings(column: str, codes: list[str], sides: Sequence[str]) -> dict[str, Reading]:
+    """Offer each way in which two or three codes can stand for two sides and a tie."""
+    if len(sides) != 2 or len(codes) not in (2, 3):
+        return {}
+    usual = sorted(codes, key=lambda code: (code != "1", code in ("0", "0.5"), code))
+    readings: dict[str, Reading] = {}
+    for order in itertools.permutations(usual):
+        meaning = f"If {order[0]} means {sides[0]!r}, and {order[1]} means {sides[1]!r}"
+        readings[meaning] = {"winner": f"{column}={as_option(order)}"}
+    return readings

@@ -120,7 +120,7 @@ def _recording_column(
     """Return the column that holds the traces' names, or else one whose values overlap in time."""
     given = filter(None, [named(table, options.item), named(table, options.group)])
     likely = [*given, *headings.called(table.columns, headings.RECORDINGS)[:1]]
-    texts = [c for c in table.columns if table.holds(c) is str and not table.is_numeric(c)]
+    texts = list(filter(table.is_text, table.columns))
     for column in dict.fromkeys([*likely, *texts]):
         index = NameIndex((name, 0) for name in table.distinct(column))
         if any(index.find_any_format(name) for name in traced):

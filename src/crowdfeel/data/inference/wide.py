@@ -1,11 +1,11 @@
 """Wide tables: which columns count votes, as far as their numbers prove it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from crowdfeel.arrays import Flags, Floats
+from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.inference.columns import rating_readings
 from crowdfeel.data.inference.headings import as_option, is_emotion
 from crowdfeel.data.judgements import tallies_in
@@ -58,9 +58,8 @@ def wide_layout(table: Table, layout: Layout, said: Tally | None, are_named: boo
         )
     adds_up = chosen is not None or (are_named and _are_part_of_a_whole(table, columns))
     if adds_up or (are_whole and not _fill_a_scale(values, are_named)):
-        return replace(
-            layout, kind="counts" if are_whole and not _are_rounded(values) else "shares"
-        )
+        are_counts = are_whole and not _are_rounded(values)
+        return replace(layout, kind="counts" if are_counts else "shares")
     tally = "counts" if are_whole else "shares"
     readings: dict[str, Reading] = rating_readings(table, columns)
     readings[f"If they are {tally} of votes after all"] = {"votes": tally}
@@ -104,22 +103,27 @@ def _adding_up(values: Floats, is_possible: Flags) -> Flags | None:
     They stand side by side, but for one stranger at most. If they would add up about as well with
     a further column, nothing is proven.
     """
-    places = np.flatnonzero(is_possible)
-    sums = np.cumsum(np.column_stack([np.zeros(len(values)), values[:, places]]), axis=1)
-    spreads = _spreads(sums[:, [-1]] - values[:, places], values)
-    found = [(spreads[k], np.delete(places, k)) for k in np.flatnonzero(spreads < np.inf)]
-    for start in range(len(places) - 1):
-        spreads = _spreads(sums[:, start + 2 :] - sums[:, [start]], values)
-        found += [
-            (spreads[k], places[start : start + k + 2]) for k in np.flatnonzero(spreads < np.inf)
-        ]
     is_used = np.any(values, axis=0)
-    if not (found := [(spread, own) for spread, own in found if is_used[own].sum() > 1]):
+    found = [fit for fit in _even_sets(values, is_possible) if is_used[fit[1]].sum() > 1]
+    if not found:
         return None
     spread, best = min(found, key=lambda fit: (fit[0], -len(fit[1])))
     wider = (np.setdiff1d(own, best) for _, own in found if np.isin(best, own).all())
     is_doubtful = spread > 0 and any(is_used[extra].any() for extra in wider)
     return None if is_doubtful else np.isin(np.arange(values.shape[1]), best)
+
+
+def _even_sets(values: Floats, is_possible: Flags) -> Iterator[tuple[float, Ints]]:
+    """Yield the sets of columns that have one total, each after the spread of that total."""
+    places = np.flatnonzero(is_possible)
+    sums = np.cumsum(np.column_stack([np.zeros(len(values)), values[:, places]]), axis=1)
+    without_one = _spreads(sums[:, [-1]] - values[:, places], values)
+    for k in np.flatnonzero(without_one < np.inf):
+        yield without_one[k], np.delete(places, k)
+    for start in range(len(places) - 1):
+        side_by_side = _spreads(sums[:, start + 2 :] - sums[:, [start]], values)
+        for k in np.flatnonzero(side_by_side < np.inf):
+            yield side_by_side[k], places[start : start + k + 2]
 
 
 def _spreads(totals: Floats, values: Floats) -> Floats:

@@ -55,10 +55,17 @@ def as_text(values: pd.Series) -> pa.Array:
         # Whole numbers, such as ids, become floats when a cell beside them is missing.
         values = values.astype(str).str.removesuffix(".0")
     elif values.dtype != "str":
-        values = values.astype(object).map(_plain_text, na_action="ignore").astype(str)
+        values = values.astype(object).map(plain_text, na_action="ignore").astype(str)
     cells = pa.array(values)
     trimmed = pc.utf8_trim_whitespace(cells.fill_null("") if cells.null_count else cells)
     return cells if trimmed.equals(cells) else trimmed  # Text that is clean is not held twice.
+
+
+def plain_text(value: object) -> str:
+    """Write one cell as text, and a list of choices as people type one."""
+    if isinstance(value, list | np.ndarray):
+        return ";".join(map(str, value))
+    return "" if value is None else str(value)
 
 
 def is_empty(cells: pa.Array) -> Flags:
@@ -150,11 +157,6 @@ def _ungrouped(cells: pa.Array, mark: str) -> pa.Array:
     is_grouped = _matches(cells, _GROUPED.format(d=mark, t=other))
     cells = pc.if_else(is_grouped, pc.replace_substring(cells, other, ""), cells)
     return pc.replace_substring(cells, ",", ".")
-
-
-def _plain_text(value: object) -> str:
-    """Write a list of choices as people type one."""
-    return ";".join(map(str, value)) if isinstance(value, list | np.ndarray) else str(value)
 
 
 def _matches(cells: pa.Array, pattern: str) -> Flags:

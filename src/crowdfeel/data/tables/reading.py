@@ -64,15 +64,11 @@ def sources_in(source: Source) -> list[Source]:
     """Return the tables in a folder, or any other source alone."""
     if (folder := as_folder(source)) is None:
         return [source]
-    if not (files := table_files(folder)):
+    # A name that starts with ~$ is the lock of a workbook that is open.
+    own = (path for path in folder.iterdir() if not (is_junk(path.name) or path.name[:2] == "~$"))
+    if not (files := sorted(path for path in own if _format(path) in TABLE_SUFFIXES)):
         raise InputError(f"The folder {folder} holds no tables.")
     return list(files)
-
-
-def table_files(folder: Path) -> list[Path]:
-    # A name that starts with ~$ is the lock of a workbook that is open.
-    files = (path for path in folder.iterdir() if not (is_junk(path.name) or path.name[:2] == "~$"))
-    return sorted(path for path in files if _format(path) in TABLE_SUFFIXES)
 
 
 def as_folder(source: Source | None) -> Path | None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -173,14 +173,34 @@ class Table:
         distinct = self.codes(column)[1]
         return distinct[distinct != ""]
 
+    def mapped(self, column: str, function: Callable[[str], Any], dtype: type = object) -> Any:
+        """Return ``function`` of each cell's text. It is called once for each distinct text."""
+        codes, distinct = self.codes(column)
+        results = list(map(function, distinct))
+        return (
+            pd.array(results, "str").take(codes)
+            if dtype is str
+            else np.array(results, dtype)[codes]
+        )
+
     def is_among(self, column: str, values: Iterable[str]) -> Flags:
         """Tell which cells hold one of these values, in any case, or the same number."""
         codes, distinct = self.codes(column)
         wanted = list(map(folded, values))
-        own, others = (
-            pd.to_numeric(pd.Index(each), errors="coerce") for each in (distinct, wanted)
-        )
-        return (pd.Index(map(folded, distinct)).isin(wanted) | own.isin(others.dropna()))[codes]
+        is_found = pd.Index(map(folded, distinct)).isin(wanted)
+        numbers = pd.to_numeric(pd.Index(wanted, dtype=object), errors="coerce")
+        # As floats, long ids that differ in their last digits would be equal.
+        if len(numbers := numbers[abs(numbers) < 2**53]):
+            is_found |= pd.to_numeric(pd.Index(distinct), errors="coerce").isin(numbers)
+        return is_found[codes]
+
+    def without_codes(self, column: str, missing: Sequence[str]) -> "Table":
+        """Return the table with the cells of a column emptied that hold one of these codes."""
+        if not missing:
+            return self
+        cells = self.mapped(column, str, str)
+        cells[self.is_among(column, missing)] = ""
+        return self.with_columns({column: cells})
 
     def are_equal(self, one: str, other: str) -> Flags:
         """Tell in which rows two columns hold the same text."""
@@ -203,9 +223,8 @@ class Table:
         """Return a column of groups or people, in which ``P1`` and ``p1`` get one spelling."""
         if not blank_ok:
             self.refuse(self.is_blank(column), column, "a name is needed")
-        codes, typed = self.codes(column)
         spelled: dict[str, str] = {}
-        return np.array([spelled.setdefault(folded(name), name) for name in typed], object)[codes]
+        return self.mapped(column, lambda name: spelled.setdefault(folded(name), name))
 
     def numbers(self, column: str, missing_ok: bool = False) -> Floats:
         """Return a column as numbers. With ``missing_ok``, NaN stands for no finite number."""
@@ -267,6 +286,10 @@ class Table:
         cells = self._first_filled(column, 200)
         numbers = parse_numbers(cells.filter(pc.not_equal(cells, UNCOMPUTED)), None, None)
         return bool(numbers.is_text.sum() <= np.isfinite(numbers.values).sum())
+
+    def is_text(self, column: str) -> bool:
+        """Tell whether a column holds words or names, and not numbers, vectors or images."""
+        return self.holds(column) is str and not self.is_numeric(column)
 
     def holds(self, column: str) -> type:
         """Tell whether a column holds images (`bytes`), vectors (`list`) or plain cells (`str`)."""

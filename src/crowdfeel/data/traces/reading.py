@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from crowdfeel.data.dataset import Inspection, Rankings
 from crowdfeel.data.exports.export import Export
-from crowdfeel.data.exports.registry import as_one, exports_in
+from crowdfeel.data.exports.registry import as_one, exports_in, is_media
 from crowdfeel.data.inference.checks import check_scale
 from crowdfeel.data.inference.columns import joined
 from crowdfeel.data.inference.matching import Matched, match, on_one_clock
@@ -16,10 +17,9 @@ from crowdfeel.data.inference.traces import recording_layout, trace_layout
 from crowdfeel.data.judgements import counting_rows
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options, is_off
-from crowdfeel.data.tables.reading import Source, as_folder, is_video_file
+from crowdfeel.data.tables.reading import Source, as_folder
 from crowdfeel.data.tables.table import Table
-from crowdfeel.data.traces.annotators import stretched
-from crowdfeel.data.traces.joining import join
+from crowdfeel.data.traces.joining import join, stretched
 from crowdfeel.data.traces.recordings import Recording, recordings_in, videos_at
 from crowdfeel.data.traces.trace import Trace, trace_table, traces_in
 from crowdfeel.errors import AmbiguousError, InputError, first_few
@@ -27,13 +27,12 @@ from crowdfeel.errors import AmbiguousError, InputError, first_few
 
 def inspect_traces(source: Source | Export, options: Options) -> Inspection:
     """Read the traces of the recordings in ``source``, or else those that it holds itself."""
-    exports = [
-        export for file in options.traces or [source] for export in exports_in(file, options)
-    ]
+    files = options.traces or [source]
+    exports = [export for file in files for export in exports_in(file, options)]
     layouts = [trace_layout(export, options) for export in exports]
-    traces = [
-        trace for each in zip(exports, layouts, strict=True) for trace in _checked(*each, options)
-    ]
+    traces: list[Trace] = []
+    for export, layout in zip(exports, layouts, strict=True):
+        traces += _checked(export, layout, options)
     qualities = sorted({trace.quality for trace in traces if trace.quality})
     if len(qualities) > 1:
         readings = {f"For {quality!r}": {"score": quality} for quality in qualities}
@@ -42,9 +41,7 @@ def inspect_traces(source: Source | Export, options: Options) -> Inspection:
     tables = [export.table for export in exports]
 
     def matched() -> Matched:
-        if options.traces and not (
-            is_video_file(source) or (as_folder(source) and not options.features)
-        ):
+        if options.traces and not is_media(source, options):
             recordings = _described(source, options, traces, tables, quality)
         else:
             _check_columns(tables, options, layouts[0])
@@ -53,19 +50,25 @@ def inspect_traces(source: Source | Export, options: Options) -> Inspection:
         mapping = {name: str(file) for name, file in (options.recordings or {}).items()}
         return on_one_clock(match(traces, recordings, mapping, needs_all=not options.traces))
 
-    def scored(found: Matched) -> Rankings:
-        rankings, own = join(found, options), layouts[0]
-        roles = ("tool", "answers", "across", "rater", "question", "missing")
-        layout = replace(rankings.layout, **{role: getattr(own, role) for role in roles})
-        return replace(
-            rankings, quality=quality, layout=layout if layout.kind else replace(own, time=None)
+    if not options.traces:  # The videos are looked for only when they are needed.
+        return Inspection(
+            layouts[0], _tidy(traces), lambda: _scored(matched(), layouts[0], quality, options)
         )
-
-    if not options.traces:
-        return Inspection(layouts[0], trace_table(_comparable(traces)), lambda: scored(matched()))
     found = matched()
     traces = [replace(trace, quality=quality) for own in found.values() for trace in own]
-    return Inspection(layouts[0], trace_table(_comparable(traces)), partial(scored, found))
+    return Inspection(
+        layouts[0], _tidy(traces), partial(_scored, found, layouts[0], quality, options)
+    )
+
+
+def _scored(matched: Matched, of_traces: Layout, quality: str | None, options: Options) -> Rankings:
+    """Score the moments, and give them the layout of their own table and of the traces."""
+    rankings = join(matched, options)
+    if rankings.layout.kind is None:  # Videos have no table.
+        return replace(rankings, quality=quality, layout=replace(of_traces, time=None))
+    roles = ("tool", "answers", "across", "rater", "question", "missing")
+    layout = replace(rankings.layout, **{role: getattr(of_traces, role) for role in roles})
+    return replace(rankings, quality=quality, layout=layout)
 
 
 def _checked(export: Export, layout: Layout, options: Options) -> list[Trace]:
@@ -77,9 +80,9 @@ def _checked(export: Export, layout: Layout, options: Options) -> list[Trace]:
     return traces
 
 
-def _comparable(traces: list[Trace]) -> list[Trace]:
+def _tidy(traces: list[Trace]) -> pd.DataFrame:
     """Stretch relative traces from 0 to 1, by which a tidy table shows that they are such."""
-    return [stretched(t) if t.is_relative and not t.is_flat else t for t in traces]
+    return trace_table([stretched(t) if t.is_relative and not t.is_flat else t for t in traces])
 
 
 def _described(

@@ -1,6 +1,5 @@
 """One annotator's ratings along one recording."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,15 +9,11 @@ import pandas as pd
 from crowdfeel.arrays import Floats
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.files import stem
-from crowdfeel.data.inference.headings import quality_in
+from crowdfeel.data.inference.headings import quality_in, recording_in
 from crowdfeel.data.judgements import counting_rows, ratings_in, tidy
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.tables.clocks import TIME_DECIMALS, read_seconds, starts_over
 from crowdfeel.errors import InputError, first_few
-
-_WHAT_IT_HOLDS = re.compile(
-    r"[-_ .](arousal|valence|traces?|ratings?|annotations?)$", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -110,7 +105,7 @@ def traces_in(export: Export, layout: Layout) -> Iterator[Trace]:
                     "holds several recordings or annotators, name their columns with --item and "
                     f"--rater: it has {first_few(table.columns, 10)}."
                 )
-            names = [name, _WHAT_IT_HOLDS.sub("", name), *export.aliases.get(name, ())]
+            names = [name, recording_in(name), *export.aliases.get(name, ())]
             for column, values in ratings.items():
                 edges, held = _steps(seconds[rows], values[rows])
                 yield Trace(

@@ -206,3 +206,15 @@ def test_a_file_of_pairs_alone_or_a_folder_of_pictures_gives_the_items(tmp_path)
         rankings = read_rankings(source, pairs=pairs)
         assert rankings.items[rankings.pairs].tolist() == [["b", "a"], ["c", "a"]]
         assert all(picture.source.parent == folder for picture in rankings.pictures)
+
+
+def test_a_total_beside_each_sides_wins_does_not_multiply_them(read):
+    pairs = read("left,right,left_wins,right_wins,votes\n10,11,2,1,3\n12,13,1,0,1\n").pairs
+    assert sorted(pairs.tolist()) == [[0, 1], [0, 1], [1, 0], [2, 3]]
+
+
+def test_a_column_that_may_number_the_pairs_or_count_them_is_asked_about(read):
+    text = "n,winner,loser\n1,10,11\n2,12,13\n3,11,12\n"
+    with pytest.raises(AmbiguousError, match="stands for several judgements"):
+        read(text)
+    assert [len(read(text, count=count).pairs) for count in ("none", "n")] == [3, 6]
