@@ -139,3 +139,17 @@ def test_where_tells_long_ids_apart_by_their_last_digit():
     ids = ["1234567890123456768", "1234567890123456788", "", "1234567890123456788", "7"]
     kept = inspect(RATINGS.assign(post=ids), score="rating", where=f"post!={ids[0]}")
     assert kept.judgements["answer"].tolist() == [3, 5, 9, 7]
+
+
+@pytest.mark.parametrize(
+    ("cells", "meant"), [(["1.343", "2.900"], [1343, 2900]), (["1.343", "2.5"], [1.343, 2.5])]
+)
+def test_a_column_keeps_the_decimal_comma_of_its_training_data(tmp_path, cells, meant):
+    rows = "".join(f"{k}.{k}00,5;0.{k}5;{k}\n" for k in range(1, 10))
+    (tmp_path / "old.csv").write_text("price;level;rating\n" + rows)
+    (tmp_path / "new.csv").write_text(f"price;level;rating\n{cells[0]};1.125;1\n{cells[1]};2.250;2")
+    rated = read_rankings(tmp_path / "old.csv", features="price,level", score="rating")
+    model = crowdfeel.train(rated, method="ridge")
+    expected = pd.DataFrame({"price": meant, "level": [1.125, 2.25]}, dtype=float)
+    pd.testing.assert_frame_equal(model.read(tmp_path / "new.csv").features, expected)
+    pd.testing.assert_frame_equal(model.predict(tmp_path / "new.csv"), model.predict(expected))

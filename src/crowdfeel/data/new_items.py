@@ -52,6 +52,7 @@ def read_feature_rows(
             the means of windows, each row gets the means of its own.
     """
     table, layout = read_table(source, keeps_records=True), layout or Layout()
+    table = table.with_usual_commas(layout.decimal_commas)
     sources, categories = columns_for(table, features)
     values = in_order(feature_frame(table, sources, categories), features, table.name)
     if len(values) > 1 and len(empty := values.columns[values.isna().all()]):

@@ -35,7 +35,8 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
     }
     names = {role: trained.get(role) for role in _COLUMNS}
     if isinstance(export, Export):
-        table = export.table
+        table = export.table.with_usual_commas(layout.decimal_commas)
+        export = replace(export, table=table)
         usual |= {role: name if is_off(name) else table.find(name) for role, name in names.items()}
         given["where"] = [*_fitting_rows(table, layout, options), *options.where]
         if model.features and not options.features and options.join is None:

@@ -190,7 +190,9 @@ def with_item_columns(export: Export, layout: Layout, options: Options) -> Layou
         )
     roles = (layout.item, layout.group, layout.time, layout.recording, export.face)
     used = {*judged, *features, *privileged, *roles}
-    numbers = [c for c in (*layout.answers, *features[:100]) if c in used and table.find(c)]
+    # Parsing thousands of features once more is worth it only where `with_usual_commas` needs it.
+    shown = features if table.delimiter == ";" else features[:100]
+    numbers = [c for c in (*layout.answers, *shown) if c in used and table.find(c)]
     return replace(
         layout,
         features=features,

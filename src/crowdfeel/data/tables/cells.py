@@ -118,6 +118,14 @@ def parse_numbers(cells: pa.Array, mark: str | None, delimiter: str | None) -> N
     return Numbers(np.where(is_percentage, values / 100, values), is_text, is_ambiguous, mark)
 
 
+def shows_decimal_point(cells: pa.Array) -> bool:
+    """Tell whether a number has a point that cannot be one between its thousands."""
+    is_decimal = _matches(cells, _DECIMAL.format(d=".")) & ~_matches(
+        cells, _TWO_FACED.format(d=".")
+    )
+    return bool((is_decimal | _matches(cells, r"\d,\d{3}\.\d")).any())
+
+
 def _shown_mark(cells: pa.Array, delimiter: str | None) -> tuple[str, Flags]:
     """Return a column's decimal mark, and the cells that cast doubt on it."""
     two_faced = {d: _matches(cells, _TWO_FACED.format(d=d)) for d in ".,"}

@@ -15,7 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdfeel.arrays import Flags, Floats, Ints, Names
-from crowdfeel.data.tables.cells import UNCOMPUTED, Numbers, as_text, is_empty, parse_numbers
+from crowdfeel.data.tables.cells import (
+    UNCOMPUTED,
+    Numbers,
+    as_text,
+    is_empty,
+    parse_numbers,
+    shows_decimal_point,
+)
 from crowdfeel.errors import AmbiguousError, InputError, Reading, first_few
 from crowdfeel.names import folded
 
@@ -60,6 +67,7 @@ class Table:
         folder: Where the source lies, and so where the files that it names are looked for.
         delimiter: What parts the cells of a text file.
         decimal_mark: A point or a comma, if the user named one. Else each column shows its own.
+        comma_columns: Otherwise, the columns that are known to have a decimal comma.
         has_header: Whether the columns' names are the source's own.
     """
 
@@ -69,6 +77,7 @@ class Table:
     delimiter: str | None = None
     decimal_mark: str | None = None
     has_header: bool = True
+    comma_columns: Collection[str] = ()
     _texts: dict[str, pa.Array] = field(default_factory=dict, init=False, repr=False)
     _codes: dict[str, tuple[Ints, Names]] = field(default_factory=dict, init=False, repr=False)
 
@@ -258,8 +267,18 @@ class Table:
     def parsed(self, column: str) -> Numbers:
         """Return a column as numbers, with what stands in the way of that."""
         if self._dtype(column).kind not in "biuf":
-            return parse_numbers(self._cells(column), self.decimal_mark, self.delimiter)
+            mark = self.decimal_mark or ("," if self.column(column) in self.comma_columns else None)
+            return parse_numbers(self._cells(column), mark, self.delimiter)
         return Numbers.plain(self.frame[self.column(column)].to_numpy(float, na_value=np.nan))
+
+    def with_usual_commas(self, columns: Iterable[str]) -> "Table":
+        """Give these columns the decimal comma that they had in a model's training data.
+
+        That holds only between semicolons, and for a column that now shows no decimal point.
+        """
+        found = filter(None, map(self.find, columns if self.delimiter == ";" else ()))
+        usual = {column for column in found if not shows_decimal_point(self._cells(column))}
+        return replace(self, comma_columns=usual) if usual else self
 
     def vectors(self, column: str) -> Floats:
         """Return a column of lists as a matrix, with NaN for an empty cell."""
