@@ -5,6 +5,7 @@ import sys
 
 import ndonnx
 import numpy as np
+import onnx
 import pytest
 import torch
 from scipy.special import softmax
@@ -112,7 +113,11 @@ def test_its_forward_pass_is_the_same_under_torch_and_onnx(fitted, rows):
     predictor, expected = fitted.predictor_, fitted.predict(rows).reshape(len(rows), -1)
     np.testing.assert_allclose(predictor.forward(torch.tensor(rows)), expected, 1e-5, 1e-5)
     graph = predictor_graph(predictor, "rows", ("items", 6), ndonnx.float32)
-    np.testing.assert_allclose(run_graph(graph.SerializeToString(), rows), expected, 1e-5, 1e-5)
+    # It is joined to the encoder's graph in that one's version of ONNX.
+    for opset in (18, 21, 23):
+        graph.opset_import[0].version = opset
+        onnx.checker.check_model(graph, full_check=True)
+        np.testing.assert_allclose(run_graph(graph.SerializeToString(), rows), expected, 1e-5, 1e-5)
 
 
 def test_another_number_of_features_is_refused(fitted, rows):

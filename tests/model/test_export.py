@@ -64,6 +64,18 @@ def test_a_picture_of_any_size_needs_only_the_file(kind, tiny_encoder, tmp_path)
     assert json.loads(printed) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("method", ["aa-knn", "pt-svm", "sa-cpnn", "rankboost"])
+def test_other_operators_join_an_encoders_graph(method, tiny_encoder, tmp_path):
+    table = write_pictures(tmp_path / "pictures")
+    is_ranker = method == "rankboost"
+    data = crowdfeel.read_rankings(table, score="Awe") if is_ranker else crowdfeel.read_votes(table)
+    model = crowdfeel.train(data, method, encoder=tiny_encoder, calibrate=False)
+    model.export(tmp_path / "model.onnx")
+    picture = tmp_path / "pictures" / "images" / "0-0.png"
+    found = run_graph(tmp_path / "model.onnx", np.asarray(Image.open(picture)))
+    np.testing.assert_allclose(found, model.predict(picture)[model.outputs], atol=1e-3)
+
+
 def test_a_model_of_faces_says_that_its_file_finds_none(tmp_path, caplog):
     model = crowdfeel.load(OLDER / "pictures-tuned")
     model.encoder = Encoder(model.encoder.spec, faces=True)

@@ -63,6 +63,21 @@ def test_a_method_with_its_own_predict_is_heeded_but_not_saved(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_fit_that_forgets_its_predictor_gives_no_answers():
+    class Forgetful(RidgeRanker):
+        def _fit(self, X, order):
+            super()._fit(X, order)
+
+    with pytest.raises(InputError, match="returned no predictor"):
+        crowdfeel.train(feature_scores(), Forgetful()).predict(feature_table(3))
+
+
+def test_what_would_not_open_again_is_not_saved(model, folder):
+    with pytest.raises(InputError, match="labels/0 is of the wrong type"):
+        replace(model, labels=(1, 2, 3)).save(folder)
+    assert crowdfeel.load(folder).labels == model.labels
+
+
 def test_the_format_has_room_for_several_scores(tmp_path):
     table = feature_table().assign(other=lambda table: 100 * table["x2"])
     one, two = (

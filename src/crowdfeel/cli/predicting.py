@@ -119,10 +119,10 @@ def export(
     """Write a model as one ONNX file, which runs without crowdfeel."""
     model = crowdfeel.load(model_folder, precision=precision)
     model.export(out, overwrite=overwrite)
-    source = "image" if model.encoder else f"rows of {first_few(model.features or ())}"
+    source = "an image" if model.encoder else f"rows of {len(model.features or ()):,} features"
     log.info(
-        f"Wrote {out} ({out.stat().st_size / 1e6:,.1f} MB): from {source} to values of "
-        f"{first_few(model.outputs)}.\n"
+        f"Wrote {out} ({out.stat().st_size / 1e6:,.1f} MB). It takes {source}, and gives "
+        f"{first_few(model.outputs, 12)}.\n"
         "Intervals, raters and the mark for unfamiliar items are not in it."
     )
 

@@ -44,9 +44,13 @@ def onnx_model(model: Contents, encoder: Encoder | None) -> onnx.ModelProto:
 def predictor_graph(
     predictor: Predictor, name: str, shape: tuple[int | str, int], dtype: ndonnx.DType
 ) -> onnx.ModelProto:
-    """Trace the forward pass, from an input of this name to ``values``."""
+    """Trace the forward pass, from an input of this name to ``values``.
+
+    Its operators mean the same in every opset from 18 on, so it can join any encoder's graph.
+    """
     rows = ndonnx.argument(shape=shape, dtype=dtype)
     graph = ndonnx.build({name: rows}, {"values": predictor.forward(rows)})
+    _drop_saturation(graph.graph)
     # Tracing loses track of lengths on the way.
     outputs = (shape[0], predictor.width_after(shape[1]))
     values = graph.graph.output[0]
@@ -56,10 +60,18 @@ def predictor_graph(
     return graph
 
 
+def _drop_saturation(graph: onnx.GraphProto) -> None:
+    """Remove a setting of casts that concerns float8 alone, and that opset 18 does not know."""
+    for node in graph.node:
+        for attribute in list(node.attribute):
+            if attribute.name == "saturate":
+                node.attribute.remove(attribute)
+            elif attribute.HasField("g"):
+                _drop_saturation(attribute.g)
+
+
 def _append(graph: onnx.ModelProto, head: onnx.ModelProto) -> None:
     """Feed the graph's output to ``head``, in place, since an encoder may take gigabytes."""
-    (opset,) = (each.version for each in graph.opset_import if not each.domain)
-    head = onnx.version_converter.convert_version(head, opset)
     graph.graph.node.extend(head.graph.node)
     graph.graph.initializer.extend(head.graph.initializer)
     graph.graph.output[0].CopyFrom(head.graph.output[0])

@@ -157,6 +157,10 @@ def _write_encoder(encoder: Encoder, is_tuned: bool, folder: Path) -> dict[str, 
 
 def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
     packed, arrays = pack(contents, Contents)
+    try:
+        unpack(Contents, packed, arrays)
+    except ValueError as error:
+        raise InputError(f"Cannot save a model that would not open again: {error}.") from error
     weights = safetensors.numpy.save(arrays)
     name, is_tuned = _weights_name(weights), bool(contents.training.tuning)
     with written_atomically(folder / name) as draft:

@@ -57,7 +57,7 @@ def softmax(values: Array) -> Array:
     if _is_tensor(values):
         return values.softmax(-1)
     xp = namespace(values)
-    return normalised(xp.exp(values - xp.max(values, axis=-1, keepdims=True)))
+    return normalised(xp.exp(values - _greatest(values)))
 
 
 def log_softmax(values: Array) -> Array:
@@ -68,8 +68,8 @@ def log_softmax(values: Array) -> Array:
 def logsumexp(values: Array) -> Array:
     """Reduce the last axis."""
     xp = namespace(values)
-    most = xp.max(values, axis=-1)
-    return most + xp.log(xp.sum(xp.exp(values - most[..., None]), axis=-1))
+    most = _greatest(values)
+    return most[..., 0] + xp.log(xp.sum(xp.exp(values - most), axis=-1))
 
 
 def kth_least(values: Array, k: int) -> Array:
@@ -77,6 +77,13 @@ def kth_least(values: Array, k: int) -> Array:
     if isinstance(values, np.ndarray):
         return np.partition(values, k - 1, axis=1)[:, k - 1 : k]
     return namespace(values).sort(values, axis=1)[:, k - 1 : k]
+
+
+def _greatest(values: Array) -> Array:
+    if isinstance(values, np.ndarray):
+        return values.max(axis=-1, keepdims=True)
+    # ndonnx's max takes an operator that the graphs of older torch releases cannot be joined to.
+    return namespace(values).sort(values, axis=-1)[..., -1:]
 
 
 def _is_tensor(values: Array) -> bool:

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdfeel.arrays import Floats
+from crowdfeel.errors import InputError
 from crowdfeel.predictors import Float32, Predictor, Raters, chain
 from crowdfeel.predictors.base import frozen
 from crowdfeel.training.checks import NONE, WHOLE, Rule, check_parameters
@@ -81,7 +82,8 @@ class Estimator(BaseEstimator):
 
     def as_predictor(self) -> Predictor:
         """Return what ``predict`` runs, also where a subclass has written its own."""
-        if self.predict.__module__.startswith("crowdfeel."):
+        is_ours = self.predict.__module__.startswith("crowdfeel.")
+        if is_ours and not isinstance(self.predictor_, OwnMethod):
             return self.predictor_
         return OwnMethod(self.predict, getattr(self, "n_labels_", 1))
 
@@ -91,11 +93,20 @@ class Estimator(BaseEstimator):
         self.rounding_ = fit_rounding(rows)
         return self.rounding_.forward(rows)
 
-    def _end_in(self, predictor: Predictor) -> None:
+    def _end_in(self, predictor: Predictor | None) -> None:
         """Keep what ``_fit`` made of the rows that `_training_rows` gave it."""
+        if predictor is None:  # Then the subclass must have a predict of its own.
+            self.predictor_ = OwnMethod(_missing_predictor, 1)
+            return
         self.predictor_ = chain(self.rounding_, predictor)
         self.predictor_.width_after(self.n_features_in_)
 
     def _new_rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         return validate_data(self, X, dtype=FLOATS, ensure_all_finite=False, reset=False)
+
+
+def _missing_predictor(rows: Floats) -> Floats:
+    raise InputError(
+        "This method's _fit returned no predictor. Return one, such as that of super()._fit."
+    )
