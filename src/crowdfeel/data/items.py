@@ -72,7 +72,9 @@ def read_items(
         features=features,
         privileged=privileged,
         groups=None if groups is None else groups[firsts],
-        possible_groups=None if options.group else possible_groups(table, layout, of_row, firsts),
+        possible_groups=None
+        if options.group
+        else possible_groups(table, layout, options.features, of_row, firsts),
         within_groups=options.within_groups,
         times=None if times is None else times[firsts],
         layout=layout,

@@ -89,7 +89,7 @@ def counting_rows(table: Table, layout: Layout) -> Flags:
         counts &= is_picture if is_picture.any() else table.text(column) != ""
     if not counts.any():
         raise InputError(
-            f"No row of {table.name} is left by --where and by the export's own marks."
+            f"No row of {table.name} is left. Check --where, --item and the tool's own marks."
         )
     return counts
 
@@ -204,6 +204,8 @@ def _pairs(table: Table, layout: Layout) -> Iterator[pd.DataFrame]:
     ties = ((best == TIE) | (worst == TIE)).astype(float)
     if layout.tie and layout.wins:
         ties = _tallies(table, layout.tie, layout, whole=True)
+    elif layout.tie and layout.codes and not (layout.winner or layout.loser):
+        ties = table.is_among(layout.tie, layout.codes).astype(float)
     elif layout.tie:
         table.refuse(~table.is_among(layout.tie, [*YES, *NO]), layout.tie, "yes or no is needed")
         ties = np.maximum(ties, table.is_among(layout.tie, YES))

@@ -49,6 +49,42 @@ def test_the_coarsest_group_that_the_data_bears_out_is_taken():
     assert group_of(table.assign(actor=clip // 4)) == "actor"
 
 
+@pytest.mark.parametrize(
+    ("ids", "options"),
+    [
+        (lambda clip: 1.1 + clip / 10, {}),
+        (lambda clip: np.where(np.diff(clip, prepend=-1) > 0, clip.astype(str), ""), {}),
+        (lambda clip: clip.clip(21), {}),
+        (lambda clip: clip, {"rater": "xid"}),
+    ],
+    ids=["fractions", "merged cells", "one large group", "raters"],
+)
+def test_a_group_is_found_however_it_is_written(ids, options):
+    table, clip = clips()
+    read = read_rankings(table.assign(xid=ids(clip)), score="y", features="x?", **options)
+    assert read.layout.group == "xid"
+
+
+def test_an_id_that_a_pattern_took_along_is_a_group_and_a_named_feature_is_not():
+    table, clip = clips()
+    assert group_of(table.assign(xid=clip)) == "xid"
+    assert read_rankings(table.assign(n=clip), score="y", features="x*,n").groups is None
+
+
+def test_a_category_that_the_model_is_to_use_is_no_group():
+    weather = np.random.default_rng(0).choice(list("abcdef"), 300)
+    table = pd.get_dummies(weather, prefix="x", dtype=int).assign(weather=weather)
+    assert group_of(table.assign(x=np.arange(300) % 7, y=np.arange(300) % 11)) is None
+
+
+def test_a_player_whom_only_the_traces_name_is_the_group():
+    table, clip = clips()
+    table = table.assign(clip=clip, time=np.arange(len(table)) % 8)
+    traces = table[["clip", "time"]].assign(arousal=table.pop("y"), subject=clip // 4)
+    read = read_rankings(table, traces=traces, features="x*", normalise="none")
+    assert len(set(read.groups)) == 10
+
+
 def test_the_user_may_name_another_group_or_none():
     table, clip = clips()
     table = table.assign(clip=clip, actor=clip // 4)

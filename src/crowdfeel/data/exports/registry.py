@@ -90,7 +90,12 @@ def as_one(exports: Sequence[Export], folder: Path) -> Export:
         )
     spelled: dict[str, str] = {}
     frames = {}
+    is_mixed = len({export.table.delimiter for export in exports}) > 1
     for table in (export.table for export in exports):
+        # Only in its own file does a column show its decimal mark.
+        numeric = filter(table.is_numeric, table.columns if is_mixed else ())
+        commas = [column for column in numeric if table.parsed(column).decimal_mark == ","]
+        table = table.with_columns({column: table.numbers(column, True) for column in commas})
         names = [spelled.setdefault(folded(column), column) for column in table.columns]
         frames[table.name] = table.frame.set_axis(names, axis="columns").assign(
             **{FILE: stem(table.name)}

@@ -57,6 +57,9 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
         layout = replace(layout, kind="ratings", labels=options.labels)
         if not people:
             layout = _with_scores(layout, named_several(kept, options.score, aside))
+        if not (options.labels or any(_are_ratings(kept, [column]) for column in layout.answers)):
+            reason = "a number is needed. List a scale's words from low to high with --labels"
+            kept.refuse(kept.parsed(layout.answers[0]).is_text, layout.answers[0], reason)
     elif wanted == "rankings":
         cause = f"Say what orders the items of {table.name}: --score, --pairs or --traces."
         raise AmbiguousError(cause, rating_readings(kept, free))
@@ -68,7 +71,9 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
 
 def _are_ratings(table: Table, columns: Sequence[str]) -> bool:
     answers = [without_anchor(answer) for c in columns for answer in table.distinct(c)[:50]]
-    return all(map(table.is_numeric, columns)) or all(a.lstrip("-").isdecimal() for a in answers)
+    return all(map(table.is_numeric, columns)) or 2 * sum(
+        a.lstrip("-").isdecimal() for a in answers
+    ) > len(answers)
 
 
 def _with_scores(layout: Layout, columns: Sequence[str]) -> Layout:
@@ -160,11 +165,20 @@ def _evident_columns(
         return holding
     likely = [column for column in free if is_emotion(column) or table.is_numeric(column)]
     likely, is_proven = vote_columns(table, likely) if likely[1:] else ([], False)
+    # An export with no sure answers mixes them with what was uploaded, whatever that is called.
+    choice = choice_column(table, layout.item, free) if export.answers != [] else None
+    if choice and not (is_proven and any(map(is_emotion, likely))):
+        # A choice that is the same for all of an item's rows may only name the winning column.
+        if layout.item and table.holds(layout.item) is str and table.varies_in(choice, layout.item):
+            return [choice]
+        winners = set(map(table.find, table.distinct(choice)))
+        is_proven = is_proven or winners == set(likely)
+        if not (is_proven or winners <= set(likely)):
+            return [choice]
     if is_proven:
         return likely
-    # An export with no sure answers mixes them with what was uploaded, whatever that is called.
-    if export.answers != [] and (choice := choice_column(table, layout.item, free)):
-        return [choice]
+    if export.answers and not any(map(is_emotion, likely)):  # Each is another question.
+        likely = []
     raise _choice_of_readings(table, free, likely, lists)
 
 
@@ -194,8 +208,10 @@ def _choice_of_readings(
     for column in (*lists, *worded[:3]):
         readings[f"If {column!r} holds the votes"] = {"labels": as_option([column])}
     readings |= rating_readings(table, ordered)
-    if len(free) == len(few) == 1:
-        readings["To learn the share of each answer"] = {"labels": as_option(few)}
+    for column in few[: 2 * (not likely and not worded)]:
+        readings[f"To learn the share of each answer in {column!r}"] = {
+            "labels": as_option([column])
+        }
     return AmbiguousError(
         f"Nothing in {table.name} shows which columns hold the judgements, as one total for every "
         f"row would. It has {first_few(free, 20) or 'no column'} to choose from. Name the votes "

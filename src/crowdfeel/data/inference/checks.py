@@ -7,17 +7,19 @@ from scipy.special import fdtrc
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.inference import headings
 from crowdfeel.data.inference.headings import as_option
-from crowdfeel.data.judgements import TIED, label_key, ratings_in
+from crowdfeel.data.judgements import TIED, label_key
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options, is_off
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import AmbiguousError, Reading, first_few
 
-MOST_CODES = 5
+MOST_CODES = 8
 MOST_QUESTIONS = 50
 
-_SURPRISE = 12
-"""A gap is no chance if the odds against it are e to this power, or about 100,000 to 1."""
+_BY_CHANCE = 1e-5
+
+_SURPRISE = 8
+"""A gap is no chance if the odds against it are e to this power, or about 3,000 to 1."""
 
 
 def check_one_quality(layout: Layout, judgements: pd.DataFrame) -> None:
@@ -38,7 +40,12 @@ def check_one_quality(layout: Layout, judgements: pd.DataFrame) -> None:
 def check_scales(table: Table, layout: Layout, options: Options, judgements: pd.DataFrame) -> None:
     """Check the scale of each question whose answers are numbers that nobody has listed."""
     steps = pd.to_numeric(pd.Index(layout.labels), errors="coerce")
-    if layout.kind in ("ratings", "choices") and steps.notna().all() and not options.labels[1:]:
+    if layout.kind == "counts":
+        # Only a panel of one size gives counts a scale.
+        totals = judgements["count"].groupby(level=0).sum()
+        if totals.value_counts(normalize=True).iloc[0] > 0.5:
+            check_scale(table, layout, options, judgements["count"].to_numpy(float))
+    elif layout.kind != "shares" and steps.notna().all() and not options.labels[1:]:
         answers = judgements["answer"].astype(float)
         for _, own in answers.groupby(judgements["question"], dropna=False):
             check_scale(table, layout, options, own.to_numpy())
@@ -51,40 +58,58 @@ def check_scale(table: Table, layout: Layout, options: Options, answers: Floats)
     listed, rest = [label_key(str(code)) for code in codes], answers[~np.isin(answers, codes)]
     readings = {
         "If that means no answer": {"missing": ",".join([*options.missing, *listed])},
-        "If every value is a rating": {"missing": ",".join([*options.missing, "none"])},
+        "If every value is an answer": {"missing": ",".join([*options.missing, "none"])},
     }
     reason = f"the other answers keep to {np.nanmin(rest):g} to {np.nanmax(rest):g}"
     for column in layout.answers:
-        table.refuse(np.isin(ratings_in(table, column, layout), codes), column, reason, readings)
+        table.refuse(table.is_among(column, listed), column, reason, readings)
 
 
 def codes_among(answers: Floats) -> list[float]:
-    """Return the few whole numbers that a gap parts from all the other answers."""
-    values, counts = np.unique(answers[~np.isnan(answers)], return_counts=True)
+    """Return the few values that a gap parts from all the other answers."""
+    answers = answers[~np.isnan(answers)]
+    values, counts = np.unique(answers, return_counts=True)
+    # The frames of a clip repeat one answer, which is no more evidence than giving it once.
+    runs = np.unique(answers[np.diff(answers, prepend=np.nan) != 0], return_counts=True)[1]
     cuts = [(low, high) for low in range(MOST_CODES + 1) for high in range(MOST_CODES + 1)]
     for low, high in sorted(cuts[1:], key=sum, reverse=True):
         end = len(values) - high
-        codes, inside = np.append(values[:low], values[end:]), counts[low:end].sum()
-        if end - low < 2 or inside < max(10, counts.sum() / 2) or (codes % 1).any():
+        is_code = ~np.isin(np.arange(len(values)), range(low, end))
+        inside, are_few = counts[~is_code].sum(), low + high < end - low
+        if end - low < 2 or inside < 10 or not (are_few or inside > counts.sum() / 2):
             continue
-        below = _is_cut_off(-values[:end][::-1], counts[:end][::-1], low)
-        if below and _is_cut_off(values[low:], counts[low:], high):
-            return codes.tolist()
+        if (values[is_code & (runs == 1) & (counts < 3)] % 1).any():  # A measurement, and no code.
+            continue
+        below = _is_cut_off(-values[:end][::-1], counts[:end][::-1], runs[:end][::-1], low)
+        if below and _is_cut_off(values[low:], counts[low:], runs[low:], high):
+            return values[is_code].tolist()
     return []
 
 
-def _is_cut_off(values: Floats, counts: Ints, last: int) -> bool:
+def _is_cut_off(values: Floats, counts: Ints, runs: Ints, last: int) -> bool:
     """Tell whether the ``last`` of rising values lie beyond where the others' tail could reach."""
     if last == 0:
         return True
-    inside, gap = values[:-last], values[-last] - values[-last - 1]
-    if gap < (inside[-1] - inside[0]) / 3 or gap < 2 * (steps := np.diff(inside)).max():
+    inside, code = values[:-last], values[-last]
+    steps, gap, width = np.diff(inside), code - inside[-1], np.ptp(inside)
+    is_far = gap >= 0.9 * width and gap >= (2 if len(inside) > 3 else 10) * steps.max()
+    # Nearer by, it takes a value that keeps coming up, as 9 does after 1 to 7, or -9 before 0.
+    is_apart = gap >= 2 * steps.max() and (gap >= width / 3 or inside[-1] <= 0 < code)
+    if not (is_far or (is_apart and last <= 2 and runs[-last:].min() >= 5)):
         return False
-    # In an exponential tail, m values beyond a gap have the odds exp(-m gap / scale).
     answers = np.repeat(inside, counts[:-last])
-    tail = answers[-max(5, len(answers) // 20) - 1 :]
-    scale = max((tail[1:] - tail[0]).mean(), np.median(steps) / 2)
-    return bool(counts[-last:].sum() * gap / scale > _SURPRISE)
+    size = max(5, len(answers) // 20)
+    points = np.array([*answers[-size - 1 :], inside[-1] + np.median(steps) / 2, code])
+    # Prices and likes have a long tail, which is an exponential one in their logarithm.
+    *tail, half_step, code = np.log1p(points) if inside[0] >= 0 else points
+    scale = max(np.mean(tail[1:]) - tail[0], half_step - tail[-1])
+    # These are the odds against so many values so far out, given that the scale is estimated.
+    surprise = size * np.log1p(counts[-last:].sum() * (code - tail[-1]) / (size * scale))
+    digits = f"{abs(values[-last]):.0f}"
+    # A measurement would hardly happen to repeat one digit, as 88 and 999 do.
+    return bool(
+        surprise + np.log(10) * len(digits) * (len({*digits}) == 1 < len(digits)) > _SURPRISE
+    )
 
 
 def check_one_question(
@@ -98,9 +123,8 @@ def check_one_question(
         is_stated = bool(headings.called([column], headings.QUESTIONS))
         if table.holds(column) is not str or headings.is_person(column):
             continue
-        if not (
-            is_stated or (table.is_text(column) and len(table.distinct(column)) <= MOST_QUESTIONS)
-        ):
+        is_few_words = table.is_text(column) and len(table.distinct(column)) <= MOST_QUESTIONS
+        if not (is_stated or (is_few_words and not table.is_blank(column)[rows].any())):
             continue
         levels, names = pd.factorize(table.names(column, blank_ok=True)[rows])
         cells = pd.Series(values).groupby([items, levels]).agg(["size", "mean", "var"])
@@ -137,11 +161,11 @@ def _disagree(cells: pd.DataFrame, layout: Layout) -> bool:
     if (repeats := (sizes - 1).sum()) < len(cells) / 2:
         # With no repeats there is no measure of noise. Raters of one thing would roughly agree.
         agreement = means.unstack().corr(min_periods=10).min(axis=None)
-        return layout.kind == "ratings" and agreement < 0.5
+        return layout.kind == "ratings" and repeats == 0 and agreement < 0.5
     noise = (cells["var"] * (sizes - 1)).sum() / repeats
     by_item = pd.DataFrame({"sum": means * sizes, "size": sizes}).groupby(level=0).transform("sum")
     centres = by_item["sum"] / by_item["size"]
     freedom = max(len(cells) - items - levels + 1, 1)
     between, overall = (sizes * (means - centres) ** 2).sum() / freedom, (sizes * means**2).mean()
-    is_real = noise > 0 and fdtrc(freedom, repeats, between / noise) < np.exp(-_SURPRISE)
+    is_real = noise > 0 and fdtrc(freedom, repeats, between / noise) < _BY_CHANCE
     return bool(is_real and between - noise > 0.2 * (overall - noise))

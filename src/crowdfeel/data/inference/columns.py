@@ -69,6 +69,8 @@ def with_rows(table: Table, layout: Layout, options: Options) -> Layout:
                 f"No row of {table.name} has {value!r} under {column!r}, which holds "
                 f"{first_few(list(table.distinct(column)), 12)}."
             )
+        if not (is_equal or layout.tool or table.is_among(column, [value]).any()):
+            note(f"No row has {value!r} under {column!r}, so --where leaves none out for that.")
         (keep if is_equal else drop).setdefault(column, []).append(value)
     return replace(
         layout,
@@ -159,7 +161,8 @@ def joined(table: Table, item: str | None, options: Options) -> Table:
 def _rows_named(table: Table, names: Names, heading: str) -> tuple[str | None, list[list[int]]]:
     """Return the column that holds the most of these names, and the rows that fit each."""
     keys = [c for c in table.columns if table.holds(c) is str and not table.has_fractions(c)]
-    keys = headings.likeliest_first(keys, [" ".join(words(heading)), *headings.ITEMS])[:5]
+    usual = headings.called(keys, [" ".join(words(heading)), *headings.ITEMS])
+    keys = [*usual, *(c for c in keys if c not in usual and table.frame[c].is_unique)][:5]
     indexes = {key: NameIndex(zip(table.text(key), range(len(table)), strict=True)) for key in keys}
     hits = {key: sum(bool(indexes[key].find(n)) for n in names[:200] if n) for key in keys}
     key = max(keys, key=hits.__getitem__, default=None)

@@ -1,16 +1,17 @@
 """Finding the column, such as a player or a clip, whose rows would give each other away."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats, Ints
+from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.dataset import Dataset, Rankings, Votes
 from crowdfeel.data.duplicates import given_groups
 from crowdfeel.data.layout import Layout
-from crowdfeel.data.splits import LARGEST_SHARE, group_codes
+from crowdfeel.data.splits import group_codes
 from crowdfeel.data.tables.table import Table
 from crowdfeel.names import folded
 from crowdfeel.progress import note
@@ -20,7 +21,7 @@ D = TypeVar("D", bound=Dataset)
 LEAST_GROUPS = 5
 """One for each fold."""
 
-ODDS = 4
+ODDS = 2
 """Rows of a group are each other's nearest neighbours at this many times the odds of chance."""
 
 _SIGNIFICANCE = 1e-4
@@ -30,18 +31,35 @@ _DISTANCES_AT_ONCE = 20_000_000
 
 
 def possible_groups(
-    table: Table, layout: Layout, of_row: Ints, firsts: Ints
+    table: Table, layout: Layout, named: Sequence[str], of_row: Ints, firsts: Ints
 ) -> pd.DataFrame | None:
-    """Return each item's value in the unused columns, and the item's own, that items can share."""
-    found = {}
-    for column in (*layout.left_out, *filter(None, [layout.item])):
-        if table.find(column) and table.holds(column) is str and not table.has_fractions(column):
-            names = table.names(column, blank_ok=True)
-            if (
-                len(set(own := names[firsts])) < len(own)
-                and (names == own[of_row]).mean() > _NEARLY_ALL
-            ):
-                found[column] = own
+    """Return each item's value in the columns that no option has a use for, if items share it.
+
+    Args:
+        named: The names and patterns of the features. A pattern may have taken an id along.
+    """
+    found, head = {}, table.take(np.arange(min(len(table), _SAMPLE)))
+    patterned = set(layout.features[:_SAMPLE]) - set(map(table.find, named))
+    spare = (*layout.left_out, layout.item, layout.rater, *sorted(patterned))
+    for column in filter(None, map(table.find, spare)):
+        if table.holds(column) is not str:
+            continue
+        if (
+            column in patterned
+            and not (head.frame[column] == head.frame[column].shift()).mean() > 0.6
+        ):
+            continue
+        if head.has_fractions(column) and len(head.distinct(column)) > len(head) / 2:
+            continue
+        names = table.names(column, blank_ok=True)
+        # A merged cell has its value in its first row alone.
+        filled = pd.Series(names).replace("", None).ffill().fillna("").to_numpy()
+        if is_in_blocks := _is_in_blocks(filled):
+            names = filled
+        is_shared = len(set(own := names[firsts])) < len(own)
+        is_own = (names == own[of_row]).mean() > _NEARLY_ALL
+        if is_shared and is_own and (is_in_blocks or column not in patterned):
+            found[column] = own
     return pd.DataFrame(found, dtype=object) if found else None
 
 
@@ -60,7 +78,9 @@ def with_found_groups(dataset: D, vectors: Floats) -> D:
     codes = {name: own for name, own in codes.items() if _could_split(dataset, name, own)}
     groups, found = given_groups(dataset), None
     groups = groups if groups.any() else np.arange(len(dataset))
-    space = _Space(vectors) if codes else None
+    if dataset.features is not None and (is_id := dataset.features.columns.isin(codes)).any():
+        vectors = vectors[:, ~is_id]  # A feature would vouch for itself.
+    space = _Space(vectors) if codes and vectors.size else None
     while space and (coarser := [name for name in codes if _is_coarser(codes[name], groups)]):
         nearest = space.nearest_outside(groups)
         shares = {name: _shared(codes[name], groups, space.sample, nearest) for name in coarser}
@@ -121,9 +141,11 @@ class _Space:
 
 
 def _could_split(dataset: Dataset, column: str, codes: Ints) -> bool:
-    """Rule out too few groups, and a column that only restates the answers."""
+    """Rule out too few groups, and a column that only restates features or the answers."""
     assert dataset.possible_groups is not None
-    if codes.max() + 1 < LEAST_GROUPS or np.bincount(codes).max() > LARGEST_SHARE * len(codes):
+    if codes.max() + 1 < LEAST_GROUPS or np.bincount(codes).max() > _NEARLY_ALL * len(codes):
+        return False
+    if dataset.features is not None and _is_category(dataset.features, codes):
         return False
     if isinstance(dataset, Votes):
         values = dataset.possible_groups[column].map(folded)
@@ -135,6 +157,17 @@ def _could_split(dataset: Dataset, column: str, codes: Ints) -> bool:
         are_apart = (spans["min"].to_numpy()[1:] >= spans["max"].to_numpy()[:-1]).all()
         return not (are_apart and (spans["max"] - spans["min"]).sum() > np.ptp(dataset.scores) / 2)
     return True
+
+
+def _is_category(features: pd.DataFrame, codes: Ints) -> bool:
+    """Tell whether the features hold a column of 0s and 1s for each value, or all but one."""
+    flags = features.loc[:, features.iloc[:_SAMPLE].isin([0, 1]).all()].groupby(codes).mean()
+    return bool(((flags.sum() == 1) & (flags.max() == 1)).sum() >= codes.max())
+
+
+def _is_in_blocks(values: Names) -> bool:
+    """Tell whether the rows of each value follow one another."""
+    return bool((values[1:] != values[:-1]).sum() < len(set(values)))
 
 
 def _is_coarser(codes: Ints, groups: Ints) -> bool:
@@ -161,7 +194,7 @@ def _is_beyond_chance(shared: float, chance: float, trials: int) -> bool:
 def _is_measure(values: pd.Series, codes: Ints, space: _Space) -> bool:
     """Tell a rating or a time from an id: where neighbours differ in it, they differ little."""
     ranks = pd.to_numeric(values, errors="coerce").rank().to_numpy()
-    if np.isnan(ranks).mean() > 0.5:
+    if np.isnan(ranks).mean() > 0.5 or _is_in_blocks(codes):
         return False
     own, others = ranks[space.sample], ranks[space.nearest_outside(codes)]
     return bool(pd.Series(own).corr(pd.Series(others)) > 0.5)

@@ -39,8 +39,10 @@ OUTCOMES = ("choice", "preference", "outcome", "result", "answer", "response", "
 TIE_COLUMNS = ("tie", "ties", "is tie", "tied", "draw", "draws", "equal")
 TIES = ("tie", "tied", "draw", "equal", "same", "both", "neither", "=")
 
-_WON = r"preferred|winner|wins|won|chosen|selected|best|better|higher|more \w+"
-_LOST = r"(not?n? ?)(preferred|chosen|selected)|loser|lost|rejected|worst|worse|lower|less \w+"
+_WON = r"preferred|winner|wins|won|chosen|selected|best|most|better|higher|more \w+"
+_LOST = (
+    r"(not?n? ?)(preferred|chosen|selected)|loser|lost|rejected|worst|least|worse|lower|less \w+"
+)
 _FILLERS = {"is", "was", "id", "name", "item", "object", "image", "file", "side", "n"}
 _SIDES = (("a", "first", "left", "1", ">"), ("b", "second", "right", "2", "<"))
 _SIDE = re.compile(r"\d+|[a-h]|first|second|left|right")

@@ -29,8 +29,12 @@ def choice_column(table: Table, item: str | None, free: Sequence[str]) -> str | 
     stated = list(dict.fromkeys([*headings.called(free, headings.CHOICES), *emotional]))
     if len(free) == 1 and table.is_text(free[0]) and len(table.distinct(free[0])) < len(table):
         return free[0]
-    if len(stated) > 1 and item and table.holds(item) is str:
-        stated = [column for column in stated if table.varies_in(column, item)]
+    if item and table.holds(item) is str:
+        # Where words differ between an item's rows, one that does not only describes the item.
+        varying = [
+            c for c in free if (c in stated or table.is_text(c)) and table.varies_in(c, item)
+        ]
+        stated = [column for column in stated if column in varying or not varying]
     return stated[0] if len(stated) == 1 else None
 
 
@@ -76,20 +80,23 @@ def count_column(
     items = pd.DataFrame({key: table.codes(key)[0] for key in keys}).groupby(keys).ngroup()
     repeats = items.groupby([items, table.codes(answer)[0]]).transform("size")
     column = first(column for column in numbers if headings.is_count(column, answer))
+    has_people = bool(layout.rater) or any(map(headings.is_person, table.columns))
     if column is None:
-        if _are_level(items, repeats, len(layout.labels)):
+        could_be_tally = repeats.max() == 1 and not (items.is_unique or has_people)
+        if could_be_tally or _are_level(items, repeats, len(layout.labels)):
             readings: dict[str, Reading] = {
                 f"If {c!r} counts them": {"count": c} for c in numbers[:4]
             }
             raise AmbiguousError(
-                f"{table.name} lists each item's labels equally often, so its rows are not votes.",
-                readings | rating_readings(table, numbers[:1]) | {"If they are": {"count": "none"}},
+                f"{table.name} lists each item's labels equally often, as votes hardly would.",
+                readings
+                | rating_readings(table, numbers[:1])
+                | {"If each row is one vote": {"count": "none"}},
             )
         return None
     # Beside single votes, such a column only sums them up.
     weights = pd.Series(table.loose_numbers(column))
     is_summary = (weights == repeats).all() or weights.groupby(items).nunique().max() == 1
-    has_people = any(map(headings.is_person, table.columns))
     if items.is_unique or (repeats.max() > 1 and (is_summary or has_people)):
         note(f"{table.name}: took each row as one vote. --count weighs them by {column!r} instead.")
         return None

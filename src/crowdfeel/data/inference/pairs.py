@@ -196,8 +196,14 @@ def _with_sides(table: Table, layout: Layout, free: list[str], is_item: IsItem) 
     sides = layout.sides or next(iter([*_twins(table, naming), *only_two, *only_rivals]), [])
     if len(outcomes) == 2 and not layout.sides:
         sides = sides or naming  # In a best-worst table, those are the items on offer.
-        if len(sides) < 3 or names_side(table, outcomes[0], sides).any(axis=0).mean() < 0.5:
-            return replace(layout, sides=outcomes, winner=None, loser=None)
+        are_places = set(map(label_key, table.distinct(outcomes[0]))) <= {
+            *headings.words_for(sides)
+        }
+        are_names = len(sides) > 2 and _names_a_side(table, outcomes[0], sides)
+        if not (are_places or are_names):
+            return _with_draws(
+                table, replace(layout, sides=outcomes, winner=None, loser=None), rest
+            )
     if len(free) == 2 and not sides:
         sides, outcomes = free, []
     if len(sides) < 2 or (layout.wins and not len(layout.wins) == len(sides) == 2):
@@ -209,6 +215,18 @@ def _with_sides(table: Table, layout: Layout, free: list[str], is_item: IsItem) 
     layout = replace(layout, sides=sides)
     others = [column for column in rest if column not in sides]
     return layout if outcomes or layout.wins else _with_claims(table, layout, others)
+
+
+def _names_a_side(table: Table, column: str, sides: Sequence[str]) -> bool:
+    return bool(names_side(table, column, sides).any(axis=0).mean() > 0.5)
+
+
+def _with_draws(table: Table, layout: Layout, rest: list[str]) -> Layout:
+    """Beside a winner and a loser, a column such as ``result`` may say that they drew."""
+    for column in rest * (layout.tie is None):
+        if draws := [a for a in table.distinct(column)[:5] if label_key(a) in headings.TIES[:3]]:
+            return replace(layout, tie=column, codes=dict.fromkeys(draws, TIE))
+    return layout
 
 
 def _naming_items(table: Table, columns: list[str], is_item: IsItem) -> list[str]:
@@ -256,8 +274,9 @@ def _choice_of_directions(table: Table, sides: Sequence[str], rest: list[str]) -
         options = {"sides": as_option(sides), "wins": as_option(two)}
         readings[f"If {first_few(two)} count each side's wins"] = options
     for column in rest:
-        if len(table.distinct(column)) <= 3 or names_side(table, column, sides).mean() > 0.25:
+        if len(table.distinct(column)) <= 3 or _names_a_side(table, column, sides):
             readings[f"If {column!r} says which won"] = {"winner": column}
+            readings[f"If {column!r} says which lost"] = {"loser": column}
     for winner, loser in itertools.permutations(sides[:2]):
         readings[f"If {winner!r} always won"] = {"sides": None, "winner": winner, "loser": loser}
     cause = f"{table.name} does not say whether {sides[0]!r} or {sides[1]!r} was preferred."
@@ -290,8 +309,14 @@ def _stated_codes(table: Table, column: str, layout: Layout) -> dict[str, int]:
         # A code may equal an item's name by chance.
         answers = [answer for answer in table.distinct(column) if choices_in(answer, layout)]
     codes = {answer: known[label_key(answer)] for answer in answers if label_key(answer) in known}
-    readings = _meanings(column, answers, layout.sides)
-    is_unknown = table.is_among(column, [answer for answer in answers if answer not in codes])
+    unknown = [answer for answer in answers if answer not in codes]
+    readings, is_unknown = _meanings(column, answers, layout.sides), table.is_among(column, unknown)
+    if readings and {0, 1} <= {*codes.values()} and not table.is_numeric(column):
+        sides = [min(codes, key=lambda code: codes[code] != side) for side in (0, 1)]
+        readings = {
+            "If that is no answer": {"missing": as_option(unknown)},
+            "If that is a tie": {"winner": f"{column}={as_option([*sides, *unknown])}"},
+        }
     reason = "that does not say which item was preferred. Write its name, its side or tie"
     table.refuse(is_unknown if readings else is_unknown & ~is_named, column, reason, readings)
     return codes

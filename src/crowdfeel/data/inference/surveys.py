@@ -14,7 +14,7 @@ from crowdfeel.errors import InputError, counted
 from crowdfeel.names import folded, words
 from crowdfeel.progress import note
 
-_AROUND_A_NAME = re.compile(r'[\[\]"?]|: | - ')
+_AROUND_A_NAME = re.compile(r'[\[\]"?]|: | - |(?<=\.\w{3})_|(?<=\.\w{4})_')
 
 
 def made_long(export: Export, given: Options) -> tuple[Export, Options]:
@@ -71,4 +71,4 @@ def _asked(export: Export, column: str) -> tuple[str, str] | None:
     pieces = (piece.strip() for text in (wording, column) for piece in _AROUND_A_NAME.split(text))
     if (file := next(filter(is_file_name, pieces), None)) is None:
         return None
-    return file, re.sub(r'\[\s*\]|""', "", wording.replace(file, "")).strip(" -:")
+    return file, re.sub(r'\[\s*\]|""', "", wording.replace(file, "")).strip(" -:_")

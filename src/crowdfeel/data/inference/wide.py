@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.inference.columns import rating_readings
-from crowdfeel.data.inference.headings import as_option, is_emotion
+from crowdfeel.data.inference.headings import as_option, is_emotion, is_person
 from crowdfeel.data.judgements import tallies_in
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Tally
@@ -33,9 +33,10 @@ def vote_columns(table: Table, numeric: Sequence[str]) -> tuple[list[str], bool]
         return list(names[is_known]), True
     if (chosen := _adding_up(values, is_possible)) is None:
         return list(names[is_possible]), False
-    # Two of many columns, such as a width and a height, can add up by the way.
-    expected = is_known if is_known.sum() > 1 else is_possible
-    return list(names[chosen]), bool(chosen[expected].mean() > 0.5)
+    # A width and a height add up by the way, and so do the 0s and 1s that code a category.
+    is_weak = is_known.sum() < 2 and (chosen.sum() == 2 or np.isin(values[:, chosen], (0, 1)).all())
+    share = chosen[is_known if is_known.sum() > 1 else is_possible].mean()
+    return list(names[chosen]), bool(share == 1 if is_weak else share > 0.5)
 
 
 def wide_layout(table: Table, layout: Layout, said: Tally | None, are_named: bool) -> Layout:
@@ -57,8 +58,11 @@ def wide_layout(table: Table, layout: Layout, said: Tally | None, are_named: boo
             },
         )
     adds_up = chosen is not None or (are_named and _are_part_of_a_whole(table, columns))
-    if adds_up or (are_whole and not _fill_a_scale(values, are_named)):
-        are_counts = are_whole and not _are_rounded(values)
+    adds_up = adds_up or (not are_whole and _are_rounded(10 * values, 10))
+    # One person gives a label one vote at most.
+    is_personal = values.max() > 1 and any(map(is_person, table.columns))
+    if adds_up or (are_whole and not is_personal and not _fill_a_scale(values, are_named)):
+        are_counts = are_whole and not _are_rounded(values, 100)
         return replace(layout, kind="counts" if are_counts else "shares")
     tally = "counts" if are_whole else "shares"
     readings: dict[str, Reading] = rating_readings(table, columns)
@@ -142,18 +146,23 @@ def _spreads(totals: Floats, values: Floats) -> Floats:
     return np.where(is_column & (len(totals) >= ENOUGH_ROWS), 0, spreads)
 
 
-def _are_rounded(values: Floats) -> bool:
-    """Tell percentages, which miss 100 by no more than rounding does, from 98 to 102 voters."""
-    gaps, roundings = values.sum(axis=1) - 100, np.count_nonzero(values, axis=1)
+def _are_rounded(values: Floats, whole: int) -> bool:
+    """Tell rounded parts of a ``whole`` by how little they miss it, unlike 98 to 102 voters."""
+    gaps, roundings = values.sum(axis=1) - whole, np.count_nonzero(values, axis=1)
+    if not np.allclose(values, values.round()) or (abs(gaps) > values.shape[1] / 2).any():
+        return False
     # Each rounding is off by a half at most, with a variance of a twelfth.
-    return bool((abs(gaps) <= roundings / 2).all() and (gaps**2).sum() <= 1 + roundings.sum() / 6)
+    return bool((gaps**2).sum() <= 1 + roundings.sum() / 6)
 
 
 def _fill_a_scale(values: Floats, are_named: bool) -> bool:
     """Tell ratings from counts with uneven totals. Only a short scale from 1 overrules --labels."""
-    if values.size >= 20 and (values == 0).mean() < 0.05 and 2 < values.max() <= 10:
+    totals, top, lacks_zeros = values.sum(axis=1), values.max(), (values == 0).mean() < 0.05
+    if values.size < 20 or not 2 < top <= 100 or np.ptp(totals) <= totals.max() / 4:
+        return False
+    if lacks_zeros and top <= 10:
         return True
     # Labels compete for votes, and counts have a long tail where ratings meet the scale's end.
-    are_independent = values.sum(axis=1).var() > 0.7 * values.var(axis=0).sum()
-    is_bounded = values.max() <= min(100, values.mean() + 3 * values.std())
+    are_independent = totals.var() > 0.7 * values.var(axis=0).sum()
+    is_bounded = lacks_zeros or top <= values.mean() + 3 * values.std()
     return bool(not are_named and len(values) >= 20 and are_independent and is_bounded)

@@ -102,6 +102,9 @@ def parse_numbers(cells: pa.Array, mark: str | None, delimiter: str | None) -> N
 
     cells = pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring_regex(
+        cells, r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$", r"-\1\2"
+    )  # As in accounts.
     is_percentage = _flags(pc.ends_with(cells, "%"))
     cells = pc.replace_substring_regex(cells, " *%$", "")
     cells = pc.replace_substring_regex(cells, r"(\d)[ '](\d{3})", r"\1\2")

@@ -67,7 +67,7 @@ def sources_in(source: Source) -> list[Source]:
     # A name that starts with ~$ is the lock of a workbook that is open.
     own = (path for path in folder.iterdir() if not (is_junk(path.name) or path.name[:2] == "~$"))
     if not (files := sorted(path for path in own if _format(path) in TABLE_SUFFIXES)):
-        raise InputError(f"The folder {folder} holds no tables.")
+        raise InputError(f"The folder {folder} holds no tables. Its subfolders are not searched.")
     return list(files)
 
 

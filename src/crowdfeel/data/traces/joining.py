@@ -67,6 +67,18 @@ def _scored(
     annotators = ratings.columns.to_numpy(dtype=object)
     raters = Judgements(rows, annotators[columns], ratings.to_numpy()[rows, columns])
     scored = replace(moments, scores=ratings.mean(axis=1).to_numpy(), raters=raters)
+    if not options.group:
+        agreed = {
+            c: v for c, v in traces[0].about.items() if all(t.about.get(c) == v for t in traces)
+        }
+        own = (
+            pd.DataFrame(index=range(len(moments)))
+            if moments.possible_groups is None
+            else moments.possible_groups
+        )
+        scored = replace(
+            scored, possible_groups=own.assign(**{c: v for c, v in agreed.items() if c not in own})
+        )
     return scored.take(np.unique(rows)), len(moments)
 
 

@@ -23,6 +23,7 @@ from crowdfeel.data.traces.joining import join, stretched
 from crowdfeel.data.traces.recordings import Recording, recordings_in, videos_at
 from crowdfeel.data.traces.trace import Trace, trace_table, traces_in
 from crowdfeel.errors import AmbiguousError, InputError, first_few
+from crowdfeel.names import folded
 
 
 def inspect_traces(source: Source | Export, options: Options) -> Inspection:
@@ -33,9 +34,13 @@ def inspect_traces(source: Source | Export, options: Options) -> Inspection:
     traces: list[Trace] = []
     for export, layout in zip(exports, layouts, strict=True):
         traces += _checked(export, layout, options)
+    traces = [trace for trace in traces if trace.quality in [*map(folded, options.score)]] or traces
     qualities = sorted({trace.quality for trace in traces if trace.quality})
     if len(qualities) > 1:
-        readings = {f"For {quality!r}": {"score": quality} for quality in qualities}
+        option, start = (
+            ("where", f"{column}=") if (column := layouts[0].question) else ("score", "")
+        )
+        readings = {f"For {quality!r}": {option: start + quality} for quality in qualities}
         raise AmbiguousError(f"The traces rate different things: {first_few(qualities)}.", readings)
     quality = next(iter([*qualities, *options.score]), None)
     tables = [export.table for export in exports]

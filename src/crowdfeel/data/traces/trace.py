@@ -1,7 +1,7 @@
 """One annotator's ratings along one recording."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ class Trace:
         edges: The rising times at which the values begin, and at which the last one ends.
         values: One fewer than the edges. NaN stands for a stretch without a rating.
         quality: What was rated, where the file says so.
+        about: The table's other columns that say one thing of the whole trace, such as its player.
         is_relative: Whether only the ups and downs mean anything, and not the level.
         is_named: Whether the file says what was traced. If not, its own name stands in.
         has_unit: Whether the file says what its times count. If not, they are taken as seconds.
@@ -37,6 +38,7 @@ class Trace:
     edges: Floats
     values: Floats
     quality: str | None = None
+    about: Mapping[str, str] = field(default_factory=dict)
     is_relative: bool = False
     is_named: bool = True
     has_unit: bool = True
@@ -96,6 +98,8 @@ def traces_in(export: Export, layout: Layout) -> Iterator[Trace]:
         },
         index=range(len(table)),
     )
+    spare = [c for c in (*layout.left_out, layout.rater) if c and table.holds(c) is str]
+    others = {column: table.text(column) for column in spare if not table.has_fractions(column)}
     for (name, rater, question), own in owners.groupby(list(owners)).indices.items():
         restarts = is_end[own[:-1]] & (np.diff(seconds[own]) <= 0) & (export.traces is not None)
         for rows in np.split(own, np.flatnonzero(restarts) + 1):
@@ -112,9 +116,14 @@ def traces_in(export: Export, layout: Layout) -> Iterator[Trace]:
                     file=table.name,
                     names=tuple(dict.fromkeys(names)),
                     annotator=rater or (column if layout.across else file),
-                    quality=question or quality_in(column),
+                    quality=question
+                    or quality_in(column)
+                    or quality_in(file.removeprefix(recording_in(file))),
                     edges=edges,
                     values=held,
+                    about={
+                        c: cells[rows[0]] for c, cells in others.items() if len({*cells[rows]}) == 1
+                    },
                     is_relative=export.traces == "relative",
                     is_named=bool(layout.item),
                     has_unit=has_unit or export.traces is not None,
