@@ -21,7 +21,9 @@ def wide(counts, labels=EMOTIONS):
 
 def coded(table, codes, share):
     wrong = np.resize(codes, round(share * len(table)))
-    return table.assign(rating=np.append(wrong, table["rating"][len(wrong) :]))
+    return table.assign(rating=np.append(wrong, table["rating"][len(wrong) :])).sample(
+        frac=1, random_state=0
+    )
 
 
 def offered(table, **options):
