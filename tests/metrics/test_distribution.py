@@ -45,5 +45,5 @@ def test_any_label_tied_for_the_most_votes_is_right():
 
 
 def test_unequal_shapes_are_refused():
-    with pytest.raises(ValueError, match=r"\(2, 3\), but got \(3, 2\)"):
+    with pytest.raises(ValueError, match=r"\(2, 3\) and \(3, 2\)"):
         distribution_metrics(np.ones((2, 3)), np.ones((3, 2)))

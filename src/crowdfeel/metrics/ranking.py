@@ -6,37 +6,66 @@ where only the predictions are, so that a model gains nothing by not answering.
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.errors import InputError
 
 
-def pearson(y: Floats, s: Floats) -> float:
-    """cov(y, s) / (sd(y) sd(s))"""
+def pearson(y: ArrayLike, s: ArrayLike) -> float:
+    """Pearson's r: cov(y, s) / (sd(y) sd(s)).
+
+    >>> round(pearson([1, 2, 3, 4], [1, 3, 2, 9]), 3)
+    0.826
+    """
+    y, s = _checked(y, s)
     return _flat_case(y) if _either_is_flat(y, s) else float(np.corrcoef(y, s)[0, 1])
 
 
-def spearman(y: Floats, s: Floats) -> float:
-    """Pearson's r of the ranks, where ties share their mean rank."""
+def spearman(y: ArrayLike, s: ArrayLike) -> float:
+    """Spearman's rho: pearson(rank(y), rank(s)), where ties share their mean rank.
+
+    >>> round(spearman([1, 2, 3, 4], [1, 3, 2, 9]), 3)
+    0.8
+    """
+    y, s = _checked(y, s)
     return pearson(stats.rankdata(y), stats.rankdata(s))
 
 
-def kendall(y: Floats, s: Floats) -> float:
-    """Tau-b: (concordant - discordant pairs) / sqrt(pairs untied in y * pairs untied in s)"""
+def kendall(y: ArrayLike, s: ArrayLike) -> float:
+    """Tau-b: (concordant - discordant pairs) / sqrt(pairs untied in y * pairs untied in s).
+
+    >>> round(kendall([1, 2, 3, 4], [1, 3, 2, 9]), 3)
+    0.667
+    """
+    y, s = _checked(y, s)
     return _flat_case(y) if _either_is_flat(y, s) else float(stats.kendalltau(y, s).statistic)
 
 
-def pair_accuracy(pairs: Ints, s: Floats) -> float:
-    """The share of (preferred, other) rows that ``s`` puts in order. A tie counts half."""
-    if len(pairs) == 0:
+def pair_accuracy(pairs: ArrayLike, s: ArrayLike) -> float:
+    """The share of pairs in order, a tie counting half: mean (1 + sign(s[a] - s[b])) / 2.
+
+    Args:
+        pairs: Shape (pairs, 2): the places in ``s`` of the preferred item a and of the other, b.
+
+    >>> pair_accuracy([[1, 0], [2, 0], [1, 2], [0, 1]], [0.0, 5.0, 5.0])
+    0.625
+    """
+    pairs, (s, _) = np.asarray(pairs), _checked(s, s)
+    if pairs.size == 0:
         return np.nan
+    pairs = checked_pairs(pairs, len(s))
     return float(np.sign(s[pairs[:, 0]] - s[pairs[:, 1]]).mean() + 1) / 2
 
 
-def ranking_metrics(y: Floats, s: Floats) -> dict[str, float]:
-    """Return the correlations, and the accuracy over all pairs whose true scores differ."""
-    if y.shape != s.shape:
-        raise ValueError(f"Expected predictions of shape {y.shape}, but got {s.shape}.")
+def ranking_metrics(y: ArrayLike, s: ArrayLike) -> dict[str, float]:
+    """Return the correlations, and the accuracy over all pairs whose true scores differ.
+
+    >>> round(ranking_metrics([1, 2, 3, 4], [1, 3, 2, 9])["pair_accuracy"], 3)
+    0.833
+    """
+    y, s = _checked(y, s)
     tau = kendall(y, s)
     # Tau-b holds the count of concordant less discordant pairs, so no pair need be listed.
     lead = tau * np.sqrt(_untied_pairs(s) / max(_untied_pairs(y), 1))
@@ -48,12 +77,39 @@ def ranking_metrics(y: Floats, s: Floats) -> dict[str, float]:
     }
 
 
-def metrics_by_group(y: Floats, s: Floats, groups: Names) -> pd.DataFrame:
-    """Return `ranking_metrics` inside each group, one row per group."""
-    members = pd.Series(y).groupby(groups, sort=False).indices
+def metrics_by_group(y: ArrayLike, s: ArrayLike, groups: Names) -> pd.DataFrame:
+    """Return `ranking_metrics` inside each group, one row per group.
+
+    >>> metrics_by_group([1, 2, 1, 2], [1, 2, 4, 3], ["a", "a", "b", "b"])["kendall"].to_dict()
+    {'a': 1.0, 'b': -1.0}
+    """
+    y, s = _checked(y, s)
+    if np.shape(groups) != y.shape:
+        raise InputError(f"Expected groups of shape {y.shape}, but got {np.shape(groups)}.")
+    members = pd.Series(y).groupby(np.asarray(groups), sort=False).indices
     return pd.DataFrame.from_dict(
         {group: ranking_metrics(y[rows], s[rows]) for group, rows in members.items()}, "index"
     )
+
+
+def checked_pairs(pairs: ArrayLike, size: int) -> Ints:
+    """Return pairs of row numbers below ``size``, or raise `InputError`."""
+    rows = np.asarray(pairs)
+    if rows.ndim != 2 or rows.shape[1] != 2 or len(rows) == 0 or rows.dtype.kind not in "iu":
+        raise InputError(f"Expected row numbers of shape (pairs, 2), but got shape {rows.shape}.")
+    if rows.min() < 0 or rows.max() >= size:
+        found = f"{rows.min()} to {rows.max()}"
+        raise InputError(f"Expected pairs of rows 0 to {size - 1}, but got {found}.")
+    return rows
+
+
+def _checked(y: ArrayLike, s: ArrayLike) -> tuple[Floats, Floats]:
+    true, predicted = np.asarray(y, dtype=float), np.asarray(s, dtype=float)
+    if true.ndim != 1 or true.shape != predicted.shape:
+        raise InputError(
+            f"Expected scores of one shape, (items,), but got {true.shape} and {predicted.shape}."
+        )
+    return true, predicted
 
 
 def _either_is_flat(y: Floats, s: Floats) -> bool:

@@ -1,0 +1,14 @@
+from .distribution import accuracy as accuracy
+from .distribution import canberra as canberra
+from .distribution import chebyshev as chebyshev
+from .distribution import clark as clark
+from .distribution import cosine as cosine
+from .distribution import distribution_metrics as distribution_metrics
+from .distribution import intersection as intersection
+from .distribution import kl as kl
+from .ranking import kendall as kendall
+from .ranking import metrics_by_group as metrics_by_group
+from .ranking import pair_accuracy as pair_accuracy
+from .ranking import pearson as pearson
+from .ranking import ranking_metrics as ranking_metrics
+from .ranking import spearman as spearman
