@@ -11,6 +11,7 @@ import torch
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import check_estimator
 
 from crowdfeel import InputError, distribution, ranking
 from crowdfeel.model.export import predictor_graph
@@ -23,6 +24,13 @@ CLASSES = [
     for name in package.__all__
     if name[0].isupper()
 ]
+
+CANNOT_APPLY = {
+    "check_array_api_input": "Estimators fit on NumPy arrays. Only predictors use the array API.",
+}
+"""The checks of scikit-learn that need not pass, each with its reason."""
+
+QUICK_SETTINGS = {"epochs": 1, "hidden": 8, "slots": 4, "max_iterations": 3, "rounds": 20, "C": 1.0}
 
 
 def problem(package, size=90, seed=0):
@@ -53,6 +61,26 @@ def fitted(case):
 @pytest.fixture
 def rows():
     return np.random.default_rng(1).normal(size=(23, 6))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_it_passes_the_checks_of_scikit_learn(fitted):
+    estimator = clone(fitted)
+    estimator.take_settings(QUICK_SETTINGS)
+    results = check_estimator(estimator, on_fail=None)
+    faults = {r["check_name"]: r["exception"] for r in results if r["status"] != "passed"}
+    assert len(results) > 35
+    assert not {name: fault for name, fault in faults.items() if name not in CANNOT_APPLY}
+
+
+def test_one_column_of_label_numbers_is_one_vote_for_each_item():
+    X, votes = problem(distribution)
+    single, probe = votes.argmax(axis=1), distribution.LinearProbe(penalty=0.1)
+    expected = clone(probe).fit(X, np.eye(5)[single])
+    np.testing.assert_allclose(probe.fit(X, single).predict(X), expected.predict(X))
+    assert probe.score(X, single) == expected.score(X, np.eye(5)[single])
+    with pytest.raises(InputError, match="Expected votes of shape"):
+        probe.fit(X, single + 0.5)
 
 
 def test_a_clone_is_unfitted_and_learns_the_same(case, rows):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,14 +24,17 @@ from crowdfeel.metrics.distribution import Convention, check_convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import leading_metric
 from crowdfeel.progress import log, track
+from crowdfeel.training.estimator import Estimator
+from crowdfeel.training.external import name_of
 from crowdfeel.vectors.examples import Examples, has_clock
 
 TIME_ALONE = "time"
+LONGEST_TITLE = 40
 
 
 def compare(
     dataset: Judged,
-    methods: Sequence[Method] | Contenders | None = None,
+    methods: Method | Sequence[Method] | Contenders | None = None,
     *,
     folds: Folds | None = None,
     training_shares: float | Sequence[float] = (),
@@ -46,6 +50,7 @@ def compare(
 
     Args:
         methods: Names or estimators, or ``all``, or titles that map to one and its settings.
+            An estimator is one of ours, or any scikit-learn regressor or classifier.
         folds: How many, by default 5, or a table of ``item`` and ``fold``.
         training_shares: Instead of folds, train on these shares of the items and test the rest.
         repeats: Draw the splits this many times, and average the figures.
@@ -64,6 +69,8 @@ def compare(
         raise InputError("Choose either --folds or --training-shares.")
     if repeats is not None and repeats < 1:
         raise InputError(f"There must be at least 1 repeat, not {repeats}.")
+    if hasattr(methods, "fit"):
+        methods = [methods]
     contenders = _contenders(methods or preset.contenders or (), dataset, recipe)
     learners = _learners(recipe, dataset, contenders)
     if against is not None and against not in learners:
@@ -103,11 +110,29 @@ def _contenders(
     typed = methods.split(",") if isinstance(methods, str) else methods
     chosen = [method.strip().lower() if isinstance(method, str) else method for method in typed]
     if "all" in chosen:
-        chosen = [*method_names(dataset)]
+        chosen = [*method_names(dataset), *(m for m in chosen if not isinstance(m, str))]
     elif not chosen:
         chosen = ["linear", "samnet"] if isinstance(dataset, Votes) else ["ridge", "affranknet"]
         chosen += [] if recipe.tunes else ["auto"]
-    return {str(method): (method, {}) for method in chosen}
+    titled: dict[str, tuple[Method, Settings]] = {}
+    for method in chosen:
+        title = stem = _title(method)
+        for number in count(2):
+            if title not in titled or isinstance(method, str):
+                break
+            title = f"{stem} {number}"
+        titled[title] = (method, {})
+    return titled
+
+
+def _title(method: Method) -> str:
+    written = _written(method)
+    is_ours = isinstance(method, str | Estimator)
+    return written if is_ours or len(written) <= LONGEST_TITLE else name_of(method)
+
+
+def _written(method: Method) -> str:
+    return " ".join(str(method).split())
 
 
 def _learners(
@@ -127,7 +152,7 @@ def _settings(recipe: Recipe, contenders: Mapping[str, tuple[Method, Settings]])
     """Return all that departs from the defaults. A row's own settings start with its title."""
     settings = dict(recipe.settings)
     for title, (method, own) in contenders.items():
-        named = {} if str(method) == title else {"method": str(method)}
+        named = {} if _written(method) == title else {"method": _written(method)}
         settings |= {f"{title}.{key}": value for key, value in {**named, **own}.items()}
     return settings
 

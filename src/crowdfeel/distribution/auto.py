@@ -16,7 +16,7 @@ from crowdfeel.kernels.auto import Auto
 from crowdfeel.kernels.likeness import fit_likeness
 from crowdfeel.kernels.tastes import check_votes
 from crowdfeel.predictors import Constant, Float64, Linear, Predictor, Softmax, Sum, chain
-from crowdfeel.training.estimator import parameters
+from crowdfeel.training.estimator import parameters, runs_predictor
 
 HELD_OUT_ROWS = 2000
 
@@ -31,6 +31,7 @@ class AutoDistribution(Auto, DistributionEstimator):
     `Auto` describes the parameters.
     """
 
+    @runs_predictor
     def predict(self, X: ArrayLike, raters: str | Sequence[str] | None = None) -> Floats:
         """Return shape (items, labels): the shares in the crowd, or among some known raters."""
         return self._predict_for(X, raters)

@@ -20,7 +20,10 @@ from crowdfeel.vectors.examples import Examples, gather, stored_encoder
 SPELLINGS = {"lambda": "lam"}
 """Python cannot spell every parameter as its paper does."""
 
-FILLED_IN = {"labels", "label_vectors", "concept_vectors", "phrase_vectors", "within_groups"}
+FILLED_IN = {
+    *("labels", "feature_names", "within_groups"),
+    *("label_vectors", "concept_vectors", "phrase_vectors"),
+}
 """Parameters that come from the data, and are no settings."""
 
 
@@ -87,7 +90,7 @@ class Recipe:
 
     def learner(self, method: Method, dataset: Judged, own: Settings | None = None) -> Learner:
         """Set a method up for this data set. Its ``own`` settings override the recipe's."""
-        estimator = estimator_of(method, dataset)
+        estimator = estimator_of(method, dataset, self.seed)
         if self.tunes and estimator.name == "auto":
             estimator = estimator_of(_tunable_default(dataset), dataset)
         check_label_names(getattr(dataset, "labels", ()))
@@ -101,7 +104,7 @@ class Recipe:
             **{key: value for _, key, value in self._settings_of(estimator.name)},
             **own,
         }
-        estimator.set_params(**_picked(settings, estimator.get_params(deep=False)))
+        estimator.take_settings(settings)
         estimator.check_settings()
         tuning = Tuning(**_picked(settings, _tuning_names())) if self.tunes and neural else None
         has_own_text = getattr(estimator, "label_vectors", None) is not None
@@ -158,7 +161,7 @@ def _parameter(key: str) -> str:
 
 
 def _parameters(learner: Learner) -> set[str]:
-    return {*learner.estimator.get_params(), *(_tuning_names() if learner.tuning else ())}
+    return {*learner.estimator.get_settings(), *(_tuning_names() if learner.tuning else ())}
 
 
 def _check_known(keys: Iterable[str], known: set[str], learners: Sequence[Learner]) -> None:

@@ -3,26 +3,39 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from crowdfeel import distribution, ranking
 from crowdfeel.data.dataset import Judged, Votes
 from crowdfeel.distribution.base import DistributionEstimator
+from crowdfeel.distribution.external import ExternalDistribution
 from crowdfeel.errors import InputError
 from crowdfeel.ranking.base import Ranker
+from crowdfeel.ranking.external import ExternalRanker
 from crowdfeel.training.estimator import Estimator
 
-Method: TypeAlias = str | Estimator
+Method: TypeAlias = str | BaseEstimator
 
 
-def estimator_of(method: Method, dataset: Judged) -> Estimator:
-    """Return a new estimator of this name, or a copy of the user's own."""
+def estimator_of(method: Method, dataset: Judged, seed: int = 0) -> Estimator:
+    """Return a new estimator of this name, or a copy of the user's own, fit for this data set."""
     if isinstance(method, str):
         return find_method(method, dataset)()
     kind = DistributionEstimator if isinstance(dataset, Votes) else Ranker
-    if not isinstance(method, kind):
-        raise InputError(f"Expected a method's name or a {kind.__name__}, but got {method!r}.")
-    return clone(method)
+    if isinstance(method, kind):
+        return clone(method)
+    if isinstance(method, type):
+        raise InputError(f"Expected an estimator, but got a class. Write {method.__name__}().")
+    if isinstance(method, Estimator) or not hasattr(method, "get_params"):
+        raise InputError(
+            f"Expected a method's name or a {kind.__name__}, or a scikit-learn regressor or "
+            f"classifier, but got {method!r}."
+        )
+    names = None if dataset.features is None else tuple(dataset.features.columns)
+    given = {"model": clone(method), "feature_names": names, "random_state": seed}
+    if isinstance(dataset, Votes):
+        return ExternalDistribution(**given)
+    return ExternalRanker(**given, within_groups=dataset.within_groups)
 
 
 def find_method(name: str, dataset: Judged) -> type[Estimator]:

@@ -62,8 +62,9 @@ def pack(record: Any, cls: type | None = None) -> tuple[Any, Arrays]:
 def check_known(predictor: Predictor) -> None:
     if KINDS.get(predictor.kind) is not type(predictor):
         raise InputError(
-            "A method with a predict of its own can be neither saved nor exported. Have its _fit "
-            "return one of crowdfeel.predictors instead."
+            "Another library's estimator, or a method with a predict of its own, can be neither "
+            "saved nor exported. Train a built-in method, or one whose _fit returns one of "
+            "crowdfeel.predictors."
         )
 
 

@@ -52,7 +52,8 @@ def train(
     """
     check_judged(dataset)
     recipe = Recipe(**options)
-    learner = recipe.learner(method or find_preset(recipe.preset).method, dataset)
+    method = find_preset(recipe.preset).method if method is None else method
+    learner = recipe.learner(method, dataset)
     recipe.check_settings([learner])
     if recipe.tunes and learner.tuning is None:
         raise InputError(
@@ -71,6 +72,11 @@ def build_model(learner: Learner, examples: Examples, calibrate: bool = True) ->
 
 def _note_unused(learner: Learner, dataset: Judged) -> None:
     estimator = learner.estimator
+    if estimator.runs_own_code():
+        log.warning(
+            f"A model of {estimator.name} can predict and be evaluated in this process. "
+            "It can be neither saved nor exported: for that, train a built-in method."
+        )
     if dataset.raters and not hasattr(estimator, "adapt"):
         log.info(f"{estimator.name} learns the crowd alone. auto also learns each rater.")
     if getattr(dataset, "privileged", None) is not None and not estimator.takes_privileged:

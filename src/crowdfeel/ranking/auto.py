@@ -18,7 +18,7 @@ from crowdfeel.ranking.pools import calibration, centred, comparable, line, pool
 from crowdfeel.ranking.ridge import ridge_weights
 from crowdfeel.ranking.selection import linked_groups
 from crowdfeel.ranking.teacher import teacher_scores
-from crowdfeel.training.estimator import parameters
+from crowdfeel.training.estimator import parameters, runs_predictor
 
 HELD_OUT_ROWS = 10_000
 
@@ -35,6 +35,7 @@ class AutoRanker(Auto, Ranker):
 
     takes_privileged = True
 
+    @runs_predictor
     def predict(self, X: ArrayLike, raters: str | Sequence[str] | None = None) -> Floats:
         """Return one score per row: the crowd's, or the mean of those of some known raters."""
         return self._predict_for(X, raters)[:, 0]

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import kendalltau
+from sklearn.utils import RegressorTags, Tags, column_or_1d
 
 from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.dataset import Judgements, pairs_among
 from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
+from crowdfeel.metrics.ranking import checked_pairs, kendall
 from crowdfeel.predictors import Predictor
-from crowdfeel.training.estimator import Estimator, parameters
+from crowdfeel.training.estimator import Estimator, parameters, runs_predictor
 from crowdfeel.training.precision import fit_rounding
 from crowdfeel.training.threads import one_scipy_thread
 
@@ -51,6 +52,11 @@ class Ranker(Estimator):
 
     within_groups: bool = False
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # y is not required, as pairs may stand in for it.
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
     def fit(
         self,
         X: ArrayLike,
@@ -81,7 +87,7 @@ class Ranker(Estimator):
         order = Order(
             group_codes(groups, size),
             None if y is None else _checked_scores(y, size),
-            None if pairs is None else _checked_pairs(pairs, size),
+            None if pairs is None else checked_pairs(pairs, size),
             None if privileged is None else _checked_privileged(privileged, size),
             raters,
         )
@@ -93,6 +99,7 @@ class Ranker(Estimator):
     def _fit(self, X: Floats, order: Order) -> Predictor:
         """Learn from checked input, and return the predictor of such rows' one score."""
 
+    @runs_predictor
     def predict(self, X: ArrayLike) -> Floats:
         """Return one score per row, on the scale of the training scores if there were any."""
         rows = self._new_rows(X)
@@ -100,11 +107,13 @@ class Ranker(Estimator):
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return Kendall's tau between the predictions and ``y``."""
-        return float(kendalltau(y, self.predict(X)).statistic)
+        return kendall(column_or_1d(y), self.predict(X))
 
 
 def _checked_scores(y: ArrayLike, size: int) -> Floats:
     scores = np.asarray(y, dtype=float)
+    if scores.shape == (size, 1):
+        scores = column_or_1d(scores, warn=True)
     if scores.shape != (size,):
         raise InputError(f"Expected {size} scores, but got shape {scores.shape}.")
     if not np.isfinite(scores).all():
@@ -117,13 +126,3 @@ def _checked_scores(y: ArrayLike, size: int) -> Floats:
 def _checked_privileged(privileged: ArrayLike, size: int) -> Floats:
     columns = np.asarray(privileged, dtype=float).reshape(size, -1)
     return fit_rounding(columns).forward(columns)
-
-
-def _checked_pairs(pairs: ArrayLike, size: int) -> Ints:
-    rows = np.asarray(pairs)
-    if rows.ndim != 2 or rows.shape[1] != 2 or len(rows) == 0 or rows.dtype.kind not in "iu":
-        raise InputError(f"Expected row numbers of shape (pairs, 2), but got shape {rows.shape}.")
-    if rows.min() < 0 or rows.max() >= size:
-        found = f"{rows.min()} to {rows.max()}"
-        raise InputError(f"Expected pairs of rows 0 to {size - 1}, but got {found}.")
-    return rows

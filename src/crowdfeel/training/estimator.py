@@ -1,13 +1,14 @@
 """The base of every estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar, TypeVar, cast, dataclass_transform
+from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdfeel.arrays import Floats
@@ -21,6 +22,7 @@ FLOATS = (np.float64, np.float32)
 """Rows keep either type, and any other becomes the first."""
 
 Class = TypeVar("Class", bound=type)
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -30,9 +32,15 @@ def parameters(cls: Class) -> Class:
     return cls
 
 
+def runs_predictor(predict: Function) -> Function:
+    """Mark a ``predict`` whose answers are those of ``predictor_``, which can so stand for it."""
+    vars(predict)["runs_predictor"] = True
+    return predict
+
+
 @frozen
 class OwnMethod(Predictor):
-    """Stands for a ``predict`` that a user wrote. It can be neither saved nor exported."""
+    """Stands for a user's or another library's code. It can be neither saved nor exported."""
 
     kind = "own method"
 
@@ -46,6 +54,13 @@ class OwnMethod(Predictor):
         return self.outputs
 
 
+class _ClassName:
+    """The name of a method that was given none."""
+
+    def __get__(self, instance: object, owner: type) -> str:
+        return owner.__name__
+
+
 class Estimator(BaseEstimator):
     """A scikit-learn estimator whose ``fit`` ends in a predictor, which ``predict`` then runs.
 
@@ -55,7 +70,7 @@ class Estimator(BaseEstimator):
         rounding_: The predictor's first step, after which it sees rows as ``_fit`` did.
     """
 
-    name: ClassVar[str]
+    name = cast(str, _ClassName())
     """What ``--method`` calls it."""
 
     takes_privileged: ClassVar[bool] = False
@@ -67,6 +82,19 @@ class Estimator(BaseEstimator):
     predictor_: Predictor
     rounding_: Float32
     raters_ = cast("Raters | None", None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def get_settings(self) -> dict[str, Any]:
+        """Return the parameters that a user's settings can reach."""
+        return self.get_params()
+
+    def take_settings(self, settings: Mapping[str, Any]) -> None:
+        """Take those of the settings that are its own."""
+        self.set_params(**{key: settings[key] for key in self.get_settings() if key in settings})
 
     def check_settings(self) -> None:
         """Raise `InputError` for a parameter that breaks the rule of its class or of a base."""
@@ -82,22 +110,39 @@ class Estimator(BaseEstimator):
 
     def as_predictor(self) -> Predictor:
         """Return what ``predict`` runs, also where a subclass has written its own."""
-        is_ours = self.predict.__module__.startswith("crowdfeel.")
-        if is_ours and not isinstance(self.predictor_, OwnMethod):
-            return self.predictor_
-        return OwnMethod(self.predict, getattr(self, "n_labels_", 1))
+        if self._has_own_predict():
+            return OwnMethod(self.predict, getattr(self, "n_labels_", 1))
+        return self.predictor_
+
+    def runs_own_code(self) -> bool:
+        """Tell whether it predicts by code that no saved model can hold."""
+        return self._has_own_predict()
+
+    def _has_own_predict(self) -> bool:
+        return not hasattr(self.predict, "runs_predictor")
 
     def _training_rows(self, X: ArrayLike) -> Floats:
         self.check_settings()
         rows = validate_data(self, X, dtype=FLOATS, ensure_all_finite=False)
+        if len(rows) < 2:
+            raise InputError("Learning takes at least 2 items, but got 1 sample.")
         self.rounding_ = fit_rounding(rows)
+        if self.rounding_.shift is not None and self._has_own_predict():
+            nearest = next(c for c in type(self).__mro__ if {"_fit", "predict"} & vars(c).keys())
+            if "_fit" in vars(nearest):  # It must see rows as its predict will: not shifted.
+                self.rounding_ = Float32()
+                return rows
         return self.rounding_.forward(rows)
 
     def _end_in(self, predictor: Predictor | None) -> None:
         """Keep what ``_fit`` made of the rows that `_training_rows` gave it."""
-        if predictor is None:  # Then the subclass must have a predict of its own.
-            self.predictor_ = OwnMethod(_missing_predictor, 1)
-            return
+        if not isinstance(predictor, Predictor):
+            if self._has_own_predict():
+                return
+            raise InputError(
+                f"{type(self).__name__}._fit returned no predictor. Return one, such as that of "
+                "super()._fit, or write predict(X) too."
+            )
         self.predictor_ = chain(self.rounding_, predictor)
         self.predictor_.width_after(self.n_features_in_)
 
