@@ -17,6 +17,7 @@ from crowdfeel.metrics.distribution import kl
 POOLS_PER_FOLD = 3
 POOL_SHARE = 0.9
 FACES = 600
+NOISE_SETS = 200
 
 
 def checked(model, dataset):
@@ -129,6 +130,33 @@ def shifts(data, options):
     print_table([*header, "Marked: inside if not widened", "Marked: KL or mean error"], rows)
 
 
+def noise(size, rng):
+    table = pd.DataFrame(rng.normal(size=(size, 4)), columns=["x0", "x1", "x2", "y"])
+    return crowdfeel.read_rankings(table, features=["x*"], score="y")
+
+
+def false_findings(data, options):
+    """Count how often the 95% interval of `ridge` excludes zero, where there is nothing to find."""
+    rng, rows = np.random.default_rng(0), []
+    model = crowdfeel.train(noise(100, rng), "ridge", calibrate=False)
+    for size, folds in [(3, 0), (4, 0), (8, 0), (20, 0), (20, 20), (20, 5), (40, 5)]:
+        found = []
+        for _ in range(NOISE_SETS):
+            if folds:
+                compared = crowdfeel.compare(noise(size, rng), "ridge", folds=folds, curve=False)
+                estimates = compared.standings[0].entries["ridge"].estimates
+            else:
+                estimates = crowdfeel.evaluate(model, noise(size, rng)).estimates
+            found.append(
+                {m: low > 0 or high < 0 for m, (low, high) in estimates.intervals().items()}
+            )
+        title = f"compare, {size} items in {folds} folds" if folds else f"evaluate, {size} items"
+        rows.append(
+            [title, *pd.DataFrame(found)[["kendall", "pearson"]].mean().map("{:.1%}".format)]
+        )
+    print_table(["Pure noise", "Kendall", "Pearson"], rows)
+
+
 def faces_to_video(data, options):
     """Nobody has rated the video. Its actress cries in the first 6 s and laughs from 13 s on."""
     faces = crowdfeel.read_votes(data / "ferplus" / "test.parquet").take(np.arange(FACES))
@@ -169,7 +197,8 @@ def suggestions(data, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (shifts, faces_to_video, coverage, suggestions)}
+    every = (shifts, faces_to_video, coverage, false_findings, suggestions)
+    parts = {part.__name__: part for part in every}
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--precision", default=EXACT["precision"])

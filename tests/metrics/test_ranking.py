@@ -1,4 +1,8 @@
+from dataclasses import replace
+from itertools import permutations
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +10,7 @@ from scipy import stats
 
 from crowdfeel.data.dataset import Rankings
 from crowdfeel.metrics.ranking import pair_accuracy, ranking_metrics
-from crowdfeel.metrics.scoring import flat_groups, measure
+from crowdfeel.metrics.scoring import estimate, flat_groups, measure
 
 
 @given(st.integers(0, 10_000))
@@ -38,3 +42,28 @@ def test_flat_groups_are_counted_and_not_averaged_in():
     predictions = np.array([1.0, 2, 3, 1, 2, 3, 1, 3, 2])
     assert measure(rankings, predictions)["kendall"] == pytest.approx((1 + 1 / 3) / 2)
     assert flat_groups(rankings) == 1
+
+
+def scored(y, **fields):
+    features = pd.DataFrame({"x": np.zeros(len(y))})
+    return Rankings(items=np.arange(len(y)).astype(str), features=features, scores=y, **fields)
+
+
+def test_rounding_noise_is_no_order():
+    y = np.arange(9.0)
+    assert list(measure(scored(y), 9.8 + 2e-15 * y).values()) == [0, 0, 0, 0.5]
+    assert measure(scored(y), 9.8 + 1e-9 * y)["kendall"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("size", [3, 4, 5])
+def test_few_of_all_possible_orders_of_a_handful_of_items_are_called_significant(size):
+    rows, dataset = np.arange(size), scored(np.arange(size, dtype=float))
+    found = [estimate(dataset, np.array(order, float), rows) for order in permutations(rows)]
+    assert np.mean([abs(e.values["kendall"]) > e.margin("kendall") for e in found]) <= 0.05
+
+
+@pytest.mark.parametrize(("count", "is_significant"), [(3, False), (4, False), (8, True)])
+def test_a_few_pairs_that_are_all_right_count_as_in_a_sign_test(count, is_significant):
+    rows = np.arange(2 * count)
+    dataset = replace(scored(1.0 * rows), scores=None, pairs=rows.reshape(-1, 2))
+    assert (estimate(dataset, -1.0 * rows, rows).margin("pair_accuracy") < 0.5) == is_significant

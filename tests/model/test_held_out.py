@@ -170,3 +170,20 @@ def test_a_method_gets_the_raters_in_compare_as_it_does_in_train():
     model = crowdfeel.train(votes.take(training), FirstRater(), calibrate=False)
     compared = comparison.predictions.query("method == 'first'")[model.outputs]
     assert compared.iloc[0].tolist() == pytest.approx(model.predictor.parts[-1].values)
+
+
+@pytest.mark.parametrize("folds", [16, 4])
+def test_noise_seldom_looks_like_a_finding(folds):
+    splits, found = splits_of(np.arange(16) % folds), []
+    for seed in range(60):
+        examples = gather(line(16, seed, noise=True), None)
+        estimates = held_out_run(Learner(LeastSquares()), examples, splits).estimates()
+        found.append(
+            [low > 0 or high < 0 for low, high in list(estimates.intervals().values())[:2]]
+        )
+    assert np.mean(found) < 0.1
+
+
+def test_rankers_that_agree_widen_no_interval():
+    examples, splits = gather(line(20), None), splits_of(np.arange(20) % 5)
+    assert held_out_run(Learner(Unanchored()), examples, splits).dependence == pytest.approx(1)

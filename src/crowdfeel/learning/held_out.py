@@ -12,6 +12,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.learning.learner import Learner
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.ranking import without_rounding_noise
 from crowdfeel.metrics.scoring import estimate, measure
 from crowdfeel.progress import track
 from crowdfeel.vectors.examples import Examples
@@ -27,12 +28,14 @@ class HeldOut:
     Attributes:
         comparable: What the metrics are taken of, where the predictions are of several models.
         by_split: Those models' predictions for their own test rows, as `predict` would print them.
+        dependence: See `Estimates`.
     """
 
     examples: Examples
     predictions: Floats
     comparable: Floats | None = None
     by_split: Sequence[Floats] = ()
+    dependence: float = 1.0
 
     @property
     def scored(self) -> Floats:
@@ -42,7 +45,8 @@ class HeldOut:
         return measure(self.examples.dataset, self.scored, convention)
 
     def estimates(self, convention: Convention = "paper") -> Estimates:
-        return estimate(self.examples.dataset, self.scored, self.examples.groups, convention)
+        found = estimate(self.examples.dataset, self.scored, self.examples.groups, convention)
+        return replace(found, dependence=self.dependence)
 
 
 def has_input(dataset: Judged) -> Flags:
@@ -65,21 +69,31 @@ def held_out_run(
     anti-correlated. So each ranker scores all the items, and is standardised over them. That uses
     no test item's judgement, and leaves rankers that agree but for origin and scale identical.
 
+    A chance likeness of two items counts twice, once as each is tested by a model of the other.
+    That adds to a metric's variance as much of it as the scores owe to the luck of the training
+    rows: all of it for noise, and next to none where the splits' rankers agree.
+
     Args:
         training_groups: `groups_among` each split's training rows, if they are at hand.
     """
     standardise = isinstance(examples.dataset, Rankings) and len(splits) > 1
     answered, by_split, scored = has_input(examples.dataset), [], []
+    total, squares = np.zeros((2, len(examples)))
     for place, (training, test) in enumerate(track(splits, f"Testing {learner.estimator.name}")):
         asked = np.arange(len(examples)) if standardise else test
         groups = training_groups[place] if training_groups else None
         values = comparable = learner.predict_held_out(examples, training, asked, groups)
         if standardise:
-            values, comparable = values[test], _standardised(values)[test]
+            of_all = _standardised(values)
+            total, squares = total + of_all, squares + of_all**2
+            values, comparable = values[test], of_all[test]
         by_split.append(np.where(answered[test], values.T, np.nan).T)
         scored.append(comparable)
     tested, order = _tested(examples, [test for _, test in splits])
-    return HeldOut(tested, np.concatenate(by_split)[order], np.concatenate(scored)[order], by_split)
+    count = len(splits)
+    luck = (count - 1) * float(np.mean(squares / count - (total / count) ** 2))  # A jackknife.
+    pooled = np.concatenate(by_split)[order], np.concatenate(scored)[order]
+    return HeldOut(tested, *pooled, by_split, 1 + luck)
 
 
 def _tested(examples: Examples, tests: Sequence[Ints]) -> tuple[Examples, Ints]:
@@ -101,5 +115,5 @@ def _tested(examples: Examples, tests: Sequence[Ints]) -> tuple[Examples, Ints]:
 
 
 def _standardised(scores: Floats) -> Floats:
-    scores = scores.astype(float)
+    scores = without_rounding_noise(scores.astype(float))
     return (scores - scores.mean()) / scores.std() if np.ptp(scores) else np.zeros_like(scores)

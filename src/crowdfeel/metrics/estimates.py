@@ -1,7 +1,7 @@
 """Figures that know how uncertain they are: confidence intervals and paired tests."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,16 @@ class Estimates:
         values: Each metric's value.
         replicates: One column per metric. Its rows scatter as a sample of the metric would, so
             that Student's t applies to them: jackknife pseudo-values, or repeated runs.
+        grain: The standard error that remains of each metric where the replicates all agree,
+            as they often do by chance on a handful of items.
+        dependence: How many times the variance of independent items the metrics have. It is above
+            1 where each item's model has learned from the others.
     """
 
     values: dict[str, float]
     replicates: pd.DataFrame
+    grain: Mapping[str, float] = field(default_factory=dict)
+    dependence: float = 1.0
 
     @classmethod
     def of_repeats(cls, repeats: Sequence[Mapping[str, float]]) -> "Estimates":
@@ -38,12 +44,14 @@ class Estimates:
     def averaged(cls, runs: Sequence["Estimates"]) -> "Estimates":
         """Average jackknives of the same items, which steadies a figure but adds no evidence."""
         values = pd.DataFrame([run.values for run in runs]).mean().to_dict()
-        return cls(values, pd.concat(run.replicates for run in runs).groupby(level=0).mean())
+        replicates = pd.concat(run.replicates for run in runs).groupby(level=0).mean()
+        grain = pd.DataFrame([run.grain for run in runs]).mean().to_dict()
+        return cls(values, replicates, grain, float(np.mean([run.dependence for run in runs])))
 
     def margin(self, metric: str) -> float:
         """Return half the width of the metric's 95% confidence interval."""
-        sample = self.replicates[metric].dropna()
-        return float(sample.sem() * stats.t.ppf((1 + CONFIDENCE) / 2, len(sample) - 1))
+        error, freedom = self._standard_error(metric)
+        return float(error * stats.t.ppf((1 + CONFIDENCE) / 2, freedom))
 
     def intervals(self) -> dict[str, tuple[float, float]]:
         """Return the ends of each metric's 95% confidence interval."""
@@ -53,14 +61,22 @@ class Estimates:
     def minus(self, other: "Estimates") -> "Estimates":
         """Return the differences from ``other`` on the same items, with their paired intervals."""
         values = {metric: value - other.values[metric] for metric, value in self.values.items()}
-        return Estimates(values, self.replicates - other.replicates)
+        grain, dependence = {**other.grain, **self.grain}, max(self.dependence, other.dependence)
+        return Estimates(values, self.replicates - other.replicates, grain, dependence)
 
     def p_value(self, other: "Estimates", metric: str) -> float:
         """Test, two-sided and paired, whether ``other`` differs on the same items."""
-        gaps = self.minus(other).replicates[metric].dropna()
-        if gaps.sem() == 0:
-            return float(gaps.mean() == 0)
-        return float(2 * stats.t.sf(abs(gaps.mean()) / gaps.sem(), len(gaps) - 1))
+        gaps = self.minus(other)
+        error, freedom = gaps._standard_error(metric)
+        if error == 0:
+            return float(gaps.values[metric] == 0)
+        return float(2 * stats.t.sf(abs(gaps.values[metric]) / error, freedom))
+
+    def _standard_error(self, metric: str) -> tuple[float, int]:
+        """Return it with its degrees of freedom."""
+        sample = self.replicates[metric].dropna()
+        error = np.hypot(sample.sem(), self.grain.get(metric, 0)) * self.dependence**0.5
+        return error, len(sample) - 1
 
 
 def jackknife(measure: Callable[[Ints], Mapping[str, float]], groups: Ints) -> Estimates:

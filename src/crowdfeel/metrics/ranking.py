@@ -12,6 +12,23 @@ from scipy import stats
 from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.errors import InputError
 
+ROUNDING = 1e-12
+"""The share of its size by which sums in double precision may miss a score."""
+
+
+def without_rounding_noise(s: Floats) -> Floats:
+    """Make the scores equal that differ only by rounding, which is no order.
+
+    >>> without_rounding_noise(np.array([0.1 + 0.2, 0.3, 0.1])).tolist()
+    [0.3, 0.3, 0.1]
+    """
+    distinct, places = np.unique(s, return_inverse=True)
+    if len(distinct) < 2:
+        return s
+    sizes = np.maximum(np.abs(distinct[1:]), np.median(np.abs(distinct)))
+    is_new = np.append(True, ~(np.diff(distinct) <= ROUNDING * sizes))
+    return distinct[is_new][is_new.cumsum() - 1][places]
+
 
 def pearson(y: ArrayLike, s: ArrayLike) -> float:
     """Pearson's r: cov(y, s) / (sd(y) sd(s)).
@@ -110,6 +127,21 @@ def _checked(y: ArrayLike, s: ArrayLike) -> tuple[Floats, Floats]:
             f"Expected scores of one shape, (items,), but got {true.shape} and {predicted.shape}."
         )
     return true, predicted
+
+
+def ranking_grain(y: Floats, groups: Ints) -> dict[str, float]:
+    """Return about how far one item can move each of `ranking_metrics` inside these groups.
+
+    That is a metric's span over the number of items that carry the order, which those with
+    their group's commonest score do not. Where there are few pairs, it is one pair's weight.
+    """
+    ties = pd.Series(y).groupby([groups, y]).size()
+    sizes = np.bincount(groups).astype(float)
+    pairs, untied = (sizes**2 - sizes).sum() / 2, ((sizes**2).sum() - (ties**2.0).sum()) / 2
+    carriers = len(y) - ties.groupby(level=0).max().sum()
+    step = 1 / max(min(2 * carriers, untied), 1)
+    span = 2 * (untied / max(pairs, 1)) ** 0.5  # Ties keep a correlation from reaching 1.
+    return dict.fromkeys(("pearson", "kendall", "spearman"), span * step) | {"pair_accuracy": step}
 
 
 def _either_is_flat(y: Floats, s: Floats) -> bool:

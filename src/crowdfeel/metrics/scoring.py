@@ -1,6 +1,7 @@
 """Predictions against a data set's judgements, whichever kind they are."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,13 @@ from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among
 from crowdfeel.data.splits import group_codes
 from crowdfeel.metrics.distribution import CONVENTIONS, TIE_RULE, Convention, distribution_metrics
 from crowdfeel.metrics.estimates import Estimates, jackknife
-from crowdfeel.metrics.ranking import metrics_by_group, pair_accuracy, ranking_metrics
+from crowdfeel.metrics.ranking import (
+    metrics_by_group,
+    pair_accuracy,
+    ranking_grain,
+    ranking_metrics,
+    without_rounding_noise,
+)
 
 LOWER_IS_BETTER = frozenset({"chebyshev", "clark", "canberra", "kl"})
 
@@ -41,7 +48,10 @@ def estimate(
 ) -> Estimates:
     """Return every metric that applies, with its uncertainty over these ``groups`` of items."""
     measure_rows = _measure_of_rows(dataset, predictions, convention)
-    return jackknife(measure_rows, group_codes(groups, len(dataset)))
+    estimates = jackknife(measure_rows, group_codes(groups, len(dataset)))
+    if isinstance(dataset, Votes) or np.ptp(predictions) == 0:  # One score for all has no luck.
+        return estimates
+    return replace(estimates, grain=_grain(dataset))
 
 
 def flat_groups(dataset: Judged) -> int:
@@ -65,10 +75,21 @@ def conventions(dataset: Judged, convention: Convention) -> list[str]:
     return notes
 
 
+def _grain(dataset: Rankings) -> dict[str, float]:
+    grain = {}
+    if dataset.scores is not None:
+        pools = group_codes(dataset.groups, len(dataset)) * dataset.within_groups
+        grain = ranking_grain(dataset.scores, pools)
+    if dataset.pairs is not None:
+        grain["pair_accuracy"] = 1 / max(min(len(dataset.pairs), 2 * len(dataset) - 2), 1)
+    return grain
+
+
 def _measure_of_rows(dataset: Judged, predictions: Floats, convention: Convention) -> Measure:
     if isinstance(dataset, Votes):
         by_item = distribution_metrics(dataset.shares, predictions, convention)
         return lambda rows: {name: float(values[rows].mean()) for name, values in by_item.items()}
+    predictions = without_rounding_noise(predictions)
     of_scores, pairs = _measure_of_scores(dataset, predictions), dataset.pairs
     if pairs is None:
         return of_scores
