@@ -172,3 +172,21 @@ def test_missing_and_wild_values_cost_no_more_than_they_cost_ridge():
         for model in (AutoRanker(), RidgeRanker())
     )
     assert auto < min(ridge, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("curve", "way_below"),
+    [(np.square, -1), (lambda x: np.log(x + 11), 1), (lambda x: np.exp(x / 3), 1)],
+)
+def test_a_curved_trend_keeps_its_direction_beyond_the_data(curve, way_below):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-6, 10, 300)
+    ranker = AutoRanker().fit(x[:, None], curve(x) + rng.normal(0, 0.02, 300))
+    assert (np.diff(ranker.predict([[11], [13], [15], [20]])) > 1e-6).all()
+    assert (way_below * np.diff(ranker.predict([[-10], [-9], [-7]])) > 1e-6).all()
+
+
+def test_keeping_trends_changes_nothing_inside_the_data():
+    X = table()
+    blend = AutoRanker().fit(X, X[:, 0] ** 2 + np.exp(X[:, 1])).blend_
+    np.testing.assert_allclose(blend.with_trends(X)(X), blend.predictor_(X), atol=1e-9)

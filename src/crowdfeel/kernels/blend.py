@@ -9,13 +9,16 @@ from crowdfeel.arrays import Floats
 from crowdfeel.kernels.bases import MOST_RAMPS_PER_COLUMN, Features, landmarks, lines, ramps
 from crowdfeel.kernels.selection import Task, choose_penalty, choose_shares
 from crowdfeel.kernels.spaces import fit_space
-from crowdfeel.predictors import Linear, Predictor, Scaler, Sum, chain
+from crowdfeel.predictors import Linear, Predictor, Ramps, Scaler, Sum, chain
 from crowdfeel.progress import track
 
 MOST_VALUES = 64_000_000
 """The size of one basis at the training rows. It bounds both memory and time."""
 
 MOST_RAMPS = 2048
+
+TREND_KEPT = 0.1
+"""The share of a trend's slope that goes on beyond the data: enough for an order, and no bet."""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -30,6 +33,7 @@ class Blend:
 
     Attributes:
         shares_: How much was taken of each basis, by its name.
+        models_: The blend, for points of the space.
         predictor_: The blend, for rows in double precision.
     """
 
@@ -57,8 +61,38 @@ class Blend:
             for basis, own, parts in zip(bases.values(), fits, by_basis, strict=True)
             if parts.any()
         ]
-        self.predictor_ = chain(self.space_, Sum(tuple(models)))
+        self.models_ = Sum(tuple(models))
+        self.predictor_ = chain(self.space_, self.models_)
         return np.tensordot(shares, held_outputs, 1)
+
+    def with_trends(self, X: Floats) -> Predictor:
+        """Return a ranker's blend that does not tie the rows beyond a column's training values.
+
+        It goes on the way that it went over the last quarter of that column's range, with the
+        other columns at their medians. Inside the ranges nothing changes.
+        """
+        space = self.space_
+        if not isinstance(space, Scaler) or "ramps" not in self.shares_:
+            return self.predictor_
+        points = space(X).astype(float)
+        least, most = points.min(axis=0), points.max(axis=0)
+        columns, ends = np.tile(np.arange(len(least)), 2), np.append(least, most)
+        inward = np.append(most - least, least - most) / 4
+        wild = space(np.array([space.low, space.high], dtype=float)).ravel()
+        kept = (ends - wild) * np.sign(inward) > 1e-3
+        if not kept.any():
+            return self.predictor_
+        columns, ends, inward, wild = (each[kept] for each in (columns, ends, inward, wild))
+        rows = np.tile(np.median(points, axis=0), (3, len(columns), 1))
+        rows[:, np.arange(len(columns)), columns] = ends + inward, ends, wild
+        inside, last, beyond = (self.models_(each)[:, 0] for each in rows)
+        room = np.abs(wild - ends)
+        wanted, has = TREND_KEPT * (last - inside) * room / np.abs(inward), beyond - last
+        gains = np.where(has * wanted < wanted**2, wanted - has, 0)
+        is_below = inward > 0  # A ramp below the data stands at 1 inside them.
+        line = Linear(np.where(is_below, -gains, gains)[:, None], np.array([gains[is_below].sum()]))
+        trends = chain(Ramps(columns, np.minimum(ends, wild), room), line)
+        return chain(space, Sum((self.models_, trends)))
 
     def _bases(self, points: Floats) -> tuple[dict[str, Predictor], list[float]]:
         """Return the bases to try, and the share that each usually deserves."""

@@ -45,7 +45,7 @@ class AutoRanker(Auto, Ranker):
         pools = pools_of(order, self.within_groups)
         prior = self._fit_prior(X, order)
         task, held_outputs = self._fit_blend(X, order, prior(X)[:, 0])
-        unbent = chain(Float64(), Sum((prior, self.blend_.predictor_)))
+        unbent = chain(Float64(), Sum((prior, self.blend_.with_trends(X))))
         outputs = unbent(X)
         if order.scores is not None and order.pairs is None:
             scores = order.scores[task.held] / task.unit
