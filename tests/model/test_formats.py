@@ -43,6 +43,12 @@ def test_a_saved_model_predicts_what_it_did(folder):
     model = crowdfeel.load(folder)
     found, marked = predictions_of(model), expected["unfamiliar"]
     assert found["unfamiliar"].tolist() == marked.tolist()
+    if "score_low" in expected:  # The release let intervals pass the judgements of training.
+        least, most = model.intervals.ends[:, 0]
+        expected["score_low"] = expected["score_low"].clip(np.minimum(least, expected["score"]))
+        expected["score_high"] = expected["score_high"].clip(
+            None, np.maximum(most, expected["score"])
+        )
     pd.testing.assert_frame_equal(found[~marked], expected[~marked], check_dtype=False, atol=1e-4)
     answers = found.loc[marked, model.outputs].to_numpy().ravel()
     np.testing.assert_allclose(answers, np.ravel(UNALTERED[folder.name]), atol=1e-4)
@@ -55,6 +61,12 @@ def test_a_migrated_model_is_saved_in_the_present_format(name, tmp_path):
     assert json.loads((tmp_path / "again" / "model.json").read_text())["version"] == 2
     again = crowdfeel.load(tmp_path / "again")
     pd.testing.assert_frame_equal(predictions_of(again), predictions_of(model), atol=1e-5)
+
+
+def test_a_ranker_of_format_1_keeps_familiar_intervals_inside_its_training_range():
+    model = crowdfeel.load(Path(__file__).with_name("format_1") / "ranker-mean")
+    results = model.predict(feature_scores(30), uncertainty=True).query("not unfamiliar")
+    assert results["score_low"].min() == pytest.approx(model.prior.range[0])
 
 
 def test_a_model_of_format_1_knows_its_training_rows():

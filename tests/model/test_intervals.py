@@ -8,11 +8,14 @@ from scipy.special import expit
 import crowdfeel
 from crowdfeel import InputError
 from crowdfeel.model.calibration import _crowd_at_top
+from crowdfeel.ranking import RidgeRanker
+from crowdfeel.ranking.scale import closed_ends
 from tests.samples import feature_votes
 
 SCALES = {
     "cut off": (lambda z: (0.5 + z / 4).clip(0, 1), 0, 1),
     "squeezed": (lambda z: 100 * expit(2 * z), 0, 100),
+    "yes or no": (lambda z: 1.0 * (z > 0), 0, 1),
     "whole steps": (lambda z: (1.2 * z).round().clip(-2, 2), -2, 2),
 }
 
@@ -31,7 +34,39 @@ def test_intervals_stay_on_a_scale_whose_ends_are_in_use(scale, method):
     results = model.predict(scored(to_scale, 500, 1, spread=3), uncertainty=True)
     assert results["unfamiliar"].any()
     assert least <= results["score_low"].min() < results["score_high"].max() <= most
+    assert results["score"].between(results["score_low"], results["score_high"]).all()
+    assert results["score"].nunique() > 490
     assert 0.87 < crowdfeel.evaluate(model, scored(to_scale, 3000, 2)).coverage < 0.94
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_a_line_is_bent_onto_the_scale_without_a_tie_or_a_change_inside_it(scale):
+    to_scale, least, most = SCALES[scale]
+    dataset, x = scored(to_scale, 600, 0), np.linspace(-7, 7, 701)
+    scores = RidgeRanker().fit(dataset.features, dataset.scores).predict(x[:, None])
+    assert (np.diff(scores) > 0).all()
+    assert least < scores[0] < scores[-1] < most
+    np.testing.assert_allclose(np.diff(scores[np.abs(x) < 1], 2), 0, atol=1e-5 * most)
+
+
+def test_a_familiar_item_s_interval_stops_at_the_judgements_of_training():
+    dataset = scored(np.positive, 60, 0)
+    results = crowdfeel.train(dataset, "ridge").predict(
+        scored(np.positive, 500, 1), uncertainty=True
+    )
+    familiar = results[
+        ~results["unfamiliar"] & results["score"].between(*np.sort(dataset.scores)[[0, -1]])
+    ]
+    assert familiar["score_low"].min() == dataset.scores.min()
+    assert familiar["score_high"].max() == dataset.scores.max()
+
+
+@pytest.mark.parametrize("size", [20, 300, 5000])
+def test_scores_that_thin_out_or_spread_evenly_show_no_scale(size):
+    rng = np.random.default_rng(0)
+    draws = [draw(size=size) for draw in (rng.normal, rng.uniform, rng.laplace) for _ in range(50)]
+    assert np.mean([closed_ends(scores) for scores in draws]) < 0.02
+    assert np.mean([closed_ends((30 * scores).round()) for scores in draws]) < 0.02
 
 
 def test_intervals_stay_on_a_scale_whose_ends_no_mean_reaches():
@@ -45,7 +80,7 @@ def test_intervals_stay_on_a_scale_whose_ends_no_mean_reaches():
     assert 1 <= inside["score_low"].min() < inside["score_high"].max() <= 7
 
 
-@pytest.mark.parametrize("to_scale", [np.positive, np.round])
+@pytest.mark.parametrize("to_scale", [np.positive, lambda z: z.round(1)])
 def test_an_unbounded_score_is_not_cut_off(to_scale):
     model, new = crowdfeel.train(scored(to_scale, 300, 0), "ridge"), scored(to_scale, 3000, 1, 3)
     results = model.predict(new, uncertainty=True)

@@ -38,6 +38,10 @@ CASES = {
             :, None
         ],
     ),
+    "soft ends": (
+        p.SoftEnds(np.outer([-np.finfo(float).max, 0], np.ones(4)), 1.0),
+        np.where(ROWS > 0, ROWS / (1 + ROWS), ROWS),
+    ),
     "log sigmoid": (
         p.chain(p.Weighting(np.full(4, 900.0)), p.Activation("log_sigmoid")),
         log_expit(900 * ROWS),

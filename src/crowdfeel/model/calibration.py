@@ -14,6 +14,7 @@ from crowdfeel.data.splits import group_codes, inner_splits
 from crowdfeel.model.uncertainty import Familiarity, Intervals, discord_of, share_deviation
 from crowdfeel.predictors import Linear, Predictor, Scaler
 from crowdfeel.ranking.ridge import RidgeRanker
+from crowdfeel.ranking.scale import BY_CHANCE, closed_ends
 from crowdfeel.training.scaler import robust_scaler
 
 AXES = 64
@@ -32,9 +33,6 @@ KINDS = (
 """Kinds of picture, in model-written words."""
 
 COVERAGE = 0.9
-
-BY_CHANCE = 0.001
-"""How rarely noise alone may crowd scores together as tightly as the end of a scale does."""
 
 
 def fit_familiarity(X: Floats, groups: Ints, kind_vectors: Floats | None = None) -> Familiarity:
@@ -72,12 +70,13 @@ def fit_intervals(
     own, blind = (_reach(np.abs(held_out.scores - p)) for p in (predictions, means))
     given = np.sort(whole.raters.values if whole.raters else whole.scores)
     noise = own / ndtri((1 + COVERAGE) / 2)
+    crowded = np.array([_crowd_at_top(side * given, noise) for side in (-1, 1)])
     return Intervals(
         coverage=COVERAGE,
         width=np.array([own]),
         blind_width=np.array([blind]),
         ends=given[[0, -1], None].astype(float),
-        are_closed=np.array([[_crowd_at_top(-given, noise)], [_crowd_at_top(given, noise)]]),
+        are_closed=(closed_ends(given) | crowded)[:, None],
         spread=_fit_spread(X, held_out),
     )
 

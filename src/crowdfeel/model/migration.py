@@ -42,7 +42,7 @@ def contents_of_format_1(manifest: dict[str, Any], arrays: Arrays) -> Contents:
         raters=raters,
         prior=Prior(prior.mean_ * each, np.outer(prior.range_, each)),
         familiarity=_familiarity(familiarity),
-        intervals=intervals and _intervals(intervals, each),
+        intervals=intervals and _intervals(intervals, prior.range_, each),
         # Signatures take the pictures themselves, so such a model knows those by their bytes alone.
         seen=SeenItems(fingerprints, groups, p.Float32()),
     )
@@ -231,14 +231,16 @@ def _familiarity(s: State) -> Familiarity:
     return Familiarity(_scaler(s), s.centre_, s.axes_, variances, other, kinds, s.limit_)
 
 
-def _intervals(s: State, each: np.ndarray) -> Intervals:
-    ends = np.outer(s.ends_ if s.discord_ is None else [0, 1], each)
+def _intervals(s: State, seen: list[float], each: np.ndarray) -> Intervals:
+    scale = s.ends_ if s.discord_ is None else [0.0, 1.0]
+    is_known = np.isfinite(scale).all()
+    ends = np.outer(scale if is_known else seen, each)
     return Intervals(
         coverage=s.coverage,
         width=s.width_ * each,
         blind_width=s.fallback_width_ * each,
         ends=ends,
-        are_closed=np.ones_like(ends, dtype=bool),
+        are_closed=np.full(ends.shape, is_known),
         discord=s.discord_,
         spread=s.spread_ and _predictor(s.spread_),
     )

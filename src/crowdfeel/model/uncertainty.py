@@ -94,6 +94,10 @@ class Intervals(NamedArrays):
     The held-out errors do not vouch for an unfamiliar item. Its answer may also be off by as much
     as one that ignores the item, so the two widths add up, as those of independent errors do.
 
+    Of n judgements and a new one like them, the new one is the highest once in n + 1. So a familiar
+    item's interval stops at the ends of training, whatever the scale. Every interval holds its own
+    answer, which is never moved to fit it.
+
     Attributes:
         coverage: The share of true values that should fall inside.
         blind_width: The width for an answer that ignores the item.
@@ -119,7 +123,8 @@ class Intervals(NamedArrays):
             reach *= share_deviation(values)
         least, most = -self._limit(0, -values, doubt), self._limit(1, values, doubt)
         centres = values.clip(least, most)
-        low, high = np.maximum(centres - reach, least), np.minimum(centres + reach, most)
+        low = np.minimum(np.maximum(centres - reach, least), values)
+        high = np.maximum(np.minimum(centres + reach, most), values)
         return low.reshape(predictions.shape), high.reshape(predictions.shape)
 
     def disagreement(self, X: Floats, predictions: Floats) -> Floats | None:
@@ -132,19 +137,11 @@ class Intervals(NamedArrays):
         return None if self.spread is None else np.maximum(self.spread(X)[:, 0], 0)
 
     def _limit(self, side: int, predictions: Floats, doubt: Floats) -> Floats:
-        """Return the top of the scale. The bottom, ``side`` 0, is the top of the negated scale.
-
-        Of n scores and a new one, the new one is the highest once in n + 1, whatever their scale.
-        So even an end that is not closed holds, but for items that themselves lie beyond it.
-        """
+        """Return the top of the scale. The bottom, ``side`` 0, is the top of the negated scale."""
         end = self.ends[1] if side else -self.ends[0]
-        if self.are_closed[side].all():
-            return end
-        # Scales end at round numbers, which their highest scores may not have reached.
-        unit = 10 ** (np.ceil(np.log10(self.ends[1] - self.ends[0])) - 1)
-        further = end + np.maximum(doubt - 1, 0) * self.blind_width
-        rounded = np.where(predictions > end, np.inf, unit * np.ceil(further / unit))
-        return np.where(self.are_closed[side], end, rounded)
+        # An open end gives way at once to the usual width, and to the rest as the distance grows.
+        opened = np.maximum(end, predictions + self.width) + (doubt**2 - 1) * self.blind_width
+        return np.where(self.are_closed[side] | (doubt == 0), end, opened)
 
 
 def share_deviation(shares: Floats) -> Floats:

@@ -8,13 +8,13 @@ from crowdfeel.predictors.linear import Constant, Linear, Weighting
 from crowdfeel.predictors.links import Floor, MeanSoftmax, Softmax, branch_shares  # noqa: F401
 from crowdfeel.predictors.network import Activation, Branches, Conditional
 from crowdfeel.predictors.raters import Raters
-from crowdfeel.predictors.scaling import Centring, Float32, Float64, Length, Scaler
+from crowdfeel.predictors.scaling import Centring, Float32, Float64, Length, Scaler, SoftEnds
 
 KINDS: dict[str, type[Predictor]] = {
     predictor.kind: predictor
     for predictor in (
         *(Chain, Sum, Join, Columns),
-        *(Float32, Float64, Scaler, Centring, Length),
+        *(Float32, Float64, Scaler, Centring, Length, SoftEnds),
         *(Constant, Linear, Weighting, Ramps, Steps),
         *(Activation, Conditional, Branches),
         *(Kernel, Likeness, Neighbours),

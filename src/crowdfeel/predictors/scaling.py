@@ -1,4 +1,4 @@
-"""The first steps, which bring rows to a precision, an origin and a unit."""
+"""Steps that bring rows to a precision, an origin, a unit or a range."""
 
 import numpy as np
 
@@ -58,6 +58,26 @@ class Scaler(Predictor):
         clipped = clip(rows, self._like(rows, "low"), self._like(rows, "high"))
         scaled = (clipped - self._like(rows, "mean")) / self._like(rows, "scale")
         return xp.where(xp.isfinite(rows), scaled, xp.zeros_like(scaled))
+
+
+@frozen
+class SoftEnds(Predictor):
+    """Leaves the values between two bounds alone, and brings all others near them, in order.
+
+    Attributes:
+        margin: How far beyond a bound an infinite value would come to lie.
+    """
+
+    kind = "soft_ends"
+
+    bounds: Array = array("2 inputs")
+    margin: float
+
+    def forward(self, rows: Array) -> Array:
+        bounds = self._like(rows, "bounds")
+        inside = clip(rows, bounds[0, :], bounds[1, :])
+        beyond = rows - inside
+        return inside + self.margin * beyond / (self.margin + namespace(rows).abs(beyond))
 
 
 @frozen

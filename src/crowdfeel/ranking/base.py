@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from crowdfeel.data.splits import group_codes
 from crowdfeel.errors import InputError
 from crowdfeel.metrics.ranking import checked_pairs, kendall
 from crowdfeel.predictors import Predictor
+from crowdfeel.ranking.scale import onto_the_scale
 from crowdfeel.training.estimator import Estimator, parameters, runs_predictor
 from crowdfeel.training.precision import fit_rounding
 from crowdfeel.training.threads import one_scipy_thread
@@ -49,6 +50,8 @@ class Ranker(Estimator):
     Parameters:
         within_groups: Compare items only inside their group.
     """
+
+    _bends: ClassVar[bool] = True
 
     within_groups: bool = False
 
@@ -92,7 +95,12 @@ class Ranker(Estimator):
             raters,
         )
         with one_scipy_thread():
-            self._end_in(self._fit(rows, order))
+            predictor = self._fit(rows, order)
+        if self._bends and isinstance(predictor, Predictor) and order.scores is not None:
+            # A mean rating can pass the means of training, but not the single ratings.
+            given = raters.values if raters and len(raters.rows) else order.scores
+            predictor = onto_the_scale(predictor, given)
+        self._end_in(predictor)
         return self
 
     @abstractmethod

@@ -29,6 +29,8 @@ class ExternalRanker(External, Ranker):
         models_: The one fitted copy.
     """
 
+    _bends = False  # The user's own estimator is tested as it is.
+
     def _fit(self, X: Floats, order: Order) -> Predictor:
         learn = self._classify if self._classifies() else self._regress
         fit, predictor = learn(X, comparable(order, self.within_groups))
