@@ -119,3 +119,9 @@ def test_a_comparison_is_drawn_best_first_and_by_training_share(ax):
     assert rows_of(plots.plot_comparison(comparison, ax=ax)) == ["ridge", "mean"]
     by_share = plots.plot_training_shares(comparison, "pearson", ax=Figure().add_subplot())
     assert list(by_share.lines[1].get_ydata()) == list(comparison.table.loc["ridge", "pearson"])
+
+
+@pytest.mark.parametrize("labels", [["joy", "joy_low"], ["joy", "joy_low", "joy_high"]])
+def test_a_label_that_is_named_like_the_end_of_an_interval_gets_its_bar(labels, ax):
+    plots.plot_distribution(pd.Series(1 / len(labels), labels), np.ones(len(labels)), ax=ax)
+    assert len(ax.patches) == len(labels)

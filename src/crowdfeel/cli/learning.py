@@ -133,9 +133,9 @@ def compare(
     as_json: AsJson = False,
     report: Report = None,
     style: Annotated[
-        Literal["terminal", "json", "csv", "markdown", "latex"],
-        Option("--format", help="How to print the table."),
-    ] = "terminal",
+        Literal["terminal", "json", "csv", "markdown", "latex"] | None,
+        Option("--format", help="How to print the table. By default terminal."),
+    ] = None,
     save_folds: Annotated[Path | None, Option(metavar="FILE", help="Write the folds.")] = None,
     save_predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Write every held-out prediction.")
@@ -148,6 +148,8 @@ def compare(
     from crowdfeel.finetune.processes import is_main_process
     from crowdfeel.results import write_results
 
+    if as_json and style not in (None, "json"):
+        raise InputError(f"Choose either --json or --format {style}.")
     if is_main_process():
         inputs = [*files_read(source, data), folds]
         check_outputs([save_folds, save_predictions], inputs, overwrite, report)
@@ -172,7 +174,7 @@ def compare(
             outputs.callback(write_results, [comparison.predictions], save_predictions, overwrite)
         if save_folds:
             outputs.callback(write_results, [comparison.folds], save_folds, overwrite)
-        _show_comparison(comparison, "json" if as_json else style)
+        _show_comparison(comparison, "json" if as_json else style or "terminal")
 
 
 def adapt(

@@ -93,6 +93,11 @@ class Training:
         descriptions: dict[str, list[str]] = {}
         for label, text in assignments(self.describe, "--describe"):
             descriptions.setdefault(label, []).append(text)
+        settings: dict[str, Any] = {}
+        for key, text in assignments(self.settings, "--set"):
+            if key in settings:
+                raise InputError(f"--set gives {key} more than once. Keep one value.")
+            settings[key] = _value(text)
         return {
             "encoder": self.encoder,
             "precision": self.precision,
@@ -101,7 +106,7 @@ class Training:
             "skip_unreadable": self.skip_unreadable,
             "finetune": self.finetune,
             "preset": self.preset,
-            "settings": {key: _value(text) for key, text in assignments(self.settings, "--set")},
+            "settings": settings,
             "descriptions": descriptions,
         }
 

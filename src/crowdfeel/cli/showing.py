@@ -139,7 +139,8 @@ def _title(row: dict[str, Any]) -> Text:
 def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
     bars = Table.grid(padding=(0, 1))
     for label, colour in zip(labels, colours(labels), strict=True):
-        low, high = row.get(f"{label}_low"), row.get(f"{label}_high")
+        ends = (f"{label}_low", f"{label}_high")
+        low, high = (None if end in labels else row.get(end) for end in ends)
         bars.add_row(
             Text(f"  {label}"),
             f"{row[label]:4.0%}",

@@ -69,7 +69,7 @@ def predictions_page(
         "unfamiliar": int(table["unfamiliar"].groupby(sources).any().sum()),
         "failed": int(failed.sum()),
         "faceless": int((table["status"] == Status.NO_FACE).sum()),
-        "has_intervals": f"{model.outputs[0]}_low" in table,
+        "has_intervals": f"{model.outputs[0]}_low" in table.columns.difference(model.outputs),
         "raters": [raters] if isinstance(raters, str) else raters,
         "limits": limits,
         "thumbnails": _take_thumbnails(list(items.values())),

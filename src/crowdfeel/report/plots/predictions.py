@@ -75,7 +75,7 @@ def plot_timeline(
         values = table[label].to_numpy(float)
         peaks = peak_places(values, 1).tolist()
         ax.plot(times, values, f"{dashes}o", color=colour, markevery=peaks, label=literal(label))
-        if f"{label}_low" in table and len(colours) <= 3:
+        if _has_intervals(table) and len(colours) <= 3:
             low, high = _values(table, [f"{label}_low", f"{label}_high"]).T
             ax.fill_between(times, low, high, color=colour, alpha=0.15, linewidth=0)
     ax.set_xlabel("Seconds")
@@ -87,9 +87,7 @@ def plot_timeline(
 
 def _colours(table: pd.DataFrame, wanted: Sequence[str] | None = None) -> dict[str, str]:
     """Find the columns that hold the prediction, and give the ``wanted`` ones' colours."""
-    values = [column for column in table if column not in RESERVED_COLUMNS]
-    ends = {f"{column}_{end}" for column in values for end in ("low", "high")}
-    outputs = [column for column in values if column not in ends]
+    outputs = _outputs(table)
     palette = output_colours(outputs if len(outputs) > 1 else None)
     colours = dict(zip(outputs, palette, strict=False))
     if unknown := [name for name in wanted or () if name not in colours]:
@@ -97,11 +95,24 @@ def _colours(table: pd.DataFrame, wanted: Sequence[str] | None = None) -> dict[s
     return {name: colours[name] for name in wanted or outputs}
 
 
+def _outputs(table: pd.DataFrame) -> list[str]:
+    """Leave out the ends of intervals. Unless every output has both, ``joy_low`` is a label."""
+    values = [column for column in table if column not in RESERVED_COLUMNS]
+    outputs = [name for name in values if {f"{name}_low", f"{name}_high"} <= {*values}]
+    has_ends = len(values) == 3 * len(outputs) and (len(outputs) > 1 or outputs == ["score"])
+    return outputs if has_ends else values
+
+
+def _has_intervals(table: pd.DataFrame) -> bool:
+    outputs = _outputs(table)
+    return f"{outputs[0]}_low" in table.columns.difference(outputs)
+
+
 def _values(table: pd.DataFrame, columns: Sequence[str]) -> Floats:
     return table[list(columns)].to_numpy(float)
 
 
 def _draw_intervals(ax: "Axes", places: Ints, table: pd.DataFrame, outputs: list[str]) -> None:
-    if f"{outputs[0]}_low" in table:
+    if _has_intervals(table):
         low, high = (_values(table, [f"{o}_{end}" for o in outputs]) for end in ("low", "high"))
         ax.hlines(places, np.ravel(low), np.ravel(high), color=INK, linewidth=1)
