@@ -1,5 +1,6 @@
 import html
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import crowdfeel
+from crowdfeel.report.card import describe_model
 from tests.samples import LABELS, feature_scores, feature_table, feature_votes
 
 
@@ -108,3 +110,28 @@ def test_every_display_opens_with_the_unfamiliar_share_and_one_verdict(model, ru
     for shown in (printed.partition("Metric")[0], page.partition("<main>")[0], repr(evaluation)):
         shown = " ".join(shown.split())
         assert shown.index(f"{share:.0%}") < shown.index(evaluation.verdict.text)
+
+
+def drifting_votes(seed):
+    """Votes that follow the clock, of which the feature x0 is a blurred copy."""
+    table, seconds = feature_table(120, seed), np.arange(120) % 20
+    table = table.assign(t=seconds, clip=[f"{seed}-{row // 20}" for row in range(120)])
+    table["x0"] += seconds / 5
+    shares = special.softmax(np.outer(seconds - 10, [0.3, 0, -0.3]), axis=1)
+    table[LABELS] = np.random.default_rng(seed).multinomial(20, shares)
+    return crowdfeel.read_votes(table, features=["x0"], labels=LABELS, time="t", group="clip")
+
+
+def test_votes_along_time_are_judged_against_time_alone():
+    model = crowdfeel.train(drifting_votes(0), "linear")
+    assert re.search(
+        "Time alone gives KL .*, which the model does not reach", describe_model(model)
+    )
+    against = crowdfeel.evaluate(model, drifting_votes(1)).verdict.against
+    assert (against["constant"]["outcome"], against["time"]["outcome"]) == ("better", "worse")
+
+
+def test_where_time_wins_the_learning_curve_is_still_a_model_s():
+    comparison = crowdfeel.compare(drifting_votes(0), ["linear"])
+    assert comparison.standings[0].best == "time"
+    assert comparison.learning_curve.values[-1] == comparison.table.loc["linear", "kl"]

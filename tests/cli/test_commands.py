@@ -99,6 +99,12 @@ def test_compare_prints_one_table_in_every_format(run):
         ("train table.csv --privileged x0 --out model", "--privileged is for rankers"),
         ("train table.csv --score arousal --features x* --set alpha --out model", "KEY=VALUE"),
         ("compare table.csv --score arousal --features x* --folds 1", "at least 2 folds"),
+        ("compare table.csv --set alpha=2 --set alpha=9", "alpha more than once"),
+        ("compare table.csv --json --format csv", "either --json or --format csv"),
+        (
+            "compare table.csv --score arousal --features x* --group none --training-shares 0.995",
+            "smaller share",
+        ),
         ("predict new.csv --model nowhere", "nowhere is not a crowdfeel model"),
         ("predict new.csv --out new.csv", "would be lost"),
         ("predict new.csv --out results.doc", ".parquet"),

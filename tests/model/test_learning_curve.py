@@ -46,7 +46,7 @@ def test_a_steep_curve_on_few_items_is_never_called_flat():
 
 
 def test_few_items_on_which_nothing_changes_are_too_few_to_say():
-    curve = crowdfeel.compare(feature_scores(40), ["mean"]).learning_curve
+    curve = crowdfeel.compare(feature_scores(40), {"flat": "mean"}).learning_curve
     assert (curve.values, curve.trend) == ([0, 0, 0], "unclear")
 
 

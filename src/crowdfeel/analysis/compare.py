@@ -8,11 +8,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from crowdfeel.analysis.comparison import Comparison, Entry, Standings
+from crowdfeel.analysis.comparison import TIME_ALONE, Comparison, Entry, Standings
 from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
 from crowdfeel.arrays import Ints
 from crowdfeel.data.dataset import Judged, Votes, check_judged
-from crowdfeel.errors import InputError, NotApplicableError
+from crowdfeel.errors import InputError, NotApplicableError, counted
 from crowdfeel.learning.held_out import held_out_run
 from crowdfeel.learning.learner import Learner, groups_among
 from crowdfeel.learning.learning_curve import learning_curve
@@ -22,13 +22,12 @@ from crowdfeel.methods.registry import Method, method_names
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention, check_convention
 from crowdfeel.metrics.estimates import Estimates
-from crowdfeel.metrics.scoring import leading_metric
+from crowdfeel.metrics.scoring import leading_metric, measure
 from crowdfeel.progress import log, track
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.external import name_of
 from crowdfeel.vectors.examples import Examples, has_clock
 
-TIME_ALONE = "time"
 LONGEST_TITLE = 40
 
 
@@ -46,7 +45,7 @@ def compare(
 ) -> Comparison:
     """Test methods on items that they did not learn from. The pictures are embedded once.
 
-    ``mean`` always takes part and so, where a ranker's items have times, does time alone.
+    ``mean`` always takes part and so, where the items have times, does time alone.
 
     Args:
         methods: Names or estimators, or ``all``, or titles that map to one and its settings.
@@ -86,11 +85,9 @@ def compare(
         for protocol in protocols
     ]
     last, best_curve = standings[-1], None
-    whole = last.entries[last.best].first_repeat
-    if curve and whole and last.protocol.training_share is None and not recipe.tunes:
-        learner = replace(learners[last.best], seed=recipe.seed)
-        splits = last.protocol.repeats[0]
-        best_curve = learning_curve(learner, _seen_by(last.best, examples), splits, whole)
+    if curve and (best := last.best_model) and not (last.protocol.training_share or recipe.tunes):
+        learner, whole = replace(learners[best], seed=recipe.seed), last.entries[best].first_repeat
+        best_curve = whole and learning_curve(learner, examples, last.protocol.repeats[0], whole)
     setup = {
         "encoder": examples.encoder and examples.encoder.spec.to_json(),
         "seed": recipe.seed,
@@ -168,6 +165,7 @@ def _standings(
     convention: Convention,
     against: str | None,
 ) -> Standings:
+    _check_testable(examples, protocol)
     entries, failures = {}, {}
     groups = [[groups_among(examples, rows) for rows, _ in splits] for splits in protocol.repeats]
     for title, learner in track(learners.items(), "Comparing"):
@@ -183,6 +181,20 @@ def _standings(
         raise faults[0]
     skipped = {title: str(error) for title, error in failures.items()}
     return Standings(protocol, entries, skipped, leading_metric(examples.dataset), against)
+
+
+def _check_testable(examples: Examples, protocol: Protocol) -> None:
+    """Refuse hold-outs whose test items have no order, on which every figure is undefined."""
+    if isinstance(examples.dataset, Votes) or protocol.training_share is None:
+        return
+    for ((_, test),) in protocol.repeats:
+        tested = examples.dataset.take(test)
+        if not np.isnan(measure(tested, np.zeros(len(test)))[leading_metric(tested)]):
+            return
+    raise InputError(
+        f"With {protocol.description}, a test has {counted(len(test), 'item')}, and no two that "
+        "the judgements put in order. Train on a smaller share, or give --folds a number."
+    )
 
 
 def _entry(

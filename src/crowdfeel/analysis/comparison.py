@@ -14,6 +14,8 @@ from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, conventions, flat_groups
 
+TIME_ALONE = "time"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -67,6 +69,12 @@ class Standings:
         return self.losses[self.metric].fillna(np.inf).idxmin()
 
     @property
+    def best_model(self) -> str | None:
+        """The best of the methods that look at the items, which the baselines do not."""
+        losses = self.losses[self.metric].drop(["mean", TIME_ALONE], errors="ignore")
+        return losses.fillna(np.inf).idxmin() if len(losses) else None
+
+    @property
     def reference(self) -> str:
         return self.against if self.against in self.entries else self.best
 
@@ -95,6 +103,7 @@ class Standings:
             "methods": self.table.to_dict("index"),
             "skipped": self.skipped,
             "best": self.best,
+            "best_model": self.best_model,
             "test": {"metric": self.metric, "against": self.reference},
             "protocol": self.protocol.description,
             "caveat": self.protocol.caveat,
@@ -109,7 +118,7 @@ class Comparison:
         dataset: The items that took part.
         standings: One for folds, or one for each training share, the largest last.
         ceiling: The best metrics that these noisy judgements allow, where they can tell.
-        learning_curve: That of the best method.
+        learning_curve: That of `Standings.best_model`.
         setup: What is needed to repeat the comparison: the encoder, the seed and the settings.
     """
 

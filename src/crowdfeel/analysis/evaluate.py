@@ -32,7 +32,7 @@ class Evaluation:
         verdict: Whether it does better than all the baselines.
         baseline: The metrics of always answering with the training mean.
         constant: Those of the best constant answer for these very items, which is their own mean.
-        time_alone: Those of looking at nothing but the clock, where a ranker's items have times.
+        time_alone: Those of looking at nothing but the clock, where the items have times.
         ceiling: The best metrics that these noisy judgements allow, where they can tell.
         coverage: The share of true values inside the model's 90% intervals.
         trained_on: How many of the given items the model was trained on.

@@ -54,26 +54,27 @@ class Verdict:
 def baseline_predictions(model: Model, examples: Examples) -> dict[str, Floats]:
     """Return what each of `BASELINES` that applies says of these items."""
     dataset, size = examples.dataset, len(examples)
+    metric, timed = leading_metric(dataset), {}
+    if has_clock(dataset) and (curves := _curves_of_time(examples)):
+        timed["time"] = min(curves, key=lambda c: as_loss(metric, measure(dataset, c)[metric]))
     if isinstance(dataset, Votes):
         answers = {
             "constant": dataset.shares.mean(axis=0),  # No other has a lower KL.
             "uniform": np.full(len(dataset.labels), 1 / len(dataset.labels)),
             "mean": mean_shares(model.training.items * model.prior.mean[None]),
         }
-        return {name: np.tile(answer, (size, 1)) for name, answer in answers.items()}
-    timed = {"time": _time_alone(examples)} if has_clock(dataset) else {}
+        return {name: np.tile(answer, (size, 1)) for name, answer in answers.items()} | timed
     return {"constant": np.zeros(size), **timed}
 
 
-def _time_alone(examples: Examples) -> Floats:
-    """Return the best of later is higher, later is lower, and a cross-validated curve of time."""
+def _curves_of_time(examples: Examples) -> list[Floats]:
+    """Return a cross-validated curve and, for a ranker, later is higher and later is lower."""
     clock, dataset = examples.clock(), examples.dataset
-    candidates = [clock.vectors[:, 0], -clock.vectors[:, 0]]
+    candidates = [] if isinstance(dataset, Votes) else [clock.vectors[:, 0], -clock.vectors[:, 0]]
     if len(splits := inner_splits(clock.groups, np.random.default_rng(0))) > 1:
         with suppress(InputError):  # Too few moments to learn from.
             candidates.append(held_out_run(clock_learner(dataset), clock, splits).scored)
-    metric = leading_metric(dataset)
-    return max(candidates, key=lambda scores: measure(dataset, scores)[metric])
+    return candidates
 
 
 def judge(

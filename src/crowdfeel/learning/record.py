@@ -35,7 +35,7 @@ class Figures:
     Attributes:
         baseline: The leading metric of one answer for every item.
         beats_baseline: Whether the method does better by more than its 95% interval.
-        time_alone: That metric from nothing but the clock, where a ranker's items have times.
+        time_alone: That metric from nothing but the clock, where the items have times.
     """
 
     items: int

@@ -7,6 +7,7 @@ import numpy as np
 from crowdfeel.errors import counted
 from crowdfeel.learning.record import LearningCurve
 from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
+from crowdfeel.metrics.scoring import as_loss
 from crowdfeel.model.contents import Contents
 from crowdfeel.palette import output_colours
 
@@ -39,7 +40,8 @@ def describe_model(model: Contents) -> str:
                 f"the model {verdict}."
             )
         for metric, value in held_out.time_alone.items():
-            verdict = "" if held_out.metrics[metric] > value else ", which the model does not reach"
+            is_ahead = as_loss(metric, held_out.metrics[metric] - value) < 0
+            verdict = "" if is_ahead else ", which the model does not reach"
             lines.append(f"Time alone gives {METRIC_NAMES[metric]} {value:z.3f}{verdict}.")
     if curve := training.learning_curve:
         lines.append(describe_curve(curve))

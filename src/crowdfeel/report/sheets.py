@@ -126,7 +126,7 @@ def comparison_sheets(comparison: "Comparison") -> list[Sheet]:
         given = (public_value(f"{key}={value}") for key, value in settings.items())
         notes.append(f"Settings: {', '.join(given)}.")
     if comparison.learning_curve:
-        best = comparison.standings[-1].best
+        best = comparison.standings[-1].best_model
         notes.append(f"For {best}, {describe_curve(comparison.learning_curve)}")
     return sheets
 

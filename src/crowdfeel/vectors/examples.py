@@ -72,15 +72,17 @@ class Examples:
 
     def clock(self) -> "Examples":
         """Hide all but the time, from a data set that `has_clock`."""
-        assert isinstance(self.dataset, Rankings) and self.dataset.times is not None
+        assert self.dataset.times is not None
         clock = (self.dataset.times - self.dataset.times.min())[:, None].astype(float)
-        blind = replace(self.dataset, privileged=None)
+        blind = self.dataset
+        if isinstance(blind, Rankings):
+            blind = replace(blind, privileged=None)
         return Examples(blind, None, clock, self.fingerprints, self.groups)
 
 
 def has_clock(dataset: Judged) -> bool:
-    """Tell whether time alone is a baseline, as it is for scores that drift along a recording."""
-    return isinstance(dataset, Rankings) and dataset.times is not None
+    """Tell whether time alone is a baseline, as it is for judgements that drift along it."""
+    return dataset.times is not None
 
 
 def gather(

@@ -69,7 +69,7 @@ def _charts(comparison: Comparison) -> list[Chart]:
         reading = "Each method, trained on more and more of the items and tested on the rest."
         charts.append(chart("With more data", reading, plots.plot_training_shares, comparison))
     if curve := comparison.learning_curve:
-        charts.append(curve_chart(curve, f"For {last.best}"))
+        charts.append(curve_chart(curve, f"For {last.best_model}"))
     if comparison.setup["preset"] == "affranknet-paper":
         reading = "The paper's Fig. 1: the loss of one pair, as RankNet and AffRankNet+ see it."
         charts.append(Chart("The loss", reading, svg_uri(loss_surface_figure, (11, 4)), True))
