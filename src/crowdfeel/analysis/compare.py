@@ -87,7 +87,8 @@ def compare(
     last, best_curve = standings[-1], None
     if curve and (best := last.best_model) and not (last.protocol.training_share or recipe.tunes):
         learner, whole = replace(learners[best], seed=recipe.seed), last.entries[best].first_repeat
-        best_curve = whole and learning_curve(learner, examples, last.protocol.repeats[0], whole)
+        assert whole is not None
+        best_curve = learning_curve(learner, examples, last.protocol.repeats[0], whole)
     setup = {
         "encoder": examples.encoder and examples.encoder.spec.to_json(),
         "seed": recipe.seed,

@@ -141,7 +141,11 @@ def ranking_grain(y: Floats, groups: Ints) -> dict[str, float]:
     carriers = len(y) - ties.groupby(level=0).max().sum()
     step = 1 / max(min(2 * carriers, untied), 1)
     span = 2 * (untied / max(pairs, 1)) ** 0.5  # Ties keep a correlation from reaching 1.
-    return dict.fromkeys(("pearson", "kendall", "spearman"), span * step) | {"pair_accuracy": step}
+    # An item at an extreme weighs more in a product of ranks, and more again in one of values.
+    weights = {"pearson": 2, "kendall": 1, "spearman": 1.5}
+    return {name: weight * span * step for name, weight in weights.items()} | {
+        "pair_accuracy": step
+    }
 
 
 def _either_is_flat(y: Floats, s: Floats) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtrc, gammaincc
 
-from crowdfeel.arrays import Flags, Floats
+from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.predictors import Float64, Predictor, SoftEnds, chain
 
 MOST_STEPS = 11
@@ -11,6 +11,9 @@ MOST_STEPS = 11
 
 BY_CHANCE = 0.001
 """How rarely chance alone may crowd scores together as tightly as the end of a scale does."""
+
+LEANING = 1.1
+"""How much nearer to an end than evenly spread values those of a slowing trend may well lie."""
 
 EASING = 0.01
 """The share of a scale over which scores level out toward a closed end."""
@@ -37,12 +40,12 @@ def onto_the_scale(predictor: Predictor, judgements: Floats) -> Predictor:
     return chain(predictor, Float64(), SoftEnds(bounds[:, None], margin))
 
 
-def _pile_at_start(values: Floats, counts: Floats) -> bool:
+def _pile_at_start(values: Floats, counts: Ints) -> bool:
     """Test whether the first value is commoner than the next, or the values lie denser there."""
     first = counts[:MOST_STEPS]
     on_it = bdtrc(first[0] - 1, first.sum(), 1 / len(first))
-    distances = np.abs(values[1 : 2 + len(values) // 4] - values[0])
+    distances = np.abs(values[1 : 2 + len(values) // 2] - values[0])
     # Of evenly spread values, each of these logarithms is exponential with a mean of 1.
     nearness = np.log(distances[-1:] / distances[:-1])
-    near_it = gammaincc(len(nearness), nearness.sum()) if len(nearness) else 1
+    near_it = gammaincc(len(nearness), nearness.sum() / LEANING) if len(nearness) else 1
     return bool(min(on_it, near_it) < BY_CHANCE)
