@@ -1,8 +1,9 @@
-"""How far the starter's shares are from `predict`'s when the vectors come from `image_graph`."""
+"""How far the starter's shares are from `predict`'s in its exported file, and what `draft` saves."""
 
 import shutil
 import tempfile
 import threading
+import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -18,8 +19,9 @@ import crowdfeel
 from benchmarks.browser import chromium
 from benchmarks.datasets import arguments, print_table
 from benchmarks.encoder_speed import write_photos
-from crowdfeel.encoders.export import image_graph
 from crowdfeel.encoders.plan import OVERSAMPLING
+
+LIMIT = 0.02
 
 START = """async () => {
     ort.env.wasm.numThreads = 1;
@@ -28,7 +30,7 @@ START = """async () => {
 RUN = """async (shape) => {
     const bytes = await (await fetch("pixels", {cache: "no-store"})).arrayBuffer();
     const image = new ort.Tensor("uint8", new Uint8Array(bytes), shape);
-    return Array.from((await session.run({image})).embedding.data);
+    return Array.from((await session.run({image})).values.data);
 }"""
 
 
@@ -48,13 +50,18 @@ def pictures(data, folder, count):
     pages = (Image.open(file).resize((2560, 1440)) for file in first("website_pairs"))
     thin = map(ImageOps.fit, map(Image.open, first("oasis")), strips)
     (folder / "large").mkdir()
+    large = write_photos(first("oasis"), folder / "large")
+    medium = [folder / f"medium-{number}.jpg" for number in range(len(large))]
+    for source, file in zip(large, medium, strict=True):
+        Image.fromarray(decoded(source, (1000, 1000))).save(file, quality=90)
     return {
         "Photos of 500 px": first("flickr_ldl"),
         "Faces of 48 px": written("face", (Image.open(BytesIO(face["bytes"])) for face in faces)),
         "Screenshots of 256 px": first("website_ratings"),
         "PNGs of 2560 x 1440": written("page", pages),
         "Strips 1 or 40 px thin": written("strip", thin),
-        "JPEGs of 12 megapixels": write_photos(first("oasis"), folder / "large"),
+        "JPEGs of 3 megapixels": medium,
+        "JPEGs of 12 megapixels": large,
     }
 
 
@@ -65,7 +72,7 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 @contextmanager
 def in_browser(package, folder):
-    """Yield a function from pixels to a vector, which runs ``graph.onnx`` in Chromium."""
+    """Yield a function from pixels to shares, which runs ``graph.onnx`` in Chromium."""
     shutil.copytree(package / "dist", folder / "dist")
     (folder / "index.html").write_text('<script src="dist/ort.wasm.min.js"></script>')
     handler = partial(QuietHandler, directory=folder)
@@ -75,11 +82,11 @@ def in_browser(package, folder):
         page.goto(f"http://127.0.0.1:{server.server_port}/")
         page.evaluate(START)
 
-        def vector(pixels):
+        def shares(pixels):
             pixels.tofile(folder / "pixels")
             return page.evaluate(RUN, list(pixels.shape))
 
-        yield vector
+        yield shares
         server.shutdown()
 
 
@@ -89,15 +96,29 @@ def decoded(file, draft=None):
     return np.asarray(image.convert("RGB"))
 
 
-def rows_of(runner, vector, model, kinds):
-    side = OVERSAMPLING * model.encoder.spec.preprocessing.shorter_side
-    cases = [(kind, files, None) for kind, files in kinds.items()]
-    cases.append(("The same after `draft`", cases[-1][1], (side, side)))
+def cases_of(kinds, draft):
+    """Yield each kind's files as they are decoded plainly, and large JPEGs after ``draft`` too."""
+    for kind, files in kinds.items():
+        yield kind, files, None
+        if kind.startswith("JPEGs"):
+            yield f"{kind}, after `draft`", files, draft
+
+
+def rows_of(runner, shares, model, cases):
     for kind, files, draft in cases:
-        vectors = np.array([vector(decoded(file, draft)) for file in files], np.float32)
-        expected = model.predict(files)[model.outputs].to_numpy()
-        gaps = np.abs(model.predict_vectors(vectors)[0] - expected).max(axis=1)
-        yield [runner, kind, f"{gaps.mean():.4f}", f"{gaps.max():.4f}"]
+        found, seconds = [], 0
+        for file in files:
+            began = time.thread_time()
+            pixels = decoded(file, draft)
+            seconds += time.thread_time() - began
+            found.append(shares(pixels))
+        gaps = np.abs(found - model.predict(files)[model.outputs].to_numpy()).max(axis=1)
+        figures = (
+            f"{gaps.mean():.4f}",
+            f"{gaps.max():.4f}",
+            f"{(gaps > LIMIT).sum()} of {len(gaps)}",
+        )
+        yield [runner, kind, *figures, f"{1000 * seconds / len(files):.0f}"]
 
 
 def main():
@@ -105,20 +126,27 @@ def main():
     parser.add_argument("--count", type=int, default=40, help="pictures of each kind")
     parser.add_argument("--precision", default="int8")
     parser.add_argument("--web", type=Path, help="the folder of npm's onnxruntime-web")
+    parser.add_argument("--web-count", type=int, default=20, help="photos for the browser")
     options = parser.parse_args()
     model = crowdfeel.load(precision=options.precision)
+    side = OVERSAMPLING * model.encoder.spec.preprocessing.shorter_side
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        kinds = pictures(options.data, folder, options.count)
-        (folder / "graph.onnx").write_bytes(image_graph(model.encoder.spec).SerializeToString())
-        session = onnxruntime.InferenceSession(folder / "graph.onnx")
+        cases = list(cases_of(pictures(options.data, folder, options.count), (side, side)))
+        model.export(folder / "graph.onnx")
+        one_core = onnxruntime.SessionOptions()
+        one_core.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(folder / "graph.onnx", one_core)
         rows = list(
-            rows_of("Python", lambda x: session.run(None, {"image": x})[0][0], model, kinds)
+            rows_of("Python", lambda x: session.run(None, {"image": x})[0][0], model, cases)
         )
         if options.web:
-            with in_browser(options.web, folder) as vector:
-                rows += rows_of("Chromium", vector, model, kinds)
-    print_table(["Runs in", "Pictures", "Mean of the largest gap", "Largest gap"], rows)
+            kind, files, _ = cases[0]
+            with in_browser(options.web, folder) as shares:
+                photos = [(kind, files[: options.web_count], None)]
+                rows += rows_of("Chromium", shares, model, photos)
+    gaps = "Mean of the largest gap", "Largest gap", f"Over {LIMIT}"
+    print_table(["Runs in", "Pictures", *gaps, "ms of CPU to decode"], rows)
 
 
 if __name__ == "__main__":
