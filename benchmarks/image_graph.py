@@ -1,4 +1,4 @@
-"""How far the starter's shares are from `predict`'s in its exported file, and what `draft` saves."""
+"""How far the exported starter's shares are from `predict`'s, and what `draft` saves."""
 
 import shutil
 import tempfile

@@ -1,5 +1,6 @@
 """The commands that look at new items."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -68,9 +69,12 @@ def predict(
     if report and cluster:
         raise InputError("A report is made on one machine. Drop --report or --ray.")
     model = crowdfeel.load(model_folder, precision=precision)
-    check_outputs([out], paths if model.features else _without_folders(paths), overwrite, report)
+    if out or report:
+        inputs = paths if model.features else _without_folders(paths)
+        check_outputs([out], inputs, overwrite, report)
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
     options["raters"] = listed(rater)
+    parts: Iterable[Any]
     if report:
         from crowdfeel.report.html import PredictionsReport
 
@@ -81,7 +85,7 @@ def predict(
 
         parts = on_cluster(partial(model.stream, **options), paths, model.encoder, cluster)
     else:
-        parts = model.stream(paths, **options)
+        parts = model.stream_columns(paths, **options)
     show_results(parts, out, overwrite, model)
     if report:
         gallery.write(report, overwrite)

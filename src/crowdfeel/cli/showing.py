@@ -1,25 +1,31 @@
-"""Results on their way to a file, a pipe or a person."""
+"""Results on their way to a file, a pipe or a person.
 
+Importing pandas or Rich takes as long as predicting a photo, so each waits until it is needed.
+"""
+
+from __future__ import annotations
+
+import csv
 import json
+import math
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-from rich.bar import Bar
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
-from crowdfeel.palette import SCORE_COLOUR, colours
 from crowdfeel.progress import log
-from crowdfeel.results import write_results
+from crowdfeel.vectors.batches import PICTURES_AT_ONCE, Columns, as_table
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from rich.table import Table
+    from rich.text import Text
+
     from crowdfeel.analysis.comparison import Comparison
     from crowdfeel.analysis.evaluate import Evaluation
     from crowdfeel.model.model import Model
@@ -28,18 +34,35 @@ if TYPE_CHECKING:
 MOST_ITEMS_IN_FULL = 6
 BAR_WIDTH = 30
 BLOCKS = "▁▂▃▄▅▆▇█"
+PLAIN_TEXT = re.compile(r"[\w./][^\r]*")
+"""What `write_results` would write unchanged: it cannot be taken for a formula."""
 
 
 def show_results(
-    parts: Iterable[pd.DataFrame], out: Path | None, overwrite: bool, model: "Model | None" = None
+    parts: Iterable[Columns | pd.DataFrame],
+    out: Path | None,
+    overwrite: bool,
+    model: Model | None = None,
 ) -> None:
     """Write the parts of a table, as bars where a person is watching and otherwise as they are."""
     counted = _counted(parts)
     if out is None and model is not None and sys.stdout.isatty():
         for number, part in enumerate(counted):
-            show_bars(part, model, compact=number > 0 or len(part) > MOST_ITEMS_IN_FULL)
-    else:
-        write_results(counted, out, overwrite)
+            show_bars(part, model, compact=number > 0 or len(part["item"]) > MOST_ITEMS_IN_FULL)
+        return
+    if out is None and model is not None and model.encoder:
+        first = [next(counted)]
+        if _is_small_and_plain(first[0]):
+            # No picture follows a part that is not full.
+            rows = [[_cell(value) for value in row.values()] for row in _rows(first[0])]
+            csv.writer(sys.stdout, lineterminator="\n").writerows([first[0], *rows])
+            next(counted, None)
+            return
+        counted = chain(first, counted)
+    from crowdfeel.results import write_results
+
+    tables = (as_table(part) if isinstance(part, dict) else part for part in counted)
+    write_results(tables, out, overwrite)
     if out:
         log.info(f"Wrote {out}")
 
@@ -58,10 +81,12 @@ def close_tally(statuses: Counter[Status]) -> None:
             log.warning(f"{statuses[status]:,} of {rows:,} rows have the status {status}.")
 
 
-def show_bars(results: pd.DataFrame, model: "Model", compact: bool = False) -> None:
+def show_bars(results: Columns | pd.DataFrame, model: Model, compact: bool = False) -> None:
     """Draw each prediction: a bar for each label or, if ``compact``, one line for each item."""
-    console = Console(highlight=False)
-    rows = results.to_dict("records")
+    from rich.console import Console
+    from rich.table import Table
+
+    console, rows = Console(highlight=False), _rows(results)
     if compact or not model.labels:
         lines = Table.grid(padding=(0, 2))
         for row in rows:
@@ -75,8 +100,12 @@ def show_bars(results: pd.DataFrame, model: "Model", compact: bool = False) -> N
         console.print()
 
 
-def show_sheet(sheet: "Sheet") -> None:
+def show_sheet(sheet: Sheet) -> None:
     """Print a table, in a narrow terminal with short headings and the margins on a second line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
     wide = console.width >= 18 * len(sheet.header)
     table = Table(box=None, pad_edge=False, padding=(0, 1 if wide else 0, 0, 1))
@@ -101,7 +130,7 @@ def show_sheet(sheet: "Sheet") -> None:
     console.print()
 
 
-def show_report(result: "Evaluation | Comparison", path: Path | None, overwrite: bool) -> None:
+def show_report(result: Evaluation | Comparison, path: Path | None, overwrite: bool) -> None:
     if path:
         from crowdfeel.report.html import write_report
 
@@ -113,12 +142,28 @@ def show_json(data: dict[str, Any]) -> None:
     print(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2))
 
 
-def _counted(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def _is_small_and_plain(part: Columns | pd.DataFrame) -> bool:
+    if not isinstance(part, dict) or len(part["item"]) >= PICTURES_AT_ONCE:
+        return False
+    return all(map(PLAIN_TEXT.fullmatch, [*part, *part["item"]]))
+
+
+def _rows(part: Columns | pd.DataFrame) -> list[dict[str, Any]]:
+    cells = zip(*(part[name] for name in part), strict=True)
+    return [dict(zip(part, row, strict=True)) for row in cells]
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None or value != value else str(value)
+
+
+def _counted(parts: Iterable[Columns | pd.DataFrame]) -> Iterator[Columns | pd.DataFrame]:
     statuses: Counter[Status] = Counter()
     unfamiliar = 0
     for part in parts:
-        statuses.update(part["status"].value_counts().to_dict())
-        unfamiliar += part["unfamiliar"].sum() if "unfamiliar" in part else 0
+        statuses.update(list(part["status"]))
+        if "unfamiliar" in part:
+            unfamiliar += sum(mark is True for mark in part["unfamiliar"].tolist())
         yield part
     close_tally(statuses)
     if unfamiliar:
@@ -126,8 +171,10 @@ def _counted(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def _title(row: dict[str, Any]) -> Text:
+    from rich.text import Text
+
     title = Text(str(row["item"]), "bold")
-    if pd.notna(row.get("time")):
+    if not math.isnan(row.get("time", math.nan)):
         title.append(f"  {row['time']:.2f} s", "not bold")
     if row["status"] != Status.OK:
         title.append(f"  {row['status']}", "red")
@@ -137,6 +184,12 @@ def _title(row: dict[str, Any]) -> Text:
 
 
 def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
+    from rich.bar import Bar
+    from rich.table import Table
+    from rich.text import Text
+
+    from crowdfeel.palette import colours
+
     bars = Table.grid(padding=(0, 1))
     for label, colour in zip(labels, colours(labels), strict=True):
         ends = (f"{label}_low", f"{label}_high")
@@ -152,7 +205,12 @@ def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
     return bars
 
 
-def _line(row: dict[str, Any], model: "Model") -> list[Any]:
+def _line(row: dict[str, Any], model: Model) -> list[Any]:
+    from rich.bar import Bar
+    from rich.text import Text
+
+    from crowdfeel.palette import SCORE_COLOUR, colours
+
     if model.labels:
         shares = [row[label] for label in model.labels]
         blocks = (BLOCKS[min(int(share * 12), len(BLOCKS) - 1)] for share in shares)

@@ -1,19 +1,15 @@
-"""A trained model, as users hold it."""
+"""A trained model, as users hold it. What predicting a photo does not need is imported late."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from crowdfeel.arrays import Flags, Floats, Ints
-from crowdfeel.data.dataset import Judged, Votes, check_judged
-from crowdfeel.data.labels import bind
-from crowdfeel.data.layout import Layout
-from crowdfeel.data.new_items import in_order
-from crowdfeel.data.tables.reading import Source
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.files import check_output, written_output
@@ -27,12 +23,21 @@ from crowdfeel.predictors import Raters
 from crowdfeel.vectors.batches import (
     ENDS,
     Batch,
+    Columns,
+    as_table,
     check_label_names,
     feature_batches,
     picture_batches,
 )
-from crowdfeel.vectors.examples import Examples, gather, row_fingerprints
 from crowdfeel.vectors.inputs import Inputs, feature_rows_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowdfeel.data.dataset import Judged, Votes
+    from crowdfeel.data.layout import Layout
+    from crowdfeel.data.tables.reading import Source
+    from crowdfeel.vectors.examples import Examples
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,14 +78,17 @@ class Model(Contents):
         """Return a row for each input, in input order.
 
         Args:
-            inputs: Images, videos and folders of them, or a table for a model of feature rows.
+            inputs: Images, videos and folders of them, or a table for a model of feature rows. An
+                image may be a path, a Pillow image, a NumPy array, bytes or an open file.
             fps: How many frames a second to take from a video.
             item: The table's column that names its rows, if that is not evident.
             uncertainty: Add each value's 90% interval, and the crowd's expected disagreement.
             raters: Predict for these training raters instead of the whole crowd.
         """
-        parts = self.stream(inputs, fps=fps, item=item, uncertainty=uncertainty, raters=raters)
-        return pd.concat(parts, ignore_index=True)
+        import pandas as pd
+
+        parts = [*self.stream(inputs, fps=fps, item=item, uncertainty=uncertainty, raters=raters)]
+        return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
 
     def stream(
         self,
@@ -92,6 +100,17 @@ class Model(Contents):
         raters: Sequence[str] | None = None,
     ) -> Iterator[pd.DataFrame]:
         """Yield the table of `predict` in parts, so that memory does not grow with the inputs."""
+        yield from map(as_table, self.stream_columns(inputs, fps, item, uncertainty, raters))
+
+    def stream_columns(
+        self,
+        inputs: Inputs,
+        fps: float = 1.0,
+        item: str | None = None,
+        uncertainty: bool = False,
+        raters: Sequence[str] | None = None,
+    ) -> Iterator[Columns]:
+        """Yield the parts of `stream` as plain columns, for which pictures need no pandas."""
         if uncertainty and raters:
             raise InputError("Intervals are for the whole crowd. Drop --uncertainty or --rater.")
         if uncertainty and self.intervals is None:
@@ -104,7 +123,7 @@ class Model(Contents):
         if raters:
             self._known_raters().only(raters)
         for batch in self.batches(inputs, fps, item):
-            yield batch.table(self._columns(batch.vectors, uncertainty, raters))
+            yield batch.columns(self._columns(batch.vectors, uncertainty, raters))
 
     def batches(
         self, inputs: Inputs, fps: float = 1.0, item: str | None = None, thumbnails: bool = False
@@ -118,7 +137,7 @@ class Model(Contents):
 
     def read(self, source: Source, **options: Any) -> Judged:
         """Read judgements as the training data was read. The options are those of the readers."""
-        from crowdfeel.model.rereading import read_as_trained  # Predicting needs no readers.
+        from crowdfeel.model.rereading import read_as_trained
 
         return read_as_trained(self, source, options)
 
@@ -133,6 +152,13 @@ class Model(Contents):
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""
+        import pandas as pd
+
+        from crowdfeel.data.dataset import Votes, check_judged
+        from crowdfeel.data.labels import bind
+        from crowdfeel.data.new_items import in_order
+        from crowdfeel.vectors.examples import gather
+
         check_judged(dataset)
         if isinstance(dataset, Votes) != (self.labels is not None):
             raise InputError(
@@ -158,8 +184,10 @@ class Model(Contents):
             is_same[~is_same] = are_copies(thumbnails[~is_same], self.seen.signatures)
         return is_same
 
-    def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> "Model":
+    def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> Model:
         """Return a model that also knows the rater ``name``, from a few of their judgements."""
+        from crowdfeel.data.dataset import Votes
+
         raters = self._known_raters()
         examples = self.examples(judgements, skip_unreadable)
         dataset, vectors = examples.dataset, examples.vectors
@@ -202,6 +230,8 @@ class Model(Contents):
             draft.write_bytes(graph.SerializeToString())
 
     def _fingerprints(self, fingerprints: Ints, vectors: Floats) -> Ints:
+        from crowdfeel.vectors.examples import row_fingerprints
+
         return fingerprints if self.encoder else row_fingerprints(vectors, self.seen.rounding)
 
     def _known_raters(self) -> Raters:
@@ -226,7 +256,7 @@ class Model(Contents):
                 columns |= by_output(values, end)
             if (disagreement := self.intervals.disagreement(vectors, predictions)) is not None:
                 columns["disagreement"] = disagreement
-        return columns | {"unfamiliar": pd.array(doubt > 0, dtype="boolean")}
+        return columns | {"unfamiliar": doubt > 0}
 
 
 def check_model(model: object) -> None:

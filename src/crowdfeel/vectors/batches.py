@@ -1,23 +1,27 @@
 """Inputs in batches of vectors, and on to rows of results."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Dataset
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Status
 from crowdfeel.progress import log
-from crowdfeel.results import RESERVED_COLUMNS
-from crowdfeel.vectors.examples import feature_rows
-from crowdfeel.vectors.inputs import Inputs, listed_inputs, pictures_in
+from crowdfeel.vectors.inputs import Inputs, picture_sources, pictures_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowdfeel.data.dataset import Dataset
+
+Columns: TypeAlias = dict[str, Any]
+"""A table as a list or an array for each name. Unlike a DataFrame, it costs no import."""
 
 PICTURES_AT_ONCE = 256
 FEATURE_ROWS_AT_ONCE = 16_384
@@ -32,37 +36,55 @@ class Batch:
     """Some inputs.
 
     Attributes:
-        rows: The columns ``item`` and ``status``, and ``time`` where there is video.
+        leading: The columns ``item`` and ``status``, and ``time`` where there is video.
         vectors: One for each row whose status is ``ok``.
         digests: What identifies the content of each of those, if they are pictures.
         thumbnails: What tells a copy of each, if that was asked for.
         places: The ``group`` and ``time`` of each row, if they are telemetry.
     """
 
-    rows: pd.DataFrame
+    leading: Columns
     vectors: Floats
     digests: Sequence[str] = ()
     thumbnails: Sequence[bytes | None] = ()
-    places: pd.DataFrame | None = None
+    places: Columns = field(default_factory=dict)
 
-    def table(self, columns: Mapping[str, Any]) -> pd.DataFrame:
-        """Add a value for each vector to the rows, leaving the other rows empty."""
-        good = self.rows.index[self.rows["status"] == Status.OK]
-        table = self.rows.join(pd.DataFrame(columns, index=good))
-        return table if self.places is None else table.join(self.places)
+    @property
+    def rows(self) -> "pd.DataFrame":
+        """The leading columns as a table."""
+        return as_table(self.leading)
+
+    def columns(self, values: Mapping[str, Any]) -> Columns:
+        """Add a value for each vector to the rows. The other rows get NaN, or else None."""
+        is_good = np.asarray(self.leading["status"]) == Status.OK.value
+        columns = dict(self.leading)
+        for name, given in values.items():
+            own = given if isinstance(given, np.ndarray) else np.fromiter(given, object)
+            is_real = own.dtype.kind == "f"
+            empty, dtype = (np.nan, own.dtype) if is_real else (None, object)
+            columns[name] = np.full(len(is_good), empty, dtype)
+            columns[name][is_good] = own
+        return columns | self.places
+
+
+def as_table(columns: Columns) -> "pd.DataFrame":
+    import pandas as pd
+
+    if "unfamiliar" in columns:
+        columns = columns | {"unfamiliar": pd.array(columns["unfamiliar"], "boolean")}
+    return pd.DataFrame(columns, copy=False)
 
 
 def picture_batches(
     inputs: Inputs, encoder: Encoder, fps: float = 1.0, thumbnails: bool = False
 ) -> Iterator[Batch]:
     """Yield the pictures among the inputs, in order, as the encoder sees them."""
-    given = listed_inputs(inputs)
+    given = picture_sources(inputs)
     timed = any(map(is_video, pictures_in(given)))
     rows = _noting_problems(encoder.embed(pictures_in(given), fps, thumbnails))
     while batch := list(islice(rows, PICTURES_AT_ONCE)):
-        table = pd.DataFrame(
-            [(row.name, row.status.value) for row in batch], None, ["item", "status"]
-        )
+        table: Columns = {"item": [row.name for row in batch]}
+        table["status"] = [row.status.value for row in batch]
         if timed:
             table["time"] = np.array([row.time for row in batch], dtype=float)
         good = [row for row in batch if row.status is Status.OK]
@@ -71,18 +93,19 @@ def picture_batches(
         yield Batch(table, vectors.reshape(-1, encoder.spec.width), digests, small)
 
 
-def feature_batches(rows: Dataset) -> Iterator[Batch]:
+def feature_batches(rows: "Dataset") -> Iterator[Batch]:
     """Yield rows of features in order. One with no value at all is unreadable."""
+    from crowdfeel.vectors.examples import feature_rows
+
     assert rows.features is not None
     for start in range(0, len(rows), FEATURE_ROWS_AT_ONCE):
-        part, places = slice(start, start + FEATURE_ROWS_AT_ONCE), None
+        part, places = slice(start, start + FEATURE_ROWS_AT_ONCE), {}
         vectors = feature_rows(rows.features.iloc[part])
         known = np.isfinite(vectors).any(axis=1)
         status = np.where(known, Status.OK.value, Status.UNREADABLE.value)
         if rows.groups is not None and rows.times is not None:
-            places = pd.DataFrame({"group": rows.groups[part], "time": rows.times[part]})
-        table = pd.DataFrame({"item": rows.items[part], "status": status})
-        yield Batch(table, vectors[known], places=places)
+            places = {"group": rows.groups[part], "time": rows.times[part]}
+        yield Batch({"item": rows.items[part], "status": status}, vectors[known], places=places)
 
 
 def _noting_problems(rows: Iterable[Embedded]) -> Iterator[Embedded]:
@@ -97,6 +120,8 @@ def _noting_problems(rows: Iterable[Embedded]) -> Iterator[Embedded]:
 
 def check_label_names(labels: Sequence[str]) -> None:
     """Refuse a label whose column would be another's in some table of results."""
+    from crowdfeel.results import RESERVED_COLUMNS
+
     others = dict.fromkeys(RESERVED_COLUMNS, "") | {
         label + end: f", for the interval of {label!r}" for label in labels for end in ENDS
     }

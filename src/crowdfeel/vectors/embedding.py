@@ -8,9 +8,8 @@ import pandas as pd
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.spec import DEFAULT_ENCODER
-from crowdfeel.media.picture import Status
 from crowdfeel.media.thumbnails import as_text
-from crowdfeel.vectors.batches import picture_batches
+from crowdfeel.vectors.batches import Columns, as_table, picture_batches
 from crowdfeel.vectors.inputs import Inputs
 
 
@@ -33,10 +32,10 @@ def embed(
 def embedding_tables(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Iterator[pd.DataFrame]:
     """Yield the table of `embed` in parts."""
     for batch in picture_batches(inputs, encoder, fps, thumbnails=True):
-        columns = {"embedding": list(batch.vectors), "digest": list(batch.digests)}
-        table = batch.table(columns | {"thumbnail": list(map(as_text, batch.thumbnails))})
+        columns: Columns = {"embedding": list(batch.vectors), "digest": list(batch.digests)}
+        columns["thumbnail"] = list(map(as_text, batch.thumbnails))
+        table = as_table(batch.columns(columns))
         table = table.astype({"embedding": object, "digest": "str", "thumbnail": "str"})
-        table.loc[table["status"] != Status.OK, "embedding"] = None
         table.attrs = {"encoder": encoder.spec.to_json(), "faces": encoder.faces}
         yield table
 
