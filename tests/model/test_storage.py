@@ -107,7 +107,8 @@ def test_saving_replaces_a_model_and_keeps_the_users_files(folder):
     (folder / "notes.txt").write_text("mine")
     crowdfeel.train(feature_scores(), "ridge").save(folder)
     assert crowdfeel.load(folder).labels is None
-    assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".safetensors", ".txt"]
+    suffixes = sorted(path.suffix for path in folder.iterdir())
+    assert suffixes == [".json", ".md", ".safetensors", ".txt"]
 
 
 def test_saving_never_writes_over_something_else(model, tmp_path):
@@ -245,7 +246,7 @@ def test_saves_at_once_leave_a_whole_model_and_nothing_else(folder, tmp_path):
                 print(shared, file=saver.stdin, flush=True)
             assert all(saver.stdout.readline() for saver in savers)
             assert crowdfeel.load(shared).training.method in ("linear", "mean")
-            assert len(list(shared.iterdir())) == 2
+            assert len(list(shared.iterdir())) == 3
 
 
 def test_a_load_that_a_save_overtakes_gets_the_new_model(folder, monkeypatch):

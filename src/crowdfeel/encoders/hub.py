@@ -2,7 +2,7 @@
 
 import fnmatch
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 
 from crowdfeel.errors import InputError, first_line
 from crowdfeel.files import is_out_of_room
+from crowdfeel.progress import log
 
 SETTINGS = ["*config.json", "preprocessing.json", "*.index.json"]
 VOCABULARIES = ["tokenizer.json", "*.model", "vocab.*"]
@@ -20,6 +21,9 @@ STATE_DICTS = ["pytorch_model*.bin"]
 
 SILENT_SECONDS = 20
 """How long the hub, or a proxy before it, may leave a request without a byte of an answer."""
+
+ANSWER_SECONDS = 5
+"""The same for whether it has a model, whose name may be only a mistyped folder's."""
 
 
 def download(name: str, commit: str | None = None, needs_text: bool = False) -> Path:
@@ -34,10 +38,47 @@ def download(name: str, commit: str | None = None, needs_text: bool = False) -> 
     except Exception as error:  # The hub passes on whatever its HTTP library raises.
         if local and not commit:
             return local
-        raise InputError(_why_not_fetched(name, error)) from error
+        raise InputError(_why_not_fetched(f"encoder {name}", error)) from error
     if not _holds(folder, SAFETENSORS + STATE_DICTS):
         raise InputError(f"Found no transformers weights for {name}. Choose another encoder.")
     return folder
+
+
+def download_listed(
+    name: str, revision: str | None, index: str, listed_in: Callable[[Path], list[str]]
+) -> Path:
+    """Return a local copy of one file of a hub model, with the files and folders that it lists.
+
+    It is the newest, unless the hub cannot be asked.
+    """
+    from huggingface_hub import errors, hf_hub_download, model_info
+
+    local = None
+    with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
+        copy = Path(hf_hub_download(name, index, revision=revision, local_files_only=True)).parent
+        local = copy if all((copy / part).exists() for part in listed_in(copy)) else None
+    try:
+        with _no_endless_waits():
+            info = model_info(name, revision=revision, timeout=ANSWER_SECONDS)
+            files = [file.rfilename for file in info.siblings or ()]
+            if index not in files:
+                raise InputError(
+                    f"{name} on the Hugging Face hub is not a crowdfeel model: it has no {index}. "
+                    "A vision model's name goes after --encoder."
+                )
+            folder = Path(hf_hub_download(name, index, revision=revision)).parent
+            wanted = listed_in(folder)
+            for file in files:
+                if file in wanted or file.rpartition("/")[0] in wanted:
+                    hf_hub_download(name, file, revision=folder.name)
+            return folder
+    except InputError:
+        raise
+    except Exception as error:  # The hub passes on whatever its HTTP library raises.
+        if local:
+            log.warning(f"Cannot update {name} ({first_line(error)}). Using the copy at hand.")
+            return local
+        raise InputError(_why_not_fetched(f"model {name}", error)) from error
 
 
 def _at_hand(name: str, commit: str | None) -> Path | None:
@@ -105,26 +146,28 @@ def _holds(folder: Path, patterns: list[str]) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
-def _why_not_fetched(name: str, error: Exception) -> str:
+def _why_not_fetched(what: str, error: Exception) -> str:
     from huggingface_hub import errors
 
     if isinstance(error, errors.GatedRepoError):
         return (
-            f"The encoder {name} is gated. Accept its terms on the Hugging Face hub "
+            f"The {what} is gated. Accept its terms on the Hugging Face hub "
             "and run `hf auth login`."
         )
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"The {what} has no such branch, tag or commit. Check its spelling."
     if isinstance(error, errors.HFValidationError | errors.RepositoryNotFoundError):
         return (
-            f"The encoder {name} is no file, folder or public model on the Hugging Face hub. "
-            "Check its spelling."
+            f"The {what} is no file, folder or public model on the Hugging Face hub. "
+            "Check its spelling, or for a private one run `hf auth login`."
         )
     if is_out_of_room(error):
         return (
-            f"There is no room to download the encoder {name}. Free some space, or set HF_HOME to "
+            f"There is no room to download the {what}. Free some space, or set HF_HOME to "
             "a folder on another disk."
         )
     return (
-        f"The encoder {name} is not on this computer yet, and could not be fetched from the "
+        f"The {what} is not on this computer yet, and could not be fetched from the "
         f"Hugging Face hub ({first_line(error.__cause__ or error)}). Connect to the internet "
         "once, or copy the hub's cache folder, HF_HOME, from a computer that has it."
     )

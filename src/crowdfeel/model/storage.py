@@ -1,4 +1,4 @@
-"""Models on disk: ``model.json``, one safetensors file and, if it was tuned, the backbone.
+"""Models on disk: ``model.json``, one safetensors file, a card and any tuned backbone.
 
 The files that ``model.json`` points to are named after their content. A new model's files can
 so lie beside an old one's, and replacing ``model.json`` swaps the models in one step. Saves to one
@@ -23,9 +23,12 @@ from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import DRAFT_PREFIX, check_parent, locked, scratch_folder, written_atomically
+from crowdfeel.model import private
+from crowdfeel.model.card import write_card
 from crowdfeel.model.contents import Contents
 from crowdfeel.model.migration import contents_of_format_1
 from crowdfeel.model.packing import UnknownKindError, pack, unpack
+from crowdfeel.progress import log
 
 FORMAT = "crowdfeel-model"
 VERSION = 2
@@ -34,7 +37,9 @@ MANIFEST = "model.json"
 VIEWS = ["pooled"]
 """What is taken from an encoder. A vector is these, of one encoder after another."""
 
-OWN_FILE = re.compile(r"weights-[0-9a-f]{16}\.safetensors|backbone-[0-9a-f]{16}")
+OWN_FILE = re.compile(
+    r"weights-#\.safetensors|backbone-#|private-#\.json".replace("#", "[0-9a-f]{16}")
+)
 
 
 def check_destination(folder: Path) -> None:
@@ -59,6 +64,15 @@ def save(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
                 raise
     with locked(folder):
         _write(contents, encoder, folder)
+
+
+def published_files(folder: Path) -> list[str]:
+    """Return the files and folders that a manifest needs beside it, and no earlier model's."""
+    manifest = _manifest(folder) or {}
+    with _reporting_damage(folder):
+        entries = [manifest, *manifest.get("encoders", ())]
+        names = (entry.get(key) for entry in entries for key in ("weights", "backbone"))
+        return [_own_file(folder, name).name for name in names if name]
 
 
 def read(folder: Path) -> tuple[Contents, Encoder | None]:
@@ -96,12 +110,30 @@ def _read(folder: Path) -> tuple[Contents, Encoder | None]:
             spec = manifest["encoder"]
             entries = [spec | {key: manifest[key] for key in ("faces", "backbone")}] if spec else []
         else:
+            _restore_private(manifest, folder)
             contents, entries = unpack(Contents, manifest["model"], arrays), manifest["encoders"]
         if len(entries) > 1 or any(entry.get("views", VIEWS) != VIEWS for entry in entries):
             raise UnknownKindError("several encoders or views")
         encoder = _read_encoder(entries[0], folder) if entries else None
         contents.check(encoder.spec.width if encoder else len(contents.features or ()))
         return contents, encoder
+
+
+def _restore_private(manifest: dict[str, Any], folder: Path) -> None:
+    if name := manifest.get("private"):
+        try:
+            content = _own_file(folder, name).read_bytes()
+        except FileNotFoundError:
+            if (_manifest(folder) or {}).get("private") != name:  # A save has overtaken this load.
+                raise
+            log.info(
+                f"This is a public copy of the model, without {name}. "
+                "It has no names of raters, local paths or conditions on rows."
+            )
+            return
+        if _private_name(content) != name:
+            raise ValueError(f"{name} has changed")
+        private.restore(manifest, json.loads(content))
 
 
 def _read_encoder(entry: dict[str, Any], folder: Path) -> Encoder:
@@ -126,7 +158,7 @@ def _reporting_damage(folder: Path) -> Iterator[None]:
             f"{folder} needs {error}, which this crowdfeel does not have. "
             "Use the version that trained it."
         ) from None
-    except (OSError, KeyError, TypeError, ValueError) as error:
+    except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"The model {folder} is damaged ({error}). Restore a copy.") from error
 
 
@@ -167,16 +199,24 @@ def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
         draft.write_bytes(weights)
     encoders = [_write_encoder(encoder, is_tuned, folder)] if encoder else []
     in_use = [name, *(entry["backbone"] for entry in encoders)]
-    manifest = {
+    manifest: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "encoders": encoders,
         "weights": name,
         "model": packed,
     }
+    if withheld := private.withhold(manifest):
+        content = json.dumps(withheld, indent=1, ensure_ascii=False).encode()
+        manifest["private"] = _private_name(content)
+        in_use.append(manifest["private"])
+        private.keep_from_uploads(folder)
+        with written_atomically(folder / manifest["private"]) as draft:
+            draft.write_bytes(content)
     manifest["checksum"] = checksum(manifest)
     with written_atomically(folder / MANIFEST) as draft:
         draft.write_text(json.dumps(manifest, indent=1, ensure_ascii=False), "utf-8")
+    write_card(contents, encoder, folder)
     with scratch_folder(folder) as discarded:  # A kill then leaves no half backbone to be reused.
         for path in folder.iterdir():
             if OWN_FILE.fullmatch(path.name) and path.name not in in_use:
@@ -193,6 +233,8 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
 
 
 def _is_ours(path: Path) -> bool:
+    if path.name == private.IGNORE_FILE:
+        return path.is_file() and path.read_bytes() == private.IGNORE_RULE
     return bool(OWN_FILE.fullmatch(path.name)) or path.name.startswith(DRAFT_PREFIX)
 
 
@@ -204,3 +246,7 @@ def _own_file(folder: Path, name: str) -> Path:
 
 def _weights_name(weights: bytes) -> str:
     return f"weights-{hashlib.sha256(weights).hexdigest()[:16]}.safetensors"
+
+
+def _private_name(content: bytes) -> str:
+    return f"private-{hashlib.sha256(content).hexdigest()[:16]}.json"

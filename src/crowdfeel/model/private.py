@@ -1,0 +1,69 @@
+"""What a model knows of its owner's people and folders, set apart so that it is not published."""
+
+from collections.abc import Iterator
+from functools import reduce
+from pathlib import Path, PurePath
+from typing import Any, TypeAlias
+
+IGNORE_FILE = ".gitignore"
+IGNORE_RULE = b"/private-*.json\n"
+"""Git and the Hugging Face hub both follow it."""
+
+Keys: TypeAlias = tuple[str | int, ...]
+
+
+def withhold(manifest: dict[str, Any]) -> list[dict[str, Any]]:
+    """Put stand-ins in a manifest, and return what `restore` needs to undo that."""
+    withheld = []
+    for keys, stand_in in _stand_ins(manifest):
+        parent = _at(manifest, keys[:-1])
+        if (own := parent.get(keys[-1])) and own != stand_in:
+            withheld.append({"at": keys, "public": stand_in, "private": own})
+            parent[keys[-1]] = stand_in
+    return withheld
+
+
+def restore(manifest: dict[str, Any], withheld: list[dict[str, Any]]) -> None:
+    for entry in withheld:
+        *above, key = entry["at"]
+        parent = _at(manifest, tuple(above))
+        if parent.get(key) == entry["public"]:  # Its owner may have mended an encoder's path.
+            parent[key] = entry["private"]
+
+
+def keep_from_uploads(folder: Path) -> None:
+    """Add the rule to the folder's list of ignored files, after any of the user's own."""
+    file = folder / IGNORE_FILE
+    rules = file.read_bytes() if file.exists() else b""
+    if IGNORE_RULE.strip() not in rules.splitlines():
+        with file.open("ab") as stream:
+            stream.write(b"\n" * bool(rules) + IGNORE_RULE)
+
+
+def public_name(encoder: str) -> str:
+    """Return an encoder's name on the hub, or its folder's without the way there."""
+    return PurePath(encoder).name if PurePath(encoder).is_absolute() else encoder
+
+
+def _stand_ins(manifest: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
+    model = manifest["model"]
+    for place, entry in enumerate(manifest["encoders"]):
+        yield ("encoders", place, "name"), public_name(entry["name"])
+    yield ("model", "training", "encoder"), public_name(model["training"].get("encoder", ""))
+    if raters := model.get("raters"):
+        yield ("model", "raters", "names"), [f"rater-{n + 1}" for n in range(len(raters["names"]))]
+
+    # The conditions on rows quote cells, and a table may have a column for each person.
+    at, layout = ("model", "training", "layout"), model["training"]["layout"]
+    yield from [((*at, "keep"), {}), ((*at, "drop"), {})]
+    yield from [((*at, "options", "where"), []), ((*at, "options", "rater_columns"), [])]
+    if layout.get("across") == "raters":
+        people = {*layout.get("answers", ()), *layout.get("left_out", ())}
+        for role in ("answers", "left_out", "decimal_commas"):
+            yield (*at, role), [name for name in layout.get(role, ()) if name not in people]
+
+
+def _at(data: Any, keys: Keys) -> Any:
+    return reduce(
+        lambda part, key: part[key] if isinstance(key, int) else part.get(key, {}), keys, data
+    )
