@@ -126,7 +126,6 @@ def main():
     parser.add_argument("--count", type=int, default=40, help="pictures of each kind")
     parser.add_argument("--precision", default="int8")
     parser.add_argument("--web", type=Path, help="the folder of npm's onnxruntime-web")
-    parser.add_argument("--web-count", type=int, default=20, help="photos for the browser")
     options = parser.parse_args()
     model = crowdfeel.load(precision=options.precision)
     side = OVERSAMPLING * model.encoder.spec.preprocessing.shorter_side
@@ -141,10 +140,8 @@ def main():
             rows_of("Python", lambda x: session.run(None, {"image": x})[0][0], model, cases)
         )
         if options.web:
-            kind, files, _ = cases[0]
             with in_browser(options.web, folder) as shares:
-                photos = [(kind, files[: options.web_count], None)]
-                rows += rows_of("Chromium", shares, model, photos)
+                rows += rows_of("Chromium", shares, model, cases)
     gaps = "Mean of the largest gap", "Largest gap", f"Over {LIMIT}"
     print_table(["Runs in", "Pictures", *gaps, "ms of CPU to decode"], rows)
 

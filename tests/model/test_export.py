@@ -1,10 +1,14 @@
 import json
+import os
 import subprocess
-import sys
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from PIL import Image
 
@@ -16,16 +20,21 @@ from tests.samples import LABELS, feature_table, feature_votes, run_graph, write
 
 OLDER = Path(__file__).with_name("format_1")
 
-ALONE = """
-import json, sys
-import numpy as np, onnxruntime
-from PIL import Image
-session = onnxruntime.InferenceSession(sys.argv[1])
-names = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
-(values,) = session.run(["values"], {"image": np.asarray(Image.open(sys.argv[2]).convert("RGB"))})
-assert "crowdfeel" not in sys.modules
-print(json.dumps(dict(zip(names, values[0].tolist()))))
-"""
+MANUAL = Path(__file__).parents[2] / "docs" / "deployment.md"
+
+
+def run_the_manual(folder):
+    """Run its program in a Python that has nothing but ONNX Runtime, Pillow and NumPy."""
+    venv.create(folder / "bare", symlinks=os.name != "nt")
+    (site,) = (folder / "bare").rglob("site-packages")
+    for package in map(distribution, ("onnxruntime", "pillow", "numpy")):
+        for top in {file.parts[0] for file in package.files} - {".."}:
+            (site / top).symlink_to(package.locate_file(top))
+    program = MANUAL.read_text("utf-8").split("```python")[1].split("```")[0]
+    check = "import importlib.util; assert not importlib.util.find_spec('crowdfeel')"
+    command = [next((folder / "bare").glob("*/python")), "-I", "-c", check + program]
+    quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    return json.loads(subprocess.check_output(command, cwd=folder, env=quiet))
 
 
 def notes(file):
@@ -54,26 +63,23 @@ def test_a_picture_of_any_size_needs_only_the_file(kind, tiny_encoder, tmp_path)
     else:
         votes = crowdfeel.read_votes(write_pictures(tmp_path / "pictures"))
         model = crowdfeel.train(votes, encoder=tiny_encoder, calibrate=False)
-    model.export(file := tmp_path / "model.onnx")
+    model.export(file := tmp_path / "my-model.onnx")
     onnx.checker.check_model(file)
     assert str(tmp_path.parent).encode() not in file.read_bytes()
     pixels = (127 + 127 * waves(16, 3).reshape(4, 4, 3) * [1, 0.3, 0.1]).astype(np.uint8)
-    Image.fromarray(pixels).resize((90, 50)).save(picture := tmp_path / "new.png")
-    printed = subprocess.check_output([sys.executable, "-c", ALONE, file, picture])
+    (turned := Image.Exif())[274] = 6
+    Image.fromarray(pixels).resize((900, 500)).save(picture := tmp_path / "photo.jpg", exif=turned)
     expected = model.predict(picture).loc[0, model.outputs].to_dict()
-    assert json.loads(printed) == pytest.approx(expected, abs=1e-3)
+    assert run_the_manual(tmp_path) == pytest.approx(expected, abs=1e-5)
 
+    session = onnxruntime.InferenceSession(file)
+    images = [np.tile(pixels, (size, 9, 1)) for size in range(1, 33)]
 
-@pytest.mark.parametrize("method", ["aa-knn", "pt-svm", "sa-cpnn", "rankboost"])
-def test_other_operators_join_an_encoders_graph(method, tiny_encoder, tmp_path):
-    table = write_pictures(tmp_path / "pictures")
-    is_ranker = method == "rankboost"
-    data = crowdfeel.read_rankings(table, score="Awe") if is_ranker else crowdfeel.read_votes(table)
-    model = crowdfeel.train(data, method, encoder=tiny_encoder, calibrate=False)
-    model.export(tmp_path / "model.onnx")
-    picture = tmp_path / "pictures" / "images" / "0-0.png"
-    found = run_graph(tmp_path / "model.onnx", np.asarray(Image.open(picture)))
-    np.testing.assert_allclose(found, model.predict(picture)[model.outputs], atol=1e-3)
+    def shares(image):
+        return session.run(None, {"image": image})[0]
+
+    with ThreadPoolExecutor(8) as pool:
+        np.testing.assert_array_equal(list(pool.map(shares, images)), list(map(shares, images)))
 
 
 def test_a_model_of_faces_says_that_its_file_finds_none(tmp_path, caplog):

@@ -23,7 +23,7 @@ SILENT_SECONDS = 20
 """How long the hub, or a proxy before it, may leave a request without a byte of an answer."""
 
 ANSWER_SECONDS = 5
-"""The same for whether it has a model, whose name may be only a mistyped folder's."""
+"""How long it may take to say whether it has a model, whose name may be a mistyped folder's."""
 
 
 def download(name: str, commit: str | None = None, needs_text: bool = False) -> Path:

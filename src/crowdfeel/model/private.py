@@ -1,7 +1,6 @@
 """What a model knows of its owner's people and folders, set apart so that it is not published."""
 
 from collections.abc import Iterator
-from functools import reduce
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
@@ -64,6 +63,6 @@ def _stand_ins(manifest: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
 
 
 def _at(data: Any, keys: Keys) -> Any:
-    return reduce(
-        lambda part, key: part[key] if isinstance(key, int) else part.get(key, {}), keys, data
-    )
+    for key in keys:
+        data = data[key] if isinstance(key, int) else data.get(key, {})
+    return data
