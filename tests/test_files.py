@@ -74,6 +74,14 @@ def output(target, text="ours", overwrite=False):
         draft.write_text(text)
 
 
+@posix
+def test_a_private_output_stays_private(tmp_path):
+    output(target := tmp_path / "a.csv")
+    target.chmod(0o600)
+    output(target, "newer")
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("newer", 0o600)
+
+
 def test_only_the_last_bytes_written_there_are_replaced(tmp_path):
     output(out := tmp_path / "a.csv", "first")
     output(out, "later")

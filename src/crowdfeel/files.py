@@ -70,6 +70,8 @@ def written_output(target: Path, overwrite: bool = False) -> Iterator[Path]:
                 _check_is_file(target)
                 if not overwrite:
                     record.check()
+                with suppress(OSError):  # It may be new, or on a disk without permissions.
+                    shutil.copymode(file, draft)
                 draft.replace(file)
             except (InputError, PermissionError) as error:  # On Windows, it is open in a program.
                 kept = draft.rename(file.with_name(f"{target.stem}-{digest[:8]}{target.suffix}"))
