@@ -78,6 +78,13 @@ def test_deep_grey_is_scaled_not_clipped(dtype, white, format):
     assert gap(open_image(saved(deep, format)), grey) == 0
 
 
+@pytest.mark.parametrize("white", [1, 255])
+def test_floats_that_overshoot_their_white_are_clipped(white):
+    values = np.linspace(-0.03, 1.03, 400, dtype="f4").reshape(20, 20)
+    seen = np.asarray(open_image(saved(Image.fromarray(values * white), "TIFF")))[..., 0]
+    assert np.abs(seen - 255 * values.clip(0, 1)).max() < 0.51
+
+
 def test_a_colour_profile_is_obeyed_and_a_broken_one_ignored():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")

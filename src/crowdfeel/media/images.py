@@ -148,7 +148,9 @@ def _in_eight_bits(image: Image.Image) -> Image.Image:
         if (most := np.max(tags.get(Tag.MaxSampleValue, 0))) in (1023, 4095, 16383):
             whites.insert(0, most)
     brightest = values.max()
-    values *= 255 / next((white for white in whites if brightest <= white), brightest)
+    # Computed samples overshoot their white, and are then clipped as a viewer would.
+    leeway = 2 if image.mode == "F" else 1
+    values *= 255 / next((white for white in whites if brightest <= leeway * white), brightest)
     if tags.get(Tag.PhotometricInterpretation) == WHITE_IS_ZERO:
         values = 255 - values
     return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
