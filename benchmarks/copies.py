@@ -7,19 +7,22 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from benchmarks import templates
 from benchmarks.datasets import arguments, print_table
 from crowdfeel.media.copies import are_copies, copy_groups, signatures_of
-from crowdfeel.media.images import open_image
+from crowdfeel.media.images import open_image, reduction
 from crowdfeel.media.reading import Clip
 from crowdfeel.media.thumbnails import stacked, thumbnail_of
 from crowdfeel.media.video import duration
 
 DESIGNED_ON = ("flickr_ldl", "website_ratings", "ferplus", "expressions.mp4", "again.mkv")
+DESIGNED_ON += tuple(templates.DESIGNED_ON)
 UNTOUCHED = (
     *("abstract_paintings", "oasis", "website_pairs", "face_impressions"),
     *("bird.mkv", "bottle-detection.mp4"),
+    *templates.UNTOUCHED,
 )
-FACES = 1000
+FACES = 300
 
 
 def copy_of(image, size=1.0, crops=0.0, quality=70):
@@ -41,6 +44,9 @@ CHANGES = {
 
 def pictures(data, name):
     """Return a set's pictures, or a frame for each second of a video."""
+    if name in templates.ALL:
+        photo = sorted((data / "oasis" / "images").iterdir())[0 if name == "memes" else 100]
+        return templates.made_from(name, open_image(photo))
     if name == "ferplus":
         cells = pd.read_parquet(data / name / "test.parquet")["image"][:FACES]
         return [open_image(content) for content in dict.fromkeys(cell["bytes"] for cell in cells)]
@@ -50,17 +56,32 @@ def pictures(data, name):
         return [clip.at(time) for time in np.arange(0, duration(path) - 0.1)]
 
 
-def row(data, name):
+def by_dropping_pixels(image, rng):
+    return image.resize([round(0.4 * side) for side in image.size], Image.Resampling.NEAREST)
+
+
+def thumbnails(data, name):
+    """Return those of the originals, of each kind of copy, and of the rough copies."""
     images, rng = pictures(data, name), np.random.default_rng(0)
-    originals = stacked([thumbnail_of(image) for image in images])
-    copies = [stacked([thumbnail_of(make(x, rng)) for x in images]) for make in CHANGES.values()]
-    known = [are_copies(each, signatures_of(originals)).mean() for each in copies]
-    groups = copy_groups(np.concatenate([originals, *copies])).reshape(-1, len(images))
+    changes = [lambda image, rng: image, *CHANGES.values(), by_dropping_pixels]
+    return [stacked([as_decoded(make(x, rng)) for x in images]) for make in changes]
+
+
+def as_decoded(image):
+    """Return the thumbnail of a picture at the size that it is decoded at for the encoder."""
+    return thumbnail_of(image.reduce(reduction(image.size, 448)))
+
+
+def row(name, originals, *copies):
+    *copies, rough = copies
+    count, signatures = len(originals), signatures_of(originals)
+    known = [are_copies(each, signatures).mean() for each in (*copies, rough)]
+    groups = copy_groups(np.concatenate([originals, *copies])).reshape(-1, count)
     together = (groups[1:] == groups[0]).mean()
-    joined = (len(images) - len(set(each)) for each in (copy_groups(originals), groups[0]))
-    dropped = are_copies(originals[1::2], signatures_of(originals[::2]))
+    joined = (count - len(set(each)) for each in (copy_groups(originals), groups[0]))
+    taken = (are_copies(each[1::2], signatures[::2]).sum() for each in (originals, copies[-1]))
     shares = [f"{share:.1%}" for share in (*known, together)]
-    return [name, len(images), *shares, *joined, f"{dropped.sum()} of {len(dropped)}"]
+    return [name, count, *shares, *joined, *(f"{each} of {count // 2}" for each in taken)]
 
 
 def many(data, count=100_000):
@@ -81,10 +102,11 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=("designed", "untouched", "many"))
     given = parser.parse_args()
-    header = ["Pictures", "Count", *CHANGES, "In one fold", "Joined", "Joined amid copies"]
+    header = ["Pictures", "Count", *CHANGES, "Nearest neighbour", "In one fold"]
+    header += ["Joined", "Joined amid copies", "Taken for trained", "The same, as copies"]
     for title, names in {"designed": DESIGNED_ON, "untouched": UNTOUCHED}.items():
         if given.only in (None, title):
-            print_table([*header, "Taken for trained"], [row(given.data, name) for name in names])
+            print_table(header, [row(name, *thumbnails(given.data, name)) for name in names])
     if given.only in (None, "many"):
         many(given.data)
 

@@ -83,7 +83,7 @@ def main():
     print_quality(learners, examples, folds, origins)
     model = build_model(starter, examples)
     # Signatures of the pictures would be a part of the data sets, which are not ours to pass on.
-    replace(model, seen=replace(model.seen, signatures=None)).save(STARTER)
+    replace(model, seen=replace(model.seen, signatures=None, sketches=None)).save(STARTER)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
 import io
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 from PIL import Image, ImageDraw
 
 import crowdfeel
+from benchmarks.templates import made_from
 from crowdfeel.learning.recipe import Recipe
 from crowdfeel.media.copies import are_copies, copy_groups, signatures_of
 from crowdfeel.media.thumbnails import stacked, thumbnail_of
@@ -60,6 +64,28 @@ def test_frames_in_which_something_small_has_moved_are_no_copies():
     assert len(set(copy_groups(small(frames)))) == 10
 
 
+@pytest.mark.parametrize("template", ["words", "posts", "memes", "smileys"])
+def test_pictures_from_one_template_are_told_apart_and_keep_their_copies(template):
+    images = made_from(template, SCENES[0], 10)
+    originals, copies = small(images), small(map(copy_of, images))
+    assert copy_groups(np.concatenate([originals, copies])).tolist() == [*range(10)] * 2
+    assert are_copies(originals, signatures_of(originals[:5])).tolist() == [True] * 5 + [False] * 5
+
+
+def test_a_series_of_unseen_changes_does_not_become_one_picture():
+    steps = small(Image.blend(*SCENES[:2], share) for share in np.linspace(0, 0.5, 51))
+    assert are_copies(steps[1:2], signatures_of(steps[:1])).all()
+    assert np.bincount(copy_groups(steps)).max() < 15
+
+
+def test_fine_print_that_was_shrunk_by_dropping_pixels_is_mostly_known():
+    pages = [scene(seed, (400, 300)) for seed in range(10)]
+    for page in pages:
+        ImageDraw.Draw(page).text((5, 5), "\n".join(["fine print " * 9] * 20), "black")
+    rough = small(page.resize((160, 120), Image.Resampling.NEAREST) for page in pages)
+    assert are_copies(rough, signatures_of(small(pages))).sum() >= 7
+
+
 def test_pictures_that_differ_in_colour_alone_are_no_copies():
     grey = np.asarray(SCENES[0].convert("L"))[..., None] * 0.6 + 50
     tints = [(0, 0, 0), (30, -15, 0), (0, -8, 40), (30, 30, 30)]
@@ -94,10 +120,63 @@ def test_folds_keep_copies_together_however_the_vectors_came(tmp_path, tiny_enco
     table = crowdfeel.embed(tmp_path / "in", tiny_encoder)
     assert groups_from(table) == expected
     assert "no thumbnails" not in caplog.text
-    assert groups_from(table.drop(columns="thumbnail")) == [*range(16)]
+    near = [vector + 1e-4 for vector in table["embedding"][:8]]
+    old = table.drop(columns="thumbnail").assign(embedding=[*table["embedding"][:8], *near])
+    assert len(set(groups_from(old))) <= 8
     assert "no thumbnails" in caplog.text
     with pytest.raises(crowdfeel.InputError, match="'thumbnail' in --media"):
         groups_from(table.assign(thumbnail="cat.jpg"))
+
+
+def test_exact_copies_stay_together_when_all_pictures_are_copies_of_one(tmp_path, tiny_encoder):
+    copies = [copy_of(SCENES[0], 0.5 + k / 20) for k in range(6)]
+    recipe = Recipe(encoder=tiny_encoder)
+    assert recipe.examples(votes_for(tmp_path / "a", copies * 2)).groups.tolist() == [*range(6)] * 2
+    with pytest.raises(crowdfeel.InputError, match="one and the same picture"):
+        crowdfeel.compare(votes_for(tmp_path / "b", copies[:1] * 6), ["mean"], encoder=tiny_encoder)
+
+
+def test_vectors_that_are_read_as_features_keep_their_thumbnails(tmp_path, tiny_encoder):
+    votes = votes_for(tmp_path, [*SCENES[:8], *map(copy_of, SCENES[:8])])
+    table = crowdfeel.embed([p.source for p in votes.pictures], tiny_encoder).assign(y=range(16))
+    for cells, expected in ((table["thumbnail"], [*range(8)] * 2), ("cat.jpg", [*range(16)])):
+        rows = table.assign(thumbnail=cells)
+        read = crowdfeel.read_rankings(rows, item="item", score="y", features=["embedding"])
+        assert Recipe().examples(read).groups.tolist() == expected
+
+
+def test_without_thumbnails_vectors_tell_copies_and_reports_say_so(
+    tmp_path, tiny_encoder, monkeypatch
+):
+    monkeypatch.setattr("crowdfeel.model.sketches.LEAST_BITS", 1)
+    votes = votes_for(tmp_path, SCENES[:20], votes="counts")
+    table = crowdfeel.embed([p.source for p in votes.pictures], tiny_encoder)
+    table = table.drop(columns="thumbnail")
+    vectors = np.random.default_rng(0).normal(size=(20, len(table["embedding"][0]))).astype("f4")
+    vectors[10:13] = vectors[:3] + 1e-6
+    table.assign(embedding=list(vectors)).to_parquet(file := tmp_path / "old.parquet")
+    stored = crowdfeel.read_votes(tmp_path / "votes.csv", media=file, votes="counts")
+    crowdfeel.train(stored.take(np.arange(10)), "mean").save(tmp_path / "model")
+    model = crowdfeel.load(tmp_path / "model")
+    found = crowdfeel.evaluate(model, stored.take(np.arange(10, 20)))
+    assert found.trained_on == 3
+    assert "no thumbnails" in str(found.verdict)
+    assert "without thumbnails" in str(crowdfeel.evaluate(model, votes).verdict)
+    assert "no thumbnails" in crowdfeel.compare(stored, ["mean"]).standings[0].protocol.caveat
+
+
+def test_a_model_of_format_1_keeps_its_sketches():
+    folder = Path(__file__).parents[1] / "model" / "format_1" / "pictures-tuned"
+    arrays = safetensors.numpy.load_file(next(folder.glob("weights-*")))
+    model = crowdfeel.load(folder)
+    assert np.array_equal(model.seen.sketches.bits, arrays["sketches/bits_"])
+    # This encoder's vectors are so short that the release gave its sketches no reach.
+    model.seen = replace(model.seen, sketches=replace(model.seen.sketches, reach=0.01))
+    middle = arrays["sketches/middle_"]
+    signs = 2.0 * np.unpackbits(arrays["sketches/bits_"], axis=1, count=len(middle)) - 1
+    vectors, unknown = middle + signs, np.zeros(len(signs), "u8")
+    assert model.has_seen(unknown, vectors, stills=True).all()
+    assert not model.has_seen(unknown, vectors).any()
 
 
 def test_evaluate_and_suggest_know_the_same_copies(tmp_path, tiny_encoder):

@@ -80,6 +80,11 @@ def compare(
     else:
         count_or_file = 5 if folds is None else folds
         protocols = [cross_validation(examples, count_or_file, repeats or 1, recipe.seed)]
+    if examples.caveat:
+        protocols = [
+            replace(each, caveat=f"{each.caveat or ''} {examples.caveat}".strip())
+            for each in protocols
+        ]
     standings = [
         _standings(learners, examples, protocol, convention, against or preset.against)
         for protocol in protocols

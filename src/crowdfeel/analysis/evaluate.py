@@ -18,7 +18,7 @@ from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, leadin
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.model.rereading import note_differences
 from crowdfeel.progress import log
-from crowdfeel.vectors.examples import group_fingerprints
+from crowdfeel.vectors.examples import Examples, group_fingerprints
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,7 +140,8 @@ def evaluate(
     if not answered.all():
         log.warning(f"Left out {(~answered).sum():,} rows that have no value for any feature.")
         examples = examples.take(np.flatnonzero(answered))
-    seen = model.has_seen(examples.fingerprints, examples.vectors, examples.thumbnails)
+    stills = dataset.has_stills
+    seen = model.has_seen(examples.fingerprints, examples.vectors, examples.thumbnails, stills)
     if seen.all() and not include_trained:
         raise InputError(
             f"The model was trained on all {len(seen):,} of these items, so they cannot tell how "
@@ -170,7 +171,8 @@ def evaluate(
         for name, said in baseline_predictions(model, examples).items()
     }
     verdict = judge(estimates, baselines, leading_metric(scored), best)
-    if caveat := off_the_scale(model, examples, predictions):
+    caveats = off_the_scale(model, examples, predictions), _unknown_copies(model, examples)
+    for caveat in filter(None, caveats):
         verdict = replace(verdict, text=f"{verdict} {caveat}")
     figures = {name: baseline.values for name, baseline in baselines.items()}
     return Evaluation(
@@ -190,3 +192,13 @@ def evaluate(
         unfamiliar=int((doubt > 0).sum()),
         convention=convention,
     )
+
+
+def _unknown_copies(model: Model, examples: Examples) -> str | None:
+    if examples.thumbnails is not None and model.seen.sketches and model.seen.signatures is None:
+        return (
+            "This model was trained without thumbnails, so it misses some resized and cropped "
+            "copies of its training pictures, which may flatter the figures. Train it again "
+            "from the pictures."
+        )
+    return examples.caveat

@@ -26,7 +26,7 @@ class Protocol:
     Attributes:
         repeats: Independent repetitions, each a list of splits whose test rows do not overlap.
         training_share: The share of the items that a hold-out trains on. None for folds.
-        caveat: What a reader of the figures must know of given folds.
+        caveat: What a reader of the figures must know of the splits.
     """
 
     description: str

@@ -12,6 +12,7 @@ from crowdfeel.data.layout import Layout, aligned
 from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
+from crowdfeel.media.thumbnails import Thumbnails
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Dataset:
         pictures: Where each item's pixels are.
         embeddings: The pictures' vectors, where a file of them was given.
         features: Float columns to use instead of pictures, NaN where a value is missing.
+        thumbnails: Of the pictures behind the features, where the table came from `embed`.
         groups: Items that share a value never straddle a split.
         possible_groups: Each item's value in the columns that may prove to be its group.
         times: Each item's moment in its recording.
@@ -71,6 +73,7 @@ class Dataset:
     pictures: list[Picture] | None = None
     embeddings: Embeddings | None = None
     features: pd.DataFrame | None = None
+    thumbnails: Thumbnails | None = None
     groups: Names | None = None
     possible_groups: pd.DataFrame | None = None
     times: Floats | None = None
@@ -82,6 +85,11 @@ class Dataset:
 
     def __repr__(self) -> str:
         return aligned(self.facts)
+
+    @property
+    def has_stills(self) -> bool:
+        """Whether the items are pictures, and not moments of videos or rows of features."""
+        return bool(self.pictures and self.pictures[0].time is None)
 
     @property
     def facts(self) -> dict[str, str]:

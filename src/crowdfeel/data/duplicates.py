@@ -5,11 +5,15 @@ import numpy as np
 from crowdfeel.arrays import Flags, Floats, Ints, joined
 from crowdfeel.data.dataset import Dataset, Rankings
 from crowdfeel.data.splits import group_codes, joined_if_splittable, with_pairs_whole
+from crowdfeel.errors import InputError
 from crowdfeel.media.copies import copy_groups
 from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.progress import log
 
 CHANCE_TWINS = 0.1
+
+NEAR = 0.9
+"""Without thumbnails, two pictures count as one from this cosine about the data set's mean."""
 
 
 def independent_groups(
@@ -21,9 +25,8 @@ def independent_groups(
     theirs, and so do given pairs.
     """
     groups = given_groups(dataset)
-    if dataset.pictures and dataset.pictures[0].time is None and groups.any():
-        copies = copies_of(vectors, thumbnails)
-        groups = _with_copies(groups, copies, keep_groups=dataset.groups is not None)
+    if (dataset.has_stills or thumbnails is not None) and groups.any():
+        groups = _with_copies(groups, vectors, thumbnails, keep_groups=dataset.groups is not None)
     elif dataset.times is None and dataset.groups is None:
         copies = copies_of(vectors)
         groups = copies if tells_items_apart(copies) else groups
@@ -69,12 +72,33 @@ def tells_items_apart(copies: Ints) -> bool:
     return len(np.unique(copies)) >= min(max(len(copies) / 10, 10), len(copies))
 
 
-def _with_copies(groups: Ints, copies: Ints, keep_groups: bool) -> Ints:
-    links = _links_within(copies)
-    if keep_groups and joined_if_splittable(groups, links) is None:
+def _with_copies(
+    groups: Ints, vectors: Floats, thumbnails: Thumbnails | None, keep_groups: bool
+) -> Ints:
+    """Join all copies, or else the exact ones, so that there is still something to split."""
+    exact = _links_within(copies_of(vectors))
+    if thumbnails is None:
+        merged = joined_if_splittable(groups, np.vstack([exact, _near_links(vectors)]))
+    else:
+        links = _links_within(copies_of(vectors, thumbnails))
+        merged = (joined_if_splittable if keep_groups else joined)(groups, links)
+    if merged is not None and merged.any():
+        return merged
+    if keep_groups and joined_if_splittable(groups, exact) is None:
         log.warning("Most groups share an image, so its copies cannot stay on one side of a split.")
         return groups
-    return joined(groups, links)
+    if not (merged := joined(groups, exact)).any():
+        raise InputError(f"All {len(groups):,} items are one and the same picture. Give several.")
+    log.warning("Most pictures look like copies of one, so only exact copies stay together.")
+    return merged
+
+
+def _near_links(vectors: Floats) -> Ints:
+    """Link the pictures that look alike to the encoder, for want of thumbnails."""
+    from sklearn.neighbors import radius_neighbors_graph
+
+    near = radius_neighbors_graph(vectors - vectors.mean(axis=0), 1 - NEAR, metric="cosine")
+    return np.column_stack(near.nonzero())
 
 
 def _links_within(groups: Ints) -> Ints:

@@ -18,6 +18,7 @@ from crowdfeel.data.options import Options
 from crowdfeel.data.tables.clocks import read_seconds
 from crowdfeel.data.tables.table import Table
 from crowdfeel.media.picture import Picture
+from crowdfeel.media.thumbnails import from_column
 from crowdfeel.names import folded
 
 
@@ -61,6 +62,9 @@ def read_items(
         pictures = [replace(p, face=face) for p, face in zip(pictures, faces, strict=True)]
     if features is not None and len(firsts) < len(table):
         features = features.take(firsts)
+    thumbnails = None
+    if features is not None and "thumbnail" in table.frame:
+        thumbnails = from_column(table.frame["thumbnail"].iloc[firsts])
     privileged = None
     if layout.privileged:
         privileged = (
@@ -70,6 +74,7 @@ def read_items(
         items=names[firsts],
         pictures=pictures,
         features=features,
+        thumbnails=thumbnails,
         privileged=privileged,
         groups=None if groups is None else groups[firsts],
         possible_groups=None

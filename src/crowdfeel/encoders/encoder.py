@@ -24,7 +24,7 @@ from crowdfeel.media.images import check_image
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
-from crowdfeel.media.thumbnails import thumbnail_of
+from crowdfeel.media.thumbnails import THUMBNAIL, thumbnail_of
 from crowdfeel.media.video import check_moment, duration
 from crowdfeel.progress import track
 
@@ -166,7 +166,7 @@ class _ThumbnailMaker:
         with ThreadPoolExecutor(cpu_count()) as pool:
             while batch := list(islice(tasks, THUMBNAILS_AT_ONCE)):
                 stills = {
-                    f"thumbnail {t.key}": t for t in batch if t.answer and t.picture.time is None
+                    _thumbnail_key(t): t for t in batch if t.answer and t.picture.time is None
                 }
                 found = {key: self._stored.get(key) for key in stills}
                 jobs = {
@@ -179,7 +179,7 @@ class _ThumbnailMaker:
                     keep(replace(stills[key], key=key, answer=found[key]), self._stored)
                 for task in batch:
                     self._made.pop(task.key, None)
-                    yield _row(task, found.get(f"thumbnail {task.key}"))
+                    yield _row(task, found.get(_thumbnail_key(task)))
 
     def _thumbnail(self, task: Task) -> bytes | None:
         with suppress(UnreadableError):  # The file may have gone since its vector was made.
@@ -190,6 +190,10 @@ class _ThumbnailMaker:
     def _load(self, key: str, load: Callable[[], Image.Image]) -> Image.Image:
         self._made[key] = thumbnail_of(image := load())
         return image
+
+
+def _thumbnail_key(task: Task) -> str:
+    return f"thumbnail {THUMBNAIL.itemsize} {task.key}"
 
 
 def _in_input_order(tasks: Iterable[Task]) -> Iterator[Task]:

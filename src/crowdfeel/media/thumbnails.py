@@ -1,31 +1,37 @@
 """A picture at the small size that `copies` compares."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from crowdfeel.errors import InputError
 
-THUMBNAIL = np.dtype([("grey", "u1", (48, 48)), ("colour", "u1", (3, 16, 16)), ("side", "<u2")])
-"""A picture, with the side of a square of its size. All is 0 where the picture is not at hand."""
+THUMBNAIL = np.dtype([("grey", "u1", (72, 72)), ("colour", "u1", (3, 12, 12)), ("side", "<u2")])
+"""A picture, with its shorter side. All is 0 where the picture is not at hand."""
 
-LARGE = 448
-"""A side that large pictures may be decoded at. Any longer one counts as this."""
+LARGE = 700
+"""Any longer side counts as this. The thumbnail's own rounding then outweighs the picture's."""
+
+BLUR = 0.55
+"""In its own pixels. Without it, fine print would alias, and differently in a cropped copy."""
 
 Thumbnails: TypeAlias = NDArray[np.void]
 
 
 def thumbnail_of(image: Image.Image) -> bytes:
     """Return the bytes of a `THUMBNAIL`."""
-    small = image.resize(THUMBNAIL["grey"].shape, Image.Resampling.BICUBIC).convert("YCbCr")
-    colour = np.moveaxis(np.asarray(small.reduce(3)), -1, 0)
-    side = min(round((image.width * image.height) ** 0.5), LARGE)
-    return np.array((np.asarray(small)[..., 0], colour, side), THUMBNAIL).tobytes()
+    size = [3 * side for side in THUMBNAIL["grey"].shape]
+    small = image.resize(size, Image.Resampling.BILINEAR).convert("YCbCr")
+    # With the blur of the resizing, this comes to `BLUR`.
+    grey = np.asarray(small.getchannel(0).filter(ImageFilter.GaussianBlur(1.55)))[1::3, 1::3]
+    colour = np.moveaxis(np.asarray(small.reduce(18)), -1, 0)
+    side = min(*image.size, LARGE)
+    return np.array((grey, colour, side), THUMBNAIL).tobytes()
 
 
 def stacked(thumbnails: Sequence[bytes | None]) -> Thumbnails | None:
@@ -39,6 +45,13 @@ def stacked(thumbnails: Sequence[bytes | None]) -> Thumbnails | None:
 def as_text(thumbnail: bytes | None) -> str | None:
     """Return a cell that every format of table can hold."""
     return b64encode(thumbnail).decode() if thumbnail else None
+
+
+def from_column(cells: Iterable[object]) -> Thumbnails | None:
+    """Return None unless `embed` wrote the cells. A user's own column may hold anything."""
+    with suppress(InputError):
+        return stacked([from_text(cell) for cell in cells])
+    return None
 
 
 def from_text(cell: object) -> bytes | None:

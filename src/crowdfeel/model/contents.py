@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.learning.record import Training
+from crowdfeel.media.copies import SIGNATURE_WIDTH
+from crowdfeel.model.sketches import Sketches
 from crowdfeel.model.uncertainty import Familiarity, Intervals
 from crowdfeel.predictors import Float32, Predictor, Raters
 from crowdfeel.predictors.base import NamedArrays, array, frozen
@@ -31,12 +33,14 @@ class SeenItems(NamedArrays):
         groups: Hashes of the names of their groups.
         rounding: What a row of features goes through before it is hashed.
         signatures: What tells a resized, re-saved or cropped copy of a picture.
+        sketches: What tells some of those copies without a thumbnail.
     """
 
     fingerprints: Ints = array("items", "integer")
     groups: Ints = array("groups", "integer")
     rounding: Float32
     signatures: Floats | None = array("pictures signature", default=None)
+    sketches: Sketches | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -79,6 +83,8 @@ class Contents:
         """Raise `ValueError` unless all parts lead from vectors of this width to the outputs."""
         self.familiarity.check(width)
         self.seen.rounding.width_after(width)
+        if (signed := self.seen.signatures) is not None and signed.shape[1] != SIGNATURE_WIDTH:
+            raise ValueError("its signatures of pictures are of another kind")
         widths = {self.predictor.width_after(width), len(self.prior.mean)}
         if self.raters:
             widths.add(self.raters.width_after(width))

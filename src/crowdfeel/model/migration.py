@@ -13,6 +13,7 @@ from crowdfeel.data.layout import Layout
 from crowdfeel.learning.record import Figures, LearningCurve, Training
 from crowdfeel.model.contents import Contents, Prior, SeenItems
 from crowdfeel.model.packing import Arrays, UnknownKindError
+from crowdfeel.model.sketches import Sketches
 from crowdfeel.model.uncertainty import Familiarity, Intervals
 
 State = SimpleNamespace
@@ -30,6 +31,8 @@ def contents_of_format_1(manifest: dict[str, Any], arrays: Arrays) -> Contents:
             *("fingerprints", "groups"),
         )
     )
+    if sketches := _unpacked(manifest["sketches"], arrays):
+        sketches = Sketches(sketches.middle_, sketches.bits_, float(sketches.reach_))
     labels, features = (manifest[key] and tuple(manifest[key]) for key in ("labels", "features"))
     predictor, raters = _auto(state) if state.cls.startswith("Auto") else (_predictor(state), None)
     each = np.ones(len(labels) if labels else 1)
@@ -43,8 +46,7 @@ def contents_of_format_1(manifest: dict[str, Any], arrays: Arrays) -> Contents:
         prior=Prior(prior.mean_ * each, np.outer(prior.range_, each)),
         familiarity=_familiarity(familiarity),
         intervals=intervals and _intervals(intervals, prior.range_, each),
-        # Signatures take the pictures themselves, so such a model knows those by their bytes alone.
-        seen=SeenItems(fingerprints, groups, p.Float32()),
+        seen=SeenItems(fingerprints, groups, p.Float32(), None, sketches),
     )
 
 

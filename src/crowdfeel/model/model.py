@@ -176,12 +176,24 @@ class Model(Contents):
         return gather(dataset, self.encoder, skip_unreadable)
 
     def has_seen(
-        self, fingerprints: Ints, vectors: Floats, thumbnails: Thumbnails | None = None
+        self,
+        fingerprints: Ints,
+        vectors: Floats,
+        thumbnails: Thumbnails | None = None,
+        stills: bool = False,
     ) -> Flags:
-        """Tell which items it was trained on, be it as another copy of the picture."""
+        """Tell which items it was trained on, be it as another copy of the picture.
+
+        Args:
+            stills: Whether items without ``thumbnails`` are still pictures. A new moment of a
+                video is near to the old ones, and yet no copy.
+        """
         is_same = np.isin(self._fingerprints(fingerprints, vectors), self.seen.fingerprints)
         if thumbnails is not None and self.seen.signatures is not None:
             is_same[~is_same] = are_copies(thumbnails[~is_same], self.seen.signatures)
+        elif self.seen.sketches:
+            rows = np.full(len(vectors), stills) if thumbnails is None else thumbnails["side"] > 0
+            is_same[rows] |= self.seen.sketches.are_copies(vectors[rows])
         return is_same
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> Model:
@@ -204,9 +216,8 @@ class Model(Contents):
             self.seen.fingerprints, self._fingerprints(examples.fingerprints, vectors)
         )
         signatures = self.seen.signatures
-        if examples.thumbnails is not None:
-            added = signatures_of(examples.thumbnails)
-            signatures = added if signatures is None else np.vstack([signatures, added])
+        if signatures is not None and examples.thumbnails is not None:
+            signatures = np.vstack([signatures, signatures_of(examples.thumbnails)])
         seen = replace(self.seen, fingerprints=fingerprints, signatures=signatures)
         return replace(self, raters=raters, seen=seen, estimator=None)
 

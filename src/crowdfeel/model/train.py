@@ -26,6 +26,7 @@ from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.calibration import KINDS, fit_familiarity, fit_intervals
 from crowdfeel.model.contents import Prior, SeenItems
 from crowdfeel.model.model import Model
+from crowdfeel.model.sketches import fit_sketches
 from crowdfeel.progress import log
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.vectors.examples import Examples, group_fingerprints, has_clock, row_fingerprints
@@ -114,6 +115,7 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
             group_fingerprints(dataset),
             estimator.rounding_,
             None if examples.thumbnails is None else signatures_of(examples.thumbnails),
+            fit_sketches(vectors) if dataset.has_stills else None,
         ),
     )
 

@@ -33,7 +33,7 @@ class Examples:
         vectors: Shape (items, width).
         fingerprints: A 64-bit hash of each item's content.
         known_groups: `groups`, where they were found before these rows were taken.
-        thumbnails: What tells the copies of a picture. None for features.
+        thumbnails: What tells the copies of a picture.
     """
 
     dataset: Judged
@@ -52,6 +52,16 @@ class Examples:
         if self.known_groups is None:
             return independent_groups(self.dataset, self.vectors, self.thumbnails)
         return group_codes(self.known_groups, len(self))
+
+    @property
+    def caveat(self) -> str | None:
+        """What a reader of any figures must know."""
+        if self.dataset.embeddings and self.dataset.has_stills and self.thumbnails is None:
+            return (
+                "The file in --media has no thumbnails, so some resized and cropped copies of a "
+                "picture are missed, which may flatter the figures. Run `crowdfeel embed` again."
+            )
+        return None
 
     def take(self, rows: Ints) -> "Examples":
         return Examples(
@@ -94,7 +104,8 @@ def gather(
         dataset = dataset.take(np.argsort(dataset.times, kind="stable"))
     if dataset.features is not None:
         vectors = feature_rows(dataset.features)
-        return Examples(dataset, None, vectors, fingerprints_of(map(np.ndarray.tobytes, vectors)))
+        fingerprints = fingerprints_of(map(np.ndarray.tobytes, vectors))
+        return Examples(dataset, None, vectors, fingerprints, None, dataset.thumbnails)
     assert encoder is not None and dataset.pictures is not None
     pictures, stored = dataset.pictures, dataset.embeddings
     if not (skip_unreadable or stored) and (problems := encoder.problems(pictures)):
@@ -125,9 +136,11 @@ def gather(
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
     dataset, vectors = with_found_groups(dataset.take(kept), vectors[kept]), vectors[kept]
-    return Examples(
-        dataset, encoder, vectors, fingerprints_of(digests.values()), None, stacked(small)
-    )
+    fingerprints = fingerprints_of(digests.values())
+    examples = Examples(dataset, encoder, vectors, fingerprints, None, stacked(small))
+    if examples.caveat:
+        log.warning(examples.caveat)
+    return examples
 
 
 def feature_rows(features: pd.DataFrame) -> Floats:
@@ -151,11 +164,6 @@ def _stored_rows(
         raise InputError(
             f"The vectors in --media are from {maker}, and this model needs {encoder} as it was "
             "in training. Give --media the pictures instead."
-        )
-    if pictures[0].time is None and stored.rows["thumbnail"].isna().all():
-        log.warning(
-            "The file in --media has no thumbnails, so only exact copies of a picture are known as "
-            "such. Run `crowdfeel embed` again to know resized and cropped ones too."
         )
     for picture, row in zip(pictures, stored.rows.itertuples(), strict=True):
         found = Status(row.status), row.vector, row.digest, row.problem, from_text(row.thumbnail)
