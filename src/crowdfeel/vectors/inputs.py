@@ -38,7 +38,7 @@ def listed_inputs(inputs: Inputs, features: Sequence[str] = ()) -> list[Any]:
     for source in (given := _listed(inputs)):
         if _suffix(source) in MEDIA_SUFFIXES or isinstance(source, Picture) or is_in_memory(source):
             columns = f"the columns {first_few(features)}" if features else "the features' columns"
-            raise InputError(f"This model takes a table with {columns}: a path or a DataFrame.")
+            raise InputError(f"This model takes a table with {columns}. Give paths or DataFrames.")
     return given
 
 
