@@ -2,7 +2,9 @@
 
 import io
 import json
+from dataclasses import fields, is_dataclass
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,11 @@ import pytest
 from PIL import Image
 
 import crowdfeel
+from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.kernels.tastes import with_rater
 from crowdfeel.media.picture import Picture
+from crowdfeel.model.contents import Contents
+from crowdfeel.predictors import KINDS
 from tests.samples import feature_scores
 
 FROZEN = sorted(Path(__file__).parent.glob("format_*/*"))
@@ -101,3 +106,20 @@ def test_a_model_of_format_1_keeps_its_record_of_training():
     assert training.held_out.metrics["kendall"] == pytest.approx(0.8333, abs=1e-4)
     assert training.blend["lines"] == pytest.approx(0.8164, abs=1e-4)
     assert training.settings == {"landmarks": None, "random_state": 0}
+
+
+def entries_of(cls, path):
+    """Yield the place of each entry that a saved record of this type can have."""
+    if cls in KINDS.values() and path != cls.kind:
+        return
+    for inner in get_args(cls):
+        yield from entries_of(inner, path)
+    for field in fields(cls) if is_dataclass(cls) else ():
+        yield f"{path}/{field.name}"
+        yield from entries_of(get_type_hints(cls)[field.name], f"{path}/{field.name}")
+
+
+def test_no_entry_of_the_format_is_renamed_or_dropped():
+    roots = {"model": Contents, "encoders": EncoderSpec} | KINDS
+    entries = {entry for path, cls in roots.items() for entry in entries_of(cls, path)}
+    assert set(json.loads(Path(__file__).with_name("format_entries.json").read_text())) <= entries

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,7 +96,7 @@ def test_a_model_of_vectors_reads_their_column():
         (lambda model: crowdfeel.explain("my-model", "a.jpg"), "crowdfeel.load"),
         (lambda model: crowdfeel.compare(feature_votes(), convention="Geng"), "paper or geng"),
         (lambda model: crowdfeel.compare(feature_votes(), ["mean"], folds=[0, 1]), "item and fold"),
-        (lambda model: model.predict(np.zeros((2, 1))), "DataFrames"),
+        (lambda model: model.predict(np.zeros((2, 1))), "DataFrame"),
         (lambda model: model.predict("clip.mp4"), "takes a table"),
     ],
 )
@@ -129,3 +131,13 @@ def test_a_record_without_values_keeps_its_place(tmp_path):
     scored = crowdfeel.read_rankings(table.assign(y=[1, 2, 3]), score="y", features="x*")
     for source in (table, tmp_path / "rows.parquet", scored):
         assert model.predict(source)["status"].tolist() == ["ok", "unreadable", "ok"]
+
+
+def test_a_lag_that_training_did_not_have_is_noted(tmp_path, caplog):
+    logs, traces = write_sessions(tmp_path, "ab")
+    read = partial(crowdfeel.read_rankings, logs, traces=traces, features="shot", window=3)
+    model = crowdfeel.train(read(), "ridge", calibrate=False)
+    crowdfeel.evaluate(model, read(lag=2), include_trained=True)
+    assert "trained with lag=0.0" in caplog.text
+    with pytest.raises(InputError, match="rows of 1 numbers"):
+        model.predict_vectors(np.zeros((2, 3)))

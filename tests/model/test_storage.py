@@ -162,7 +162,10 @@ def test_a_manifest_without_its_checksum_is_refused(folder):
         (lambda manifest: manifest["model"].pop("prior"), "damaged.*prior"),
         (lambda manifest: manifest.update(weights="../elsewhere"), "no file of a model"),
         (lambda manifest: step(manifest, 1).update(kind="Popen"), "of the kind 'Popen'"),
-        (lambda manifest: step(manifest, 3).update(coef=1), r"parts/3 has unknown entries.*coef"),
+        (lambda manifest: step(manifest, 3).update(coef=1), r"coef.*parts/3.*Upgrade"),
+        (lambda manifest: manifest["model"]["labels"].__setitem__(0, "Awe"), "an output twice"),
+        (lambda manifest: manifest["model"]["predictor"]["parts"].pop(), "gives no shares"),
+        (lambda manifest: manifest["model"]["training"]["layout"].update(options=3), "wrong type"),
         (lambda manifest: step(manifest, 3).pop("weights"), "damaged.*parts/3.*weights"),
         (
             lambda manifest: step(manifest, 3).update(bias=step(manifest, 1)["low"]),

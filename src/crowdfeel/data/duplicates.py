@@ -8,7 +8,7 @@ from crowdfeel.data.splits import group_codes, joined_if_splittable, with_pairs_
 from crowdfeel.errors import InputError
 from crowdfeel.media.copies import copy_groups
 from crowdfeel.media.thumbnails import Thumbnails
-from crowdfeel.progress import log
+from crowdfeel.progress import note
 
 CHANCE_TWINS = 0.1
 
@@ -85,11 +85,11 @@ def _with_copies(
     if merged is not None and merged.any():
         return merged
     if keep_groups and joined_if_splittable(groups, exact) is None:
-        log.warning("Most groups share an image, so its copies cannot stay on one side of a split.")
+        note("Most groups share an image, so its copies cannot stay on one side of a split.")
         return groups
     if not (merged := joined(groups, exact)).any():
         raise InputError(f"All {len(groups):,} items are one and the same picture. Give several.")
-    log.warning("Most pictures look like copies of one, so only exact copies stay together.")
+    note("Most pictures look like copies of one, so only exact copies stay together.")
     return merged
 
 

@@ -18,7 +18,7 @@ from crowdfeel.finetune.processes import is_only_process
 from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.kernels.auto import Auto
 from crowdfeel.methods.prior import prior_parameters
-from crowdfeel.progress import log
+from crowdfeel.progress import collected_notes
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.vectors.examples import Examples
@@ -95,11 +95,8 @@ def groups_among(examples: Examples, rows: Ints) -> Ints:
     part = examples.take(rows)
     if examples.known_groups is not None:
         return part.groups
-    log.addFilter(said_of_all_rows := lambda record: False)
-    try:
+    with collected_notes():  # They have been made of all the rows already.
         return replace(part, known_groups=None).groups
-    finally:
-        log.removeFilter(said_of_all_rows)
 
 
 def _are_shares(values: Floats) -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.learning.record import Training
 from crowdfeel.media.copies import SIGNATURE_WIDTH
@@ -94,3 +96,9 @@ class Contents:
                 widths.add(self.intervals.spread.width_after(width))
         if widths != {len(self.outputs)}:
             raise ValueError(f"it names {len(self.outputs)} outputs, but has {sorted(widths)}")
+        if len(set(self.outputs)) < len(self.outputs):
+            raise ValueError("it names an output twice")
+        answer = self.predictor(np.zeros((1, width), np.float32))
+        are_shares = answer.min() >= 0 and np.isclose(answer.sum(), 1, atol=1e-3)
+        if not np.isfinite(answer).all() or (self.labels and not are_shares):
+            raise ValueError(f"it gives no {'shares' if self.labels else 'numbers'}")

@@ -30,6 +30,9 @@ def onnx_model(model: Contents, encoder: Encoder | None) -> onnx.ModelProto:
             )
     else:
         notes["features"] = json.dumps(model.features)
+        if window := model.training.layout.options.get("window"):
+            notes["window"] = json.dumps(window)
+            log.warning(f"Each row for the file must hold the mean features of {window:g} seconds.")
         needs_digits = model.seen.rounding.shift is not None
         rows = ("items", len(model.features or ()))
         dtype = ndonnx.float64 if needs_digits else ndonnx.float32

@@ -111,6 +111,7 @@ class Model(Contents):
         raters: Sequence[str] | None = None,
     ) -> Iterator[Columns]:
         """Yield the parts of `stream` as plain columns, for which pictures need no pandas."""
+        raters = raters if raters is None or isinstance(raters, str) else list(raters)
         if uncertainty and raters:
             raise InputError("Intervals are for the whole crowd. Drop --uncertainty or --rater.")
         if uncertainty and self.intervals is None:
@@ -145,6 +146,11 @@ class Model(Contents):
         self, vectors: Floats, raters: Sequence[str] | None = None
     ) -> tuple[Floats, Floats]:
         """Return the predictions, and a doubt of each that is 0 for a familiar item."""
+        width = self.encoder.spec.width if self.encoder else len(self.features or ())
+        if np.shape(vectors)[1:] != (width,):
+            raise InputError(
+                f"Expected rows of {width} numbers, but got shape {np.shape(vectors)}."
+            )
         values: Floats = np.empty((0, len(self.outputs)))
         if len(vectors):
             values = (self._known_raters().only(raters) if raters else self.predictor)(vectors)

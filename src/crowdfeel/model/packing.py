@@ -1,7 +1,7 @@
 """Records and predictors to JSON and named arrays, and back, by their declared types alone."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -82,20 +82,19 @@ def unpack(cls: Any, data: Any, arrays: Arrays, path: str = "") -> Any:
         return data
     if cls is float and (type(data) is int or data in ("nan", "inf", "-inf")):
         return data if type(data) is int else float(data)
-    if isinstance(data, list) and origin in (list, tuple):
-        return origin(inner(arguments[0], place) for place in range(len(data)))
+    if isinstance(data, list) and origin in (list, tuple, Sequence):
+        parts = (inner(arguments[0], place) for place in range(len(data)))
+        return tuple(parts) if origin is tuple else list(parts)
     if isinstance(data, dict):
-        if origin is dict:
+        if origin in (dict, Mapping):
             return {key: inner(arguments[1], key) for key in data}
         if cls is np.ndarray:
             return arrays[data["array"]]
-        if cls is Layout:
-            return Layout(**data)
         if is_dataclass(cls):
             record = _class_of(cls, data, path)
             types = _field_types(record)
             if unknown := data.keys() - types.keys() - {"kind"}:
-                raise ValueError(f"{path or 'it'} has unknown entries: {sorted(unknown)}")
+                raise UnknownKindError(f"the entries {sorted(unknown)} in {path or 'its contents'}")
             given = {name: inner(own, name) for name, own in types.items() if name in data}
             try:
                 return record(**given)

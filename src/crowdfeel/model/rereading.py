@@ -57,13 +57,14 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
 
 def note_differences(training: Training, dataset: Judged) -> None:
     """Say where judgements were read otherwise than the model's own, as the figures then differ."""
-    trained, quality = training.layout.options, training.quality
+    trained, given = (Options.of(**own.options) for own in (training.layout, dataset.layout))
     for name in _FOR_TRACES if dataset.layout.kind == "traces" else ():
-        if name in trained and (own := dataset.layout.options.get(name)) != trained[name]:
+        if (usual := getattr(trained, name)) != (own := getattr(given, name)):
             log.warning(
-                f"The model was trained with {name}={trained[name]}, and these traces were read "
+                f"The model was trained with {name}={usual}, and these traces were read "
                 f"with {name}={own}. model.read(...) reads them as in training."
             )
+    quality = training.quality
     rated = dataset.quality if isinstance(dataset, Rankings) else None
     if quality and rated and folded(quality) != folded(rated):
         log.warning(f"The model learned {quality!r}, and these scores are of {rated!r}.")

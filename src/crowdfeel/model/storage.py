@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from crowdfeel.encoders.cache import stamp
 from crowdfeel.encoders.encoder import Encoder
@@ -156,9 +157,9 @@ def _reporting_damage(folder: Path) -> Iterator[None]:
     except UnknownKindError as error:
         raise InputError(
             f"{folder} needs {error}, which this crowdfeel does not have. "
-            "Use the version that trained it."
+            "Upgrade crowdfeel, or use the version that trained it."
         ) from None
-    except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (OSError, AttributeError, LookupError, TypeError, ValueError, SafetensorError) as error:
         raise InputError(f"The model {folder} is damaged ({error}). Restore a copy.") from error
 
 
@@ -227,7 +228,7 @@ def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
 def _manifest(folder: Path) -> dict[str, Any] | None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return None
     return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
 
