@@ -108,8 +108,8 @@ def prices(k, rng, photo):
     return image
 
 
-DESIGNED_ON = {make.__name__: make for make in (words, posts, memes, smileys, adverts)}
-UNTOUCHED = {make.__name__: make for make in (posters, chats, slides, charts, prices)}
+DESIGNED_ON = {make.__name__: make for make in (words, posts, memes, smileys, adverts, charts)}
+UNTOUCHED = {make.__name__: make for make in (posters, chats, slides, prices)}
 ALL = DESIGNED_ON | UNTOUCHED
 
 

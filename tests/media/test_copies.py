@@ -64,7 +64,7 @@ def test_frames_in_which_something_small_has_moved_are_no_copies():
     assert len(set(copy_groups(small(frames)))) == 10
 
 
-@pytest.mark.parametrize("template", ["words", "posts", "memes", "smileys"])
+@pytest.mark.parametrize("template", ["words", "posts", "memes", "smileys", "charts"])
 def test_pictures_from_one_template_are_told_apart_and_keep_their_copies(template):
     images = made_from(template, SCENES[0], 10)
     originals, copies = small(images), small(map(copy_of, images))

@@ -168,9 +168,9 @@ def _worst_tile(thumbnails: Thumbnails, windows: Floats, known: Signatures) -> F
     wanted, side = known[:, SIDE + 1 :], _smaller_side(thumbnails, known)
     gaps = _length((_details(thumbnails, windows) - wanted).reshape(-1, TILES**2, SUMS))
     slopes = _by_tile(np.hypot(*np.gradient(_fine_patches(thumbnails, windows), axis=(1, 2))))
-    vividness = np.abs(thumbnails["colour"][:, 1:] - 128.0).max(axis=(1, 2, 3))
-    # Resizing and JPEG change most at edges, amid vivid colours, and where a patch has few pixels.
-    noise = (750 + 6 * slopes.max(axis=2).T + 9 * vividness[:, None]) / side[:, None]
+    vividness = np.sqrt(thumbnails["chroma"].astype(float))
+    # Resizing and JPEG change most at edges, amid colours, and where a patch has few pixels.
+    noise = (750 + 6 * slopes.max(axis=2).T + 100 * vividness[:, None]) / side[:, None]
     misfits = gaps / noise * _are_inside(windows)
     # A rough copy, such as one shrunk by dropping pixels, differs all over. An edit is local.
     roughness = np.minimum(6 * np.quantile(misfits, 0.75, axis=1), 1500 / side)

@@ -11,8 +11,10 @@ from PIL import Image, ImageFilter
 
 from crowdfeel.errors import InputError
 
-THUMBNAIL = np.dtype([("grey", "u1", (72, 72)), ("colour", "u1", (3, 12, 12)), ("side", "<u2")])
-"""A picture, with its shorter side. All is 0 where the picture is not at hand."""
+THUMBNAIL = np.dtype(
+    [("grey", "u1", (72, 72)), ("colour", "u1", (3, 12, 12)), ("side", "<u2"), ("chroma", "u1")]
+)
+"""A picture, its shorter side and its strongest colour. All is 0 where it is not at hand."""
 
 LARGE = 700
 """Any longer side counts as this. The thumbnail's own rounding then outweighs the picture's."""
@@ -31,7 +33,8 @@ def thumbnail_of(image: Image.Image) -> bytes:
     grey = np.asarray(small.getchannel(0).filter(ImageFilter.GaussianBlur(1.55)))[1::3, 1::3]
     colour = np.moveaxis(np.asarray(small.reduce(18)), -1, 0)
     side = min(*image.size, LARGE)
-    return np.array((grey, colour, side), THUMBNAIL).tobytes()
+    chroma = np.abs(np.asarray(small)[..., 1:].astype(np.int16) - 128).max()
+    return np.array((grey, colour, side, chroma), THUMBNAIL).tobytes()
 
 
 def stacked(thumbnails: Sequence[bytes | None]) -> Thumbnails | None:
