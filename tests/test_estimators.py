@@ -25,10 +25,8 @@ CLASSES = [
     if name[0].isupper()
 ]
 
-CANNOT_APPLY = {
-    "check_array_api_input": "Estimators fit on NumPy arrays. Only predictors use the array API.",
-}
-"""The checks of scikit-learn that need not pass, each with its reason."""
+CANNOT_APPLY = {}
+"""The checks of scikit-learn that need not pass, each with its reason. Today there are none."""
 
 QUICK_SETTINGS = {"epochs": 1, "hidden": 8, "slots": 4, "max_iterations": 3, "rounds": 20, "C": 1.0}
 
@@ -63,8 +61,8 @@ def rows():
     return np.random.default_rng(1).normal(size=(23, 6))
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_it_passes_the_checks_of_scikit_learn(fitted):
+def test_it_passes_the_checks_of_scikit_learn(fitted, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or else one check is skipped.
     estimator = clone(fitted)
     estimator.take_settings(QUICK_SETTINGS)
     results = check_estimator(estimator, on_fail=None)
@@ -126,8 +124,8 @@ def test_it_learns(case):
 def test_predictions_depend_on_neither_batch_nor_order(fitted, rows):
     together = fitted.predict(rows)
     alone = np.concatenate([fitted.predict(row[None]) for row in rows])
-    np.testing.assert_allclose(alone, together, rtol=1e-5, atol=1e-5)
-    np.testing.assert_allclose(fitted.predict(rows[::-1])[::-1], together, rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(alone, together, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(fitted.predict(rows[::-1])[::-1], together, rtol=1e-9, atol=1e-9)
 
 
 def test_its_predictor_survives_saving(fitted, rows):

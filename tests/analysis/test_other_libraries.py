@@ -65,9 +65,8 @@ def arrays(size=90):
     return votes.features.to_numpy(np.float32, copy=True), votes.counts.copy()
 
 
-@pytest.mark.filterwarnings("error::sklearn.exceptions.FitFailedWarning")
 @pytest.mark.parametrize("make", [feature_votes, feature_scores, feature_pairs])
-def test_every_kind_of_estimator_learns_every_kind_of_judgement_despite_gaps(make):
+def test_every_kind_of_estimator_learns_every_kind_of_judgement_despite_gaps(make, recwarn):
     dataset = make()
     dataset.features.iloc[3, 0], dataset.features.iloc[8, 3] = np.nan, np.inf
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
@@ -84,6 +83,7 @@ def test_every_kind_of_estimator_learns_every_kind_of_judgement_despite_gaps(mak
     }
     standings = crowdfeel.compare(dataset, methods, **QUICK).standings[0]
     assert not standings.skipped
+    assert not [warning for warning in recwarn if "NaN" in str(warning.message)]
     values = standings.values[standings.metric]
     if standings.metric == "kl":
         assert values[list(methods)].max() < 0.8 * values["mean"]

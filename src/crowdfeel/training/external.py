@@ -150,11 +150,14 @@ class External(Estimator):
             fitted = fit(as_given)
         else:
             try:
-                with warnings.catch_warnings():  # A search only warns if some of its fits fail.
+                with warnings.catch_warnings(record=True) as caught:
+                    # A search only warns if some of its fits fail.
                     warnings.simplefilter("error", FitFailedWarning)
                     fitted = fit(as_given)
             except InputError:
                 return fit(filled)
+            for warning in caught:  # Those of a try that failed would only mislead.
+                warnings.warn(warning.message, stacklevel=1)
         try:
             fitted.answer(np.full_like(X[:1], np.nan))
         except InputError:

@@ -118,4 +118,5 @@ class NeuralEstimator(Trainable[Targets]):
 
     def _fitted_network(self) -> Predictor:
         """Return the predictor of the network's scores, from the rows that `_fit_head` got."""
-        return chain(self._inputs(), self._network(self.weights_, None), Float64())
+        # In single precision, a row's answer would depend on its place in the batch.
+        return chain(self._inputs(), Float64(), self._network(self.weights_, None))
