@@ -4,6 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from PIL import Image
+
 import crowdfeel
 from tests.samples import feature_table, feature_votes
 
@@ -58,6 +61,22 @@ assert not {"sklearn", "scipy", "torch", "ndonnx"} & sys.modules.keys()
 """
     older = (Path(__file__).parent / "model" / "format_1").iterdir()
     subprocess.run([sys.executable, "-c", script, *older], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_predicting_a_photo_imports_no_library_of_tables(is_terminal, tmp_path):
+    model = Path(__file__).parent / "model" / "format_1" / "pictures-tuned"
+    crowdfeel.load(model).encoder.start()  # Preparing it takes torch, once.
+    Image.new("RGB", (40, 30 + is_terminal), "teal").save(tmp_path / "photo.jpg")
+    script = f"""
+import sys
+from crowdfeel.cli import app
+sys.stdout.isatty = lambda: {is_terminal}
+app(["predict", "photo.jpg", "--model", sys.argv[1]], standalone_mode=False)
+assert not {{"pandas", "pyarrow", "scipy", "huggingface_hub"}} & sys.modules.keys()
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, model], cwd=tmp_path)
+    assert (b"%" if is_terminal else b"photo.jpg,ok,") in printed
 
 
 def test_predictors_need_only_numpy():

@@ -37,7 +37,8 @@ Paths = Annotated[
     Argument(metavar="PATH...", help="Images, videos, tables or folders.", callback=expanded_names),
 ]
 ModelFolder = Annotated[
-    Path | None, Option("--model", metavar="DIR", help="A trained model. By default the starter.")
+    Path | None,
+    Option("--model", metavar="DIR", help="A model's folder or hub name. By default the starter."),
 ]
 ResultFile = Annotated[
     Path | None, Option(metavar="FILE", help="Write a .csv, .parquet, .jsonl or .xlsx file.")

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crowdfeel.data.dataset import Votes
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.names import folded
 from crowdfeel.progress import log
+
+if TYPE_CHECKING:  # Colouring a photo's bars needs no pandas.
+    from crowdfeel.data.dataset import Votes
 
 _ALIASES = {
     "amusement": ("amused", "amusing"),
@@ -35,7 +38,7 @@ def canonical(label: str) -> str:
     return _CANONICAL.get(name, name)
 
 
-def bind(votes: Votes, labels: Sequence[str]) -> Votes:
+def bind(votes: "Votes", labels: Sequence[str]) -> "Votes":
     """Return the votes with a model's ``labels`` as their columns, in that order.
 
     A label that the votes do not mention gets none, since a long table shows only the labels that

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from crowdfeel.arrays import Flags
-from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import first_few
+
+if TYPE_CHECKING:  # Every model holds a layout, and one of pictures needs no pandas.
+    from crowdfeel.data.tables.table import Table
 
 Kind: TypeAlias = Literal["choices", "counts", "shares", "ratings", "pairs", "traces"]
 
@@ -161,7 +163,7 @@ class Layout:
         }
         return {name: fact for name, fact in facts.items() if fact}
 
-    def admits(self, table: Table) -> Flags:
+    def admits(self, table: "Table") -> Flags:
         """Tell which rows of a table fit ``keep`` and ``drop``."""
         fits = [table.is_among(column, values) for column, values in self.keep.items()]
         fits += [~table.is_among(column, values) for column, values in self.drop.items()]
