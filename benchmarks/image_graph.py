@@ -19,7 +19,6 @@ import crowdfeel
 from benchmarks.browser import chromium
 from benchmarks.datasets import arguments, print_table
 from benchmarks.encoder_speed import write_photos
-from crowdfeel.encoders.plan import OVERSAMPLING
 
 LIMIT = 0.02
 
@@ -128,7 +127,7 @@ def main():
     parser.add_argument("--web", type=Path, help="the folder of npm's onnxruntime-web")
     options = parser.parse_args()
     model = crowdfeel.load(precision=options.precision)
-    side = OVERSAMPLING * model.encoder.spec.preprocessing.shorter_side
+    side = model.encoder.spec.preprocessing.decoded_side
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cases = list(cases_of(pictures(options.data, folder, options.count), (side, side)))

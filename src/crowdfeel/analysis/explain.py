@@ -113,7 +113,7 @@ def _explained(
     preprocessing = backbone.spec.preprocessing
     try:
         # Decoded as for a prediction, so that the two see the same pixels.
-        image = read_picture(picture, encoder.faces, preprocessing.shorter_side)
+        image = read_picture(picture, encoder.faces, preprocessing.decoded_side)
     except NoFaceError:
         return replace(blank, status=Status.NO_FACE)
     except UnreadableError as error:

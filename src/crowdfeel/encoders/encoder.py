@@ -14,7 +14,7 @@ from PIL import Image
 
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.cache import Cache, packed, unpacked
-from crowdfeel.encoders.plan import NO_FACE, OVERSAMPLING, Planner, Task, keep
+from crowdfeel.encoders.plan import NO_FACE, Planner, Task, keep
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.streams import Streams
 from crowdfeel.errors import InputError
@@ -139,7 +139,7 @@ class Encoder:
     ) -> Iterator[Embedded]:
         with closing(Cache(self.cached)) as stored:
             tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
-            maker = _ThumbnailMaker(stored, OVERSAMPLING * self.spec.preprocessing.shorter_side)
+            maker = _ThumbnailMaker(stored, self.spec.preprocessing.decoded_side)
             tasks = map(maker.watched, tasks) if thumbnails and not self.faces else tasks
             with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
                 finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))

@@ -5,7 +5,6 @@ import onnx
 from google.protobuf.message import Message
 from onnx import helper
 
-from crowdfeel.encoders.plan import OVERSAMPLING
 from crowdfeel.encoders.resizing import network_pixels
 from crowdfeel.encoders.runtime import prepared_graph
 from crowdfeel.encoders.spec import EncoderSpec
@@ -34,7 +33,7 @@ def image_graph(spec: EncoderSpec) -> onnx.ModelProto:
         )
     model, steps = onnx.load(file), spec.preprocessing
     onnx.compose.add_prefix(model, "network/", inplace=True)  # torch names a value "embedding".
-    at_least = OVERSAMPLING * steps.shorter_side
+    at_least = steps.decoded_side
     front = Graph("image", np.uint8, ("height", "width", 3), real=np.float64)
     pixels = front("Unsqueeze", network_pixels(front, "image", steps, at_least), [0])
 

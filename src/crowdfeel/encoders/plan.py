@@ -18,9 +18,6 @@ from crowdfeel.media.picture import Picture
 from crowdfeel.media.reading import DECODING, Clip, decoding_of, read_picture
 from crowdfeel.media.sources import UnreadableError
 
-OVERSAMPLING = 2
-"""A picture is decoded at a reduced size only down to this many times the encoder's input."""
-
 NO_FACE = b""
 """Stands in the cache in place of a vector."""
 
@@ -65,7 +62,7 @@ class Planner:
 
     def __init__(self, spec: EncoderSpec, faces: bool, cache: Cache) -> None:
         self._encoder_key = spec.key
-        self._at_least = OVERSAMPLING * spec.preprocessing.shorter_side
+        self._at_least = spec.preprocessing.decoded_side
         self._faces = faces
         self._cache = cache
 

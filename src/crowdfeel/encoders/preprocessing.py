@@ -50,6 +50,11 @@ class Preprocessing:
         """The shorter side of the smallest picture that need not be enlarged."""
         return self.resize if isinstance(self.resize, int) else max(self.resize)
 
+    @property
+    def decoded_side(self) -> int:
+        """The least shorter side to which a large picture is reduced while it is decoded."""
+        return 2 * self.shorter_side
+
     def at_size(self, size: int, shorter_side: int | None = None) -> Self:
         """Return the steps for a square of ``size``, by default showing the same part as now."""
         zoom = size / min(self.size)
