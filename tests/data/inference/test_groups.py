@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 
 import crowdfeel
 from crowdfeel import read_rankings, read_votes
-from tests.samples import write_pictures
+from tests.samples import feature_scores, write_pictures
 
 
 def clips(seed=0, count=40, length=8, spread=0.2):
@@ -124,3 +124,17 @@ def test_real_clips(real_data, name):
     table = pd.read_csv(real_data / "afew_va" / "action_units.csv.gz").query("clip <= 40")
     read = read_rankings(table.rename(columns={"clip": name}), score="arousal", features="AU*")
     assert read.layout.group == name
+
+
+def test_a_count_that_the_features_explain_is_seldom_taken_for_a_group():
+    taken = [feature_scores(120, seed).groups is not None for seed in range(20)]
+    assert sum(taken) <= 1
+
+
+def test_numbered_players_are_groups_even_where_they_drift_with_their_numbers():
+    rng = np.random.default_rng(0)
+    player = rng.integers(50, size=500)
+    X = rng.normal(size=(500, 6)) + 0.7 * rng.normal(size=(50, 6))[player]
+    X[:, 0] += 3 * player / 50
+    table = pd.DataFrame(X).add_prefix("x").assign(player=player, y=rng.normal(size=500))
+    assert crowdfeel.read_rankings(table, features=["x*"], score="y").layout.group == "player"

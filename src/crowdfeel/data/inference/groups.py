@@ -88,7 +88,7 @@ def with_found_groups(dataset: D, vectors: Floats) -> D:
             name: rel_entr(*own) + rel_entr(1 - own[0], 1 - own[1])
             for name, own in shares.items()
             if _is_beyond_chance(*own, len(np.unique(groups[space.sample])))
-            and (own[0] > _NEARLY_ALL or not _is_measure(columns[name], codes[name], space))
+            and (own[0] > _NEARLY_ALL or not _is_measure(columns[name], codes[name], space, own[0]))
         }
         if not surprises:
             break
@@ -191,10 +191,14 @@ def _is_beyond_chance(shared: float, chance: float, trials: int) -> bool:
     return is_far and betainc(shared * trials, (1 - shared) * trials + 1, chance) < _SIGNIFICANCE
 
 
-def _is_measure(values: pd.Series, codes: Ints, space: _Space) -> bool:
-    """Tell a rating or a time from an id: where neighbours differ in it, they differ little."""
-    ranks = pd.to_numeric(values, errors="coerce").rank().to_numpy()
-    if np.isnan(ranks).mean() > 0.5 or _is_in_blocks(codes):
+def _is_measure(values: pd.Series, codes: Ints, space: _Space, shared: float) -> bool:
+    """Tell a rating or a time from an id: the next value up or down draws neighbours as well."""
+    levels = pd.to_numeric(values, errors="coerce").rank(method="dense").to_numpy()
+    if np.isnan(levels).mean() > 0.5 or _is_in_blocks(codes):
         return False
-    own, others = ranks[space.sample], ranks[space.nearest_outside(codes)]
-    return bool(pd.Series(own).corr(pd.Series(others)) > 0.5)
+    levels = np.nan_to_num(levels, nan=-1).astype(int) + 2
+    sizes, own = np.bincount(levels, minlength=levels.max() + 2), levels[space.sample]
+    drawn = (np.abs(levels[space.nearest_outside(codes)] - own) == 1).mean()
+    by_chance = ((sizes[own - 1] + sizes[own + 1]) / (len(levels) - sizes[own])).mean()
+    expected = drawn / by_chance * (sizes[own] - 1).mean() / (len(levels) - 1)
+    return drawn > _NEARLY_ALL or not _is_beyond_chance(shared, expected, len(own))
