@@ -36,8 +36,14 @@ def test_a_metric_has_a_true_example(name):
 
 
 @pytest.mark.parametrize("name", metrics.__all__)
-@pytest.mark.parametrize("shapes", [((4, 3), (3,)), ((4,), (4, 1)), ((4,), (3,)), ((4, 3), (1, 3))])
+@pytest.mark.parametrize("shapes", [((4, 3), (2, 3)), ((4,), (4, 1)), ((4,), (3,))])
 def test_a_metric_refuses_shapes_that_differ(name, shapes):
     groups = [np.zeros(4)] if name == "metrics_by_group" else []
     with pytest.raises(InputError, match="shape"):
         getattr(crowdfeel, name)(*map(np.ones, shapes), *groups)
+
+
+def test_one_answer_may_stand_for_all_items():
+    true, answer = np.array([[0.2, 0.8], [0.5, 0.5]]), np.array([0.5, 0.5])
+    for constant in (answer, answer[np.newaxis]):
+        np.testing.assert_allclose(crowdfeel.chebyshev(true, constant), [0.3, 0])

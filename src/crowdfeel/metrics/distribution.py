@@ -1,7 +1,8 @@
 """How far predicted distributions lie from true ones.
 
 Each measure takes true shares ``d`` and predicted shares ``p``, both of shape (items, labels),
-and returns one value per item. Counts of votes must be divided by their total first.
+and returns one value per item. A constant answer may have the shape (labels,). Counts of votes
+must be divided by their total first.
 """
 
 from typing import Literal, TypeAlias
@@ -129,11 +130,15 @@ def distribution_metrics(
 
 def _checked(d: ArrayLike, p: ArrayLike) -> tuple[Floats, Floats]:
     true, predicted = np.asarray(d), np.asarray(p)
-    if true.ndim == 0 or true.shape != predicted.shape:
+    # One answer may stand for all items, but not one share for all labels.
+    items = zip(true.shape[-2::-1], predicted.shape[-2::-1], strict=False)
+    are_matched = all(ours == theirs or 1 in (ours, theirs) for ours, theirs in items)
+    if not (are_matched and true.shape[-1:] == predicted.shape[-1:] != ()):
         raise InputError(
             "Expected true and predicted shares of one shape, (items, labels), "
             f"but got {true.shape} and {predicted.shape}."
         )
+    true, predicted = np.broadcast_arrays(true, predicted)
     return true, predicted
 
 
