@@ -59,7 +59,8 @@ def test_a_first_train_imports_neither_torch_nor_transformers(weights, tmp_path,
     monkeypatch.setenv("CROWDFEEL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     write_pictures(tmp_path, 6)
-    rows = [f"{file.name},{n},{5 - n}" for n, file in enumerate(tmp_path.rglob("*.png"))]
+    awed = zip(tmp_path.rglob("*.png"), (3, 0, 5, 1, 4, 2), strict=True)
+    rows = [f"{file.name},{n},{5 - n}" for file, n in awed]
     (tmp_path / "votes.csv").write_text("\n".join(["image,awe,brand_trust", *rows]))
     script = """
 import sys, crowdfeel

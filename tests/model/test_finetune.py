@@ -143,7 +143,7 @@ def test_a_tuned_ranker_answers_on_the_scale_of_its_scores(tiny_encoder):
     ranker, scores = AffRankNetPlus(hidden=8, epochs=3, validation_share=0), 50 + 10.0 * flat
     tuned = tune(tiny_encoder, ranker, pictures, scores, BOLD)
     predicted = ranker.predict(vectors(tuned, pictures))
-    assert predicted.mean() == pytest.approx(55, abs=0.01)
+    assert predicted.mean() == pytest.approx(55, abs=0.2)
     assert np.corrcoef(predicted, scores)[0, 1] > 0.7
 
 

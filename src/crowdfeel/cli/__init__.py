@@ -2,11 +2,11 @@
 
 import logging
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+import crowdfeel
 from crowdfeel.cli import learning, predicting
 from crowdfeel.cli.options import with_option_groups
 from crowdfeel.cli.parsing import Command
@@ -22,7 +22,7 @@ app = typer.Typer(
 
 def _show_version(is_wanted: bool) -> None:
     if is_wanted:
-        print(f"crowdfeel {version('crowdfeel')}")
+        print(f"crowdfeel {crowdfeel.__version__}")
         raise typer.Exit
 
 

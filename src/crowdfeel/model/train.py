@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from dataclasses import asdict, replace
-from importlib.metadata import version
 from typing import Any, Unpack
 
 import numpy as np
@@ -30,6 +29,7 @@ from crowdfeel.model.sketches import fit_sketches
 from crowdfeel.progress import log
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.vectors.examples import Examples, group_fingerprints, has_clock, row_fingerprints
+from crowdfeel.version import __version__
 
 LEAST_CHECKED_ITEMS = 15
 ENOUGH_HELD_OUT = 300
@@ -183,7 +183,7 @@ def _checked(
 def _training(learner: Learner, estimator: Estimator, examples: Examples) -> Training:
     dataset, settings = examples.dataset, estimator.get_params(deep=False)
     return Training(
-        crowdfeel=version("crowdfeel"),
+        crowdfeel=__version__,
         method=estimator.name,
         encoder=examples.encoder.spec.name if examples.encoder else None,
         items=len(dataset),
