@@ -16,7 +16,7 @@ from crowdfeel.encoders.backbone import load_backbone
 from crowdfeel.encoders.hub import download
 from crowdfeel.encoders.pinning import describe_encoder
 from crowdfeel.encoders.runtime import open_runtime
-from crowdfeel.encoders.spec import DEFAULT_ENCODER, EncoderSpec
+from crowdfeel.encoders.spec import DEFAULT_ENCODER, EncoderSpec, hash_of
 
 COMMIT = "ab" * 20
 
@@ -50,6 +50,14 @@ def test_the_key_follows_all_that_changes_a_vector():
 
 def test_the_key_of_release_0_1_still_finds_its_vectors():
     assert describe_encoder(precision="int8").key == "892610a00074a10568f78e604e4d47c2"
+
+
+def test_no_description_in_the_cache_is_shared_with_release_0_1(folder, tmp_path):
+    spec = describe_encoder(folder)
+    theirs = tmp_path / "cache" / "encoders" / f"{hash_of(spec.revision)}.json"
+    assert not theirs.exists()
+    theirs.write_text("{}")
+    assert describe_encoder(folder) == spec
 
 
 def test_the_default_precision_is_the_fastest(folder, monkeypatch):

@@ -1,10 +1,11 @@
 """From an encoder's name to its spec."""
 
 import json
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from crowdfeel.encoders.hub import download
+from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.encoders.spec import DEFAULT_ENCODER, SIGLIP_2, EncoderSpec, hash_of
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
@@ -33,7 +34,9 @@ def _remembered(name: str) -> EncoderSpec:
     """Inspect a hub name once, and files on disk once for each content."""
     path = Path(name).expanduser().absolute()
     revision = content_revision(path) if path.exists() else None
-    note = cache_folder() / "encoders" / f"{hash_of(revision or name)}.json"
+    # Versions of crowdfeel share the cache, and none can read a note with other fields.
+    entries = [field.name for cls in (EncoderSpec, Preprocessing) for field in fields(cls)]
+    note = cache_folder() / "encoders" / f"{hash_of([revision or name, entries])}.json"
     if not note.exists():
         from crowdfeel.encoders.backbone import inspect_weights
 
