@@ -105,7 +105,7 @@ def test_compare_prints_one_table_in_every_format(run):
             "compare table.csv --score arousal --features x* --group none --training-shares 0.995",
             "smaller share",
         ),
-        ("predict new.csv --model nowhere", "nowhere is not a crowdfeel model"),
+        ("predict new.csv --model nowhere", "There is no folder nowhere"),
         ("predict new.csv --out new.csv", "would be lost"),
         ("predict new.csv --out results.doc", ".parquet"),
         ("predict new.csv --model a --model b", "--model takes one value"),

@@ -49,6 +49,8 @@ class Hub(BaseHTTPRequestHandler):
         self.server.asked.append(path := self.path.partition("?")[0])
         if "/ann/feel" not in path:
             return self.answer({}, 404, {"X-Error-Code": "RepoNotFound"})
+        if any(part in path for part in self.server.refused):
+            return self.answer({}, 403)
         if "/resolve/" in path:
             content = self.server.files[path.partition("/resolve/")[2].partition("/")[2]]
             tag = hashlib.sha1(content).hexdigest()
@@ -77,7 +79,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.files, server.asked = {}, []
+        server.files, server.asked, server.refused = {}, [], []
         server.address = address = f"http://127.0.0.1:{server.server_port}"
         settings = {
             "ENDPOINT": address,
@@ -171,7 +173,7 @@ def test_a_local_encoder_stays_private_and_can_still_be_moved(tiny_encoder, tmp_
         crowdfeel.load(folder)
 
 
-def test_the_newest_model_is_fetched_alone_and_then_works_offline(hub, monkeypatch):
+def test_the_newest_model_is_fetched_alone_and_then_works_offline(hub, monkeypatch, caplog):
     for method in ("mean", "linear"):
         crowdfeel.train(feature_votes(30), method, calibrate=False).save("model")
         hub.files |= {file.name: file.read_bytes() for file in Path("model").iterdir()}
@@ -179,16 +181,83 @@ def test_the_newest_model_is_fetched_alone_and_then_works_offline(hub, monkeypat
         assert crowdfeel.load("ann/feel").training.method == method
         assert len({path for path in hub.asked if path.endswith(".safetensors")}) == 1
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    caplog.clear()
     assert crowdfeel.load("ann/feel").training.method == "linear"
+    assert "Cannot update" not in caplog.text
     with pytest.raises(InputError, match=r"no folder ann/other\..*could not be fetched"):
         crowdfeel.load("ann/other")
 
 
-def test_a_mistyped_folder_is_called_one(hub):
+@pytest.mark.parametrize("fault", ["refused", "not uploaded"])
+def test_a_failed_update_leaves_the_last_whole_copy(hub, monkeypatch, caplog, fault):
+    for method in ("mean", "linear"):
+        crowdfeel.train(feature_votes(30), method, calibrate=False).save(method)
+    first, second = (
+        {file.name: file.read_bytes() for file in Path(name).iterdir()}
+        for name in ("mean", "linear")
+    )
+    hub.files = first
+    crowdfeel.load("ann/feel")
+    if fault == "refused":
+        hub.files, hub.refused = second, ["weights-"]
+    else:
+        hub.files = {"model.json": second["model.json"]}
+    for is_offline in (False, False, True, False):
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", is_offline)
+        assert crowdfeel.load("ann/feel").training.method == "mean"
+    assert "Cannot update" in caplog.text
+    hub.files, hub.refused = second, []
+    assert crowdfeel.load("ann/feel").training.method == "linear"
+
+
+def test_signatures_of_pictures_stay_at_home(hub, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("crowdfeel.model.sketches.LEAST_BITS", 1)
+    votes = crowdfeel.read_votes(write_pictures(tmp_path / "pictures", 12))
+    model = crowdfeel.train(votes.take(np.arange(6)), "linear", encoder=tiny_encoder)
+    model.save("model")
+    signatures = model.seen.signatures
+    np.testing.assert_array_equal(crowdfeel.load("model").seen.signatures, signatures)
+    upload(hub, "model")
+    (weights,) = hub.files.keys() - {"model.json", "README.md", ".gitignore"}
+    assert not any(row.tobytes() in hub.files[weights] for row in signatures)
+    public = crowdfeel.load("ann/feel")
+    assert public.seen.signatures is None
+    np.testing.assert_array_equal(public.seen.sketches.bits, model.seen.sketches.bits)
+    public.encoder = model.encoder  # Its path was not published.
+    found = crowdfeel.evaluate(public, votes)
+    assert found.trained_on >= 6
+    assert "misses some resized" in str(found.verdict)
+
+
+def test_a_model_of_format_1_loses_its_names_when_saved_anew(tmp_path):
+    old = Path(__file__).with_name("format_1") / "ranker-raters"
+    crowdfeel.load(old).save(tmp_path)
+    assert '"r1"' in (old / "model.json").read_text()
+    assert_untold({file.name: file.read_bytes() for file in tmp_path.glob("[!p]*")}, '"r1"')
+
+
+def test_a_save_into_a_fresh_clone_keeps_its_repository(tmp_path):
+    kept = {".git/HEAD": "ref: refs/heads/main", ".gitattributes": "*.safetensors filter=lfs"}
+    (tmp_path / ".git").mkdir()
+    for name, text in kept.items():
+        (tmp_path / name).write_text(text)
+    for method in ("mean", "linear"):
+        crowdfeel.train(feature_votes(30), method, calibrate=False).save(tmp_path)
+        assert crowdfeel.load(tmp_path).training.method == method
+        assert {name: (tmp_path / name).read_text() for name in kept} == kept
+        assert list(tmp_path.glob(".git/*")) == [tmp_path / ".git/HEAD"]
+
+
+def test_a_mistyped_folder_is_called_one(hub, run):
     Path("runs").mkdir()
     for name in ("modle", "runs/modle", "./rnus/model", "a/b/c", "a b/c", Path.cwd() / "modle"):
-        with pytest.raises(InputError, match=r"is not a crowdfeel model|There is no folder"):
+        with pytest.raises(InputError, match="There is no folder"):
             crowdfeel.load(name)
+    for name in (url := f"{hub.address}/ann/feel", "ann/feel/", "ann/sub/model"):
+        with pytest.raises(InputError, match=f"There is no folder {name}.*owner/name"):
+            crowdfeel.load(name)
+    feature_table(3).to_csv("rows.csv")
+    assert url in run("predict rows.csv --model", url, code=2).err
     assert not hub.asked
     with pytest.raises(InputError, match=r"There is no folder rnus/model\..*spelling"):
         crowdfeel.load("rnus/model")

@@ -10,7 +10,7 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from crowdfeel.errors import InputError, first_line
-from crowdfeel.files import is_out_of_room
+from crowdfeel.files import is_out_of_room, written_atomically
 from crowdfeel.progress import log
 
 SETTINGS = ["*config.json", "preprocessing.json", "*.index.json"]
@@ -49,7 +49,7 @@ def download_listed(
 ) -> Path:
     """Return a local copy of one file of a hub model, with the files and folders that it lists.
 
-    It is the newest, unless the hub cannot be asked.
+    It is the newest, or if that cannot be fetched whole, the last one that was.
     """
     from huggingface_hub import errors, hf_hub_download, model_info
 
@@ -66,19 +66,26 @@ def download_listed(
                     f"{name} on the Hugging Face hub is not a crowdfeel model: it has no {index}. "
                     "A vision model's name goes after --encoder."
                 )
-            folder = Path(hf_hub_download(name, index, revision=revision)).parent
+            # Asking by a branch's name would point the cache at a copy that is not whole yet.
+            folder = Path(hf_hub_download(name, index, revision=info.sha)).parent
             wanted = listed_in(folder)
             for file in files:
                 if file in wanted or file.rpartition("/")[0] in wanted:
                     hf_hub_download(name, file, revision=folder.name)
-            return folder
+        if missing := [part for part in wanted if not (folder / part).exists()]:
+            raise FileNotFoundError(f"its upload lacks {missing[0]}")
+        if folder != local and revision != folder.name:
+            with written_atomically(folder.parents[1] / "refs" / (revision or "main")) as draft:
+                draft.write_text(folder.name)
+        return folder
     except InputError:
         raise
     except Exception as error:  # The hub passes on whatever its HTTP library raises.
-        if local:
+        if not local:
+            raise InputError(_why_not_fetched(f"model {name}", error)) from error
+        if not isinstance(error, errors.OfflineModeIsEnabled):
             log.warning(f"Cannot update {name} ({first_line(error)}). Using the copy at hand.")
-            return local
-        raise InputError(_why_not_fetched(f"model {name}", error)) from error
+        return local
 
 
 def _at_hand(name: str, commit: str | None) -> Path | None:

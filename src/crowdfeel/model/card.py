@@ -93,6 +93,11 @@ def _paragraphs(model: Contents, encoder: Encoder | None) -> Iterator[str]:
         "It estimates what people like those who judged the training items would say of items like "
         "those. Other people may judge otherwise, and it tells nothing of any person's inner state."
     )
+    if model.seen.signatures is not None:
+        yield (
+            "The signatures of its training pictures are in a private file, which `hf upload` and "
+            "Git leave out. Without it, `evaluate` misses some resized and cropped copies of them."
+        )
 
 
 def _quality(figures: Figures) -> Iterator[str]:

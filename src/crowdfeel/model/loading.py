@@ -34,18 +34,19 @@ def load(folder: str | Path | None = None, *, precision: str | None = None) -> M
 def _local_copy(place: str | Path) -> Path:
     """Ask the hub only for what cannot be a slip within a folder that is there."""
     named = HUB_NAME.fullmatch(place if isinstance(place, str) else Path(place).as_posix())
-    if not named:
-        return Path(place)
-    is_explicit, name, owner, revision = named.groups()
-    if is_explicit or not Path(owner).exists():
-        try:
-            return download_listed(name, revision, storage.MANIFEST, storage.published_files)
-        except InputError as error:
-            if is_explicit:
-                raise
-            raise InputError(f"There is no folder {place}. {error}") from error
+    if named:
+        is_explicit, name, owner, revision = named.groups()
+        if is_explicit or not Path(owner).exists():
+            try:
+                return download_listed(name, revision, storage.MANIFEST, storage.published_files)
+            except InputError as error:
+                if is_explicit:
+                    raise
+                raise InputError(f"There is no folder {place}. {error}") from error
     if not Path(place).exists():
+        typed = re.sub(r"^(\w{2,}):/+", r"\1://", str(place))  # A `Path` drops a URL's slash too.
         raise InputError(
-            f"There is no folder {place}. For a model on the Hugging Face hub, write hf://{place}."
+            f"There is no folder {typed}. For a model on the Hugging Face hub, "
+            f"write {f'hf://{place}' if named else 'only its owner/name'}."
         )
     return Path(place)

@@ -1,8 +1,13 @@
-"""What a model knows of its owner's people and folders, set apart so that it is not published."""
+"""What a model knows of its owner's people, pictures and folders, kept from being published."""
 
+import base64
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
+
+import safetensors.numpy
+
+from crowdfeel.model.packing import Arrays
 
 IGNORE_FILE = ".gitignore"
 IGNORE_RULE = b"/private-*.json\n"
@@ -11,23 +16,29 @@ IGNORE_RULE = b"/private-*.json\n"
 Keys: TypeAlias = tuple[str | int, ...]
 
 
-def withhold(manifest: dict[str, Any]) -> list[dict[str, Any]]:
-    """Put stand-ins in a manifest, and return what `restore` needs to undo that."""
+def withhold(manifest: dict[str, Any], arrays: Arrays) -> list[dict[str, Any]]:
+    """Put stand-ins in a manifest and take out their arrays. Return what `restore` needs."""
     withheld = []
     for keys, stand_in in _stand_ins(manifest):
         parent = _at(manifest, keys[:-1])
         if (own := parent.get(keys[-1])) and own != stand_in:
             withheld.append({"at": keys, "public": stand_in, "private": own})
             parent[keys[-1]] = stand_in
+            if stand_in is None:
+                del parent[keys[-1]]
+                content = safetensors.numpy.save({own["array"]: arrays.pop(own["array"])})
+                withheld[-1]["arrays"] = base64.b64encode(content).decode()
     return withheld
 
 
-def restore(manifest: dict[str, Any], withheld: list[dict[str, Any]]) -> None:
+def restore(manifest: dict[str, Any], arrays: Arrays, withheld: list[dict[str, Any]]) -> None:
     for entry in withheld:
         *above, key = entry["at"]
         parent = _at(manifest, tuple(above))
         if parent.get(key) == entry["public"]:  # Its owner may have mended an encoder's path.
             parent[key] = entry["private"]
+        if "arrays" in entry:
+            arrays.update(safetensors.numpy.load(base64.b64decode(entry["arrays"])))
 
 
 def keep_from_uploads(folder: Path) -> None:
@@ -45,7 +56,9 @@ def public_name(encoder: str) -> str:
 
 
 def _stand_ins(manifest: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
+    """Yield each private entry's place and what is published there, which for an array is None."""
     model = manifest["model"]
+    yield ("model", "seen", "signatures"), None  # A rough icon of each picture can be drawn.
     for place, entry in enumerate(manifest["encoders"]):
         yield ("encoders", place, "name"), public_name(entry["name"])
     yield ("model", "training", "encoder"), public_name(model["training"].get("encoder", ""))

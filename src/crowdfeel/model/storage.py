@@ -28,7 +28,7 @@ from crowdfeel.model import private
 from crowdfeel.model.card import write_card
 from crowdfeel.model.contents import Contents
 from crowdfeel.model.migration import contents_of_format_1
-from crowdfeel.model.packing import UnknownKindError, pack, unpack
+from crowdfeel.model.packing import Arrays, UnknownKindError, pack, unpack
 from crowdfeel.progress import log
 
 FORMAT = "crowdfeel-model"
@@ -42,12 +42,15 @@ OWN_FILE = re.compile(
     r"weights-#\.safetensors|backbone-#|private-#\.json".replace("#", "[0-9a-f]{16}")
 )
 
+EMPTY_CLONE = (".git", ".gitattributes")
+"""What a clone of a new repository on the hub holds. A save touches neither."""
+
 
 def check_destination(folder: Path) -> None:
     """Refuse a place that holds anything but a model."""
     check_parent(folder)
     # An interrupted first save may have left its own files.
-    if not folder.exists() or (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
+    if not folder.exists() or (folder.is_dir() and all(map(_is_no_obstacle, folder.iterdir()))):
         return
     if not _manifest(folder):
         raise InputError(f"{folder} exists and is not a crowdfeel model. Name a new folder.")
@@ -111,7 +114,7 @@ def _read(folder: Path) -> tuple[Contents, Encoder | None]:
             spec = manifest["encoder"]
             entries = [spec | {key: manifest[key] for key in ("faces", "backbone")}] if spec else []
         else:
-            _restore_private(manifest, folder)
+            _restore_private(manifest, arrays, folder)
             contents, entries = unpack(Contents, manifest["model"], arrays), manifest["encoders"]
         if len(entries) > 1 or any(entry.get("views", VIEWS) != VIEWS for entry in entries):
             raise UnknownKindError("several encoders or views")
@@ -120,7 +123,7 @@ def _read(folder: Path) -> tuple[Contents, Encoder | None]:
         return contents, encoder
 
 
-def _restore_private(manifest: dict[str, Any], folder: Path) -> None:
+def _restore_private(manifest: dict[str, Any], arrays: Arrays, folder: Path) -> None:
     if name := manifest.get("private"):
         try:
             content = _own_file(folder, name).read_bytes()
@@ -128,13 +131,13 @@ def _restore_private(manifest: dict[str, Any], folder: Path) -> None:
             if (_manifest(folder) or {}).get("private") != name:  # A save has overtaken this load.
                 raise
             log.info(
-                f"This is a public copy of the model, without {name}. "
-                "It has no names of raters, local paths or conditions on rows."
+                f"This is a public copy of the model, without {name}. It has no names of raters, "
+                "signatures of pictures, local paths or conditions on rows."
             )
             return
         if _private_name(content) != name:
             raise ValueError(f"{name} has changed")
-        private.restore(manifest, json.loads(content))
+        private.restore(manifest, arrays, json.loads(content))
 
 
 def _read_encoder(entry: dict[str, Any], folder: Path) -> Encoder:
@@ -194,20 +197,21 @@ def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
         unpack(Contents, packed, arrays)
     except ValueError as error:
         raise InputError(f"Cannot save a model that would not open again: {error}.") from error
-    weights = safetensors.numpy.save(arrays)
-    name, is_tuned = _weights_name(weights), bool(contents.training.tuning)
-    with written_atomically(folder / name) as draft:
-        draft.write_bytes(weights)
+    is_tuned = bool(contents.training.tuning)
     encoders = [_write_encoder(encoder, is_tuned, folder)] if encoder else []
-    in_use = [name, *(entry["backbone"] for entry in encoders)]
     manifest: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "encoders": encoders,
-        "weights": name,
         "model": packed,
     }
-    if withheld := private.withhold(manifest):
+    withheld = private.withhold(manifest, arrays)
+    weights = safetensors.numpy.save(arrays)
+    manifest["weights"] = _weights_name(weights)
+    with written_atomically(folder / manifest["weights"]) as draft:
+        draft.write_bytes(weights)
+    in_use = [manifest["weights"], *(entry["backbone"] for entry in encoders)]
+    if withheld:
         content = json.dumps(withheld, indent=1, ensure_ascii=False).encode()
         manifest["private"] = _private_name(content)
         in_use.append(manifest["private"])
@@ -233,7 +237,9 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
 
 
-def _is_ours(path: Path) -> bool:
+def _is_no_obstacle(path: Path) -> bool:
+    if path.name in EMPTY_CLONE:
+        return True
     if path.name == private.IGNORE_FILE:
         return path.is_file() and path.read_bytes() == private.IGNORE_RULE
     return bool(OWN_FILE.fullmatch(path.name)) or path.name.startswith(DRAFT_PREFIX)
