@@ -1,16 +1,18 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from io import BytesIO, StringIO
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import crowdfeel
 from crowdfeel import InputError
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.results import print_csv
+from crowdfeel.vectors import batches, inputs
 from tests.samples import LABELS, feature_votes, write_pictures
 
 RGBA = np.random.default_rng(0).integers(0, 256, (5, 40, 50, 4), np.uint8)
@@ -89,11 +91,118 @@ def test_embed_explain_and_suggest_take_the_same(model, tiny_encoder, tmp_path):
         (RGB.astype(np.int64), "int64"),
         (StringIO("text"), 'mode "rb"'),
         ([[1, 2]], "got a list"),
+        ({"image": RGB[0], "label": 1}, "got a dict"),
+        ({"bytes": [b"one", b"two"]}, 'a list under "bytes"'),
+        (iter([]), "no inputs"),
     ],
 )
 def test_what_is_no_picture_is_refused_by_name(model, given, message):
     with pytest.raises(InputError, match=message):
         model.predict(given)
+
+
+def reused_buffer(files):
+    buffer = np.empty_like(RGB[0])
+    for buffer[:] in RGB:
+        yield buffer
+
+
+def closing_files(files):
+    for file in files:
+        with file.open("rb") as opened:
+            yield opened
+
+
+def pages_of_a_tiff(files):
+    first, *others = map(Image.fromarray, RGB)
+    first.save(file := BytesIO(), "TIFF", save_all=True, append_images=others)
+    return ImageSequence.Iterator(Image.open(file))
+
+
+def reused_table(files):
+    table = pd.DataFrame({"image": [""]})
+    for table.loc[0, "image"] in map(str, files):
+        yield table
+
+
+@pytest.mark.parametrize("stream", [reused_buffer, closing_files, pages_of_a_tiff, reused_table])
+def test_each_input_is_taken_as_it_is_when_yielded(model, tiny_encoder, stream, tmp_path):
+    files = saved(RGB, tmp_path)
+    expected = model.predict(files)[LABELS]
+    np.testing.assert_array_equal(model.predict(stream(files))[LABELS], expected)
+    explained = [each.overall.values for each in crowdfeel.explain(model, stream(files))]
+    np.testing.assert_allclose(explained, expected, atol=1e-6)
+    assert crowdfeel.embed(stream(files), tiny_encoder)["digest"].nunique() == 5
+    assert len(crowdfeel.suggest(stream(files), 5, model)) == 5
+
+
+def test_a_reused_table_of_features_is_taken_as_it_is_when_yielded():
+    votes = feature_votes(30)
+    of_rows = crowdfeel.train(votes, "linear", calibrate=False)
+
+    def rows():
+        table = votes.features[:1].copy()
+        for table.iloc[0] in votes.features.to_numpy():
+            yield table
+
+    found, expected = of_rows.predict(rows()), of_rows.predict(votes.features)
+    np.testing.assert_allclose(found[of_rows.outputs], expected[of_rows.outputs], atol=1e-6)
+
+
+def test_a_long_stream_is_answered_before_its_end(model, monkeypatch):
+    monkeypatch.setattr(inputs, "BYTES_AHEAD", 3 * RGB[0].nbytes)
+    monkeypatch.setattr(batches, "PICTURES_AT_ONCE", 8)
+    frames = (RGB[number % 5] for number in range(3000))
+    with closing(model.stream(frames)) as parts:
+        first = next(parts)
+    assert list(first["item"]) == list("12345678")
+    np.testing.assert_allclose(first[LABELS][3:], model.predict(RGB[[3, 4, 0, 1, 2]])[LABELS], 1e-5)
+    assert sum(1 for _ in frames) > 1500
+
+
+def test_a_jpeg_that_is_not_loaded_gives_what_its_path_does(model, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (900, 1000, 3), np.uint8)
+    Image.fromarray(pixels).save(file := tmp_path / "large.jpg")
+
+    def shares(given):
+        return model.predict(given)[LABELS].to_numpy()
+
+    with Image.open(file) as image:
+        np.testing.assert_array_equal(shares(image), shares(file))
+        assert np.asarray(image).shape == pixels.shape
+        image.paste("red", (0, 0, 500, 500))
+        np.testing.assert_array_equal(shares(image), shares(np.asarray(image)))
+    with Image.open(file) as image:
+        image.draft("L", None)
+        np.testing.assert_array_equal(shares(image), shares(np.asarray(image)))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "gif"])
+def test_a_closed_pillow_image_is_refused_by_name(model, suffix, tmp_path):
+    Image.fromarray(RGB[0]).save(file := tmp_path / f"photo.{suffix}")
+    with Image.open(file) as unread, Image.open(file) as loaded:
+        loaded.load()
+    with pytest.raises(InputError, match=rf"photo\.{suffix} was closed"):
+        model.predict(unread)
+    assert list(model.predict(loaded)["status"]) == ["ok"]
+    loaded.close()
+    with pytest.raises(InputError, match=rf"photo\.{suffix} cannot be read"):
+        model.predict(loaded)
+
+
+def test_an_opened_tiff_is_not_compressed_again(model, tmp_path):
+    Image.fromarray(RGB[0]).save(file := tmp_path / "lossy.tif", compression="jpeg", quality=95)
+    with Image.open(file) as image:
+        np.testing.assert_array_equal(model.predict(image)[LABELS], model.predict(file)[LABELS])
+
+
+def test_a_hugging_face_cell_is_one_picture(model, tmp_path):
+    (file,) = saved(RGB[:1], tmp_path)
+    cell = {"bytes": file.read_bytes(), "path": "x.png"}
+    assert list(model.predict(cell)["item"]) == ["x.png"]
+    found = model.predict([file, cell, cell | {"path": None}, {"bytes": None, "path": str(file)}])
+    assert list(found["item"]) == [str(file), "x.png", "3", str(file)]
+    np.testing.assert_allclose(found[LABELS], found[LABELS].iloc[[0] * 4], atol=1e-6)
 
 
 def test_a_closed_file_and_an_array_of_features_are_refused(model):

@@ -21,7 +21,7 @@ from crowdfeel.progress import log, track
 from crowdfeel.vectors.batches import Batch, feature_batches, picture_batches
 from crowdfeel.vectors.embedding import open_encoder
 from crowdfeel.vectors.examples import fingerprints_of
-from crowdfeel.vectors.inputs import Inputs, feature_rows_in, listed_inputs
+from crowdfeel.vectors.inputs import Inputs, feature_rows_in, tables_in
 
 AXES = 256
 NOISE = 2.0
@@ -56,7 +56,7 @@ def suggest(
         check_model(model)
         batches = list(model.batches(inputs, fps, thumbnails=True))
     elif features:
-        batches = list(_feature_batches(listed_inputs(inputs), features))
+        batches = list(_feature_batches(list(tables_in(inputs)), features))
     else:
         batches = list(
             picture_batches(inputs, open_encoder(encoder, precision), fps, thumbnails=True)

@@ -10,10 +10,9 @@ import numpy as np
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.encoder import Embedded, Encoder
 from crowdfeel.errors import InputError
-from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Status
 from crowdfeel.progress import log
-from crowdfeel.vectors.inputs import Inputs, picture_sources, pictures_in
+from crowdfeel.vectors.inputs import Inputs, pictures_and_whether_video
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,13 +78,12 @@ def picture_batches(
     inputs: Inputs, encoder: Encoder, fps: float = 1.0, thumbnails: bool = False
 ) -> Iterator[Batch]:
     """Yield the pictures among the inputs, in order, as the encoder sees them."""
-    given = picture_sources(inputs)
-    timed = any(map(is_video, pictures_in(given)))
-    rows = _noting_problems(encoder.embed(pictures_in(given), fps, thumbnails))
+    pictures, timed = pictures_and_whether_video(inputs)
+    rows = _noting_problems(encoder.embed(pictures, fps, thumbnails))
     while batch := list(islice(rows, PICTURES_AT_ONCE)):
         table: Columns = {"item": [row.name for row in batch]}
         table["status"] = [row.status.value for row in batch]
-        if timed:
+        if timed := timed or any(row.time is not None for row in batch):
             table["time"] = np.array([row.time for row in batch], dtype=float)
         good = [row for row in batch if row.status is Status.OK]
         vectors = np.array([row.vector for row in good], np.float32)
