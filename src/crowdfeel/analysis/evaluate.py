@@ -195,10 +195,10 @@ def evaluate(
 
 
 def _unknown_copies(model: Model, examples: Examples) -> str | None:
-    if examples.thumbnails is not None and model.seen.sketches and model.seen.signatures is None:
+    if examples.thumbnails is not None and model.seen.signatures is None:
         return (
-            "This model was trained without thumbnails, so it misses some resized and cropped "
-            "copies of its training pictures, which may flatter the figures. Train it again "
-            "from the pictures."
+            "This model is a public copy or was trained without thumbnails, so it misses some "
+            "resized and cropped copies of its training pictures, which may flatter the figures. "
+            "A model that you train from the pictures knows them."
         )
     return examples.caveat
