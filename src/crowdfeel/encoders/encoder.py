@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from crowdfeel.encoders.runtime import Runtime
 
 MAX_FPS = 1000
-THUMBNAILS_AT_ONCE = 32
+THUMBNAILS_AT_ONCE = 128
 
 _STARTING = threading.Lock()
 

@@ -33,7 +33,7 @@ def thumbnail_of(image: Image.Image) -> bytes:
     grey = np.asarray(small.getchannel(0).filter(ImageFilter.GaussianBlur(1.55)))[1::3, 1::3]
     colour = np.moveaxis(np.asarray(small.reduce(18)), -1, 0)
     side = min(*image.size, LARGE)
-    chroma = np.abs(np.asarray(small)[..., 1:].astype(np.int16) - 128).max()
+    chroma = np.abs(np.array(small.getextrema()[1:]) - 128).max()
     return np.array((grey, colour, side, chroma), THUMBNAIL).tobytes()
 
 
