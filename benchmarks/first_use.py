@@ -2,16 +2,17 @@
 
 import compileall
 import os
-import statistics
+import shutil
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import crowdfeel as library
 from benchmarks.datasets import VOTE_FILES, arguments, print_table
-from benchmarks.processes import apart, crowdfeel, python
+from benchmarks.processes import apart, crowdfeel, median, python
 from crowdfeel.encoders.spec import SIGLIP_2
 from crowdfeel.media.picture import Picture
 
@@ -33,11 +34,6 @@ with torch.inference_mode():
     pixels = processor(images=Image.open(sys.argv[1]).convert("RGB"), return_tensors="pt")
     print(torch.nn.Linear(768, 8)(model(**pixels).pooler_output).softmax(-1))
 """
-
-
-def median(runs):
-    middle = statistics.median_low(run.seconds for run in runs)
-    return next(run for run in runs if run.seconds == middle)
 
 
 def call_times(model_folder, photo):
@@ -68,7 +64,7 @@ def main():
     photos, flickr = sorted((data / "oasis" / "images").iterdir()), data / "flickr_ldl"
     thousand = [flickr / "images", *photos[-160:]]
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["CROWDFEEL_CACHE"] = str(Path(folder) / "cache")
+        os.environ["CROWDFEEL_CACHE"] = cache = str(Path(folder) / "cache")
         where = {"folder": folder}
         rows = [["`--help`", crowdfeel("--help"), ""]]
         rows.append(["`demo`, which prepares the encoder", crowdfeel("demo", **where), ""])
@@ -84,9 +80,12 @@ def main():
         rows.append(["1,000 images, the first `predict`", first, ""])
         rows.append(["1,000 images, the second", second, f"{first.seconds / second.seconds:.0f}"])
         votes = flickr / VOTE_FILES["flickr_ldl"]
+        caches = [shutil.copytree(cache, f"{cache}-{turn}") for turn in range(REPEATS - 1)]
+        for title in ("the first `train`, with the text prior", "a later `train`"):
+            train = partial(crowdfeel, "train", votes, "--out", "auto", **where)
+            run = median([train(cache=each) for each in (*caches, cache)])
+            rows.append([f"840 cached images, {title}", run, ""])
         for title, options in (
-            ("the first `train`, with the text prior", ("--out", "auto")),
-            ("a later `train`", ("--out", "again")),
             ("`train` with a phrase of its own for each label", ("--out", "own", *OWN_PHRASES)),
             ("`train --method samnet`", ("--out", "samnet", "--method", "samnet")),
         ):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import print_table
-from benchmarks.processes import apart, crowdfeel
+from benchmarks.processes import apart, crowdfeel, median
 
 LABELS = np.array(["amusement", "awe", "contentment", "excitement", "anger", "fear", "sadness"])
 OPTIONS = {
@@ -46,7 +46,7 @@ def main():
             file, runs = Path(folder) / "in.csv", []
             for size in sizes:
                 apart(write, shape, size, file)
-                runs.append(crowdfeel("inspect", file, *options))
+                runs.append(median([crowdfeel("inspect", file, *options) for _ in range(3)]))
             written = crowdfeel("inspect", file, *options, "--out", file.with_name("tidy.csv"))
         rows.append([shape, *runs, written])
     print_table(["Judgements", *(f"{size:,}" for size in sizes), "With --out"], rows)
