@@ -11,7 +11,18 @@ import crowdfeel
 from tests.samples import feature_table, feature_votes
 
 LAYERS = [
-    *("version", "errors", "arrays", "progress", "files", "names", "extras", "media", "data"),
+    *(
+        "version",
+        "errors",
+        "arrays",
+        "progress",
+        "files",
+        "names",
+        "extras",
+        "views",
+        "media",
+        "data",
+    ),
     *("results", "palette"),
     *("encoders", "metrics", "predictors", "training", "finetune"),
     *("kernels", "distribution", "ranking", "methods", "vectors", "cluster", "learning"),

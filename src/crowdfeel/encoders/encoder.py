@@ -27,6 +27,7 @@ from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.thumbnails import THUMBNAIL, thumbnail_of
 from crowdfeel.media.video import check_moment, duration
 from crowdfeel.progress import track
+from crowdfeel.views import POOLED, View, pooled_width
 
 if TYPE_CHECKING:
     from crowdfeel.encoders.runtime import Runtime
@@ -81,6 +82,23 @@ class Encoder:
     def __reduce__(self) -> tuple[type["Encoder"], tuple[EncoderSpec, bool, bool]]:
         """Leave the runtime behind: another process starts its own."""
         return Encoder, (self.spec, self.faces, self.cached)
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        """The parts of a picture's vector."""
+        return (View(POOLED, self.spec.width),)
+
+    @property
+    def width(self) -> int:
+        return sum(view.width for view in self.views)
+
+    @property
+    def pooled_width(self) -> int:
+        return pooled_width(self.views)
+
+    def pooled_only(self) -> "Encoder":
+        """Return the encoder that gives only the pooled vectors, which is itself if it does."""
+        return self
 
     def embed(
         self, pictures: Iterable[Picture], fps: float = 1.0, thumbnails: bool = False

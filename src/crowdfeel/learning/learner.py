@@ -43,9 +43,15 @@ class Learner:
     seed: int = 0
     preset: str | None = None
 
+    def as_seen(self, examples: Examples) -> Examples:
+        """Leave the inner views out, unless the estimator has the parameter ``views``."""
+        takes_views = "views" in self.estimator.get_params(deep=False) and not self.tuning
+        return examples if takes_views else examples.pooled_only()
+
     def fit(self, examples: Examples) -> tuple[Estimator, Encoder | None]:
         """Return a fitted copy of the estimator, and the encoder whose vectors it takes."""
-        estimator = clone(self.estimator).set_params(**self._text_parameters(examples))
+        examples = self.as_seen(examples)
+        estimator = clone(self.estimator).set_params(**self._encoder_parameters(examples))
         fit = partial(estimator.fit, examples.vectors, **_judgements(examples))
         if self.tuning is None:
             fit()
@@ -65,6 +71,7 @@ class Learner:
             groups: `groups_among` the training rows, if they are at hand.
         """
         groups = groups_among(examples, training) if groups is None else groups
+        examples = self.as_seen(examples)
         part = replace(examples.take(training), known_groups=groups)
         if part.dataset.times is not None and groups.max() == 0:
             part = part.take(np.argsort(part.dataset.times, kind="stable"))
@@ -82,11 +89,13 @@ class Learner:
             raise InputError(f"{estimator.name} predicts shares below 0, or that do not sum to 1.")
         return predictions
 
-    def _text_parameters(self, examples: Examples) -> dict[str, Floats]:
+    def _encoder_parameters(self, examples: Examples) -> dict[str, Any]:
         names = self.estimator.get_params(deep=False)
-        if examples.encoder is None or not self.wants_text or "label_vectors" not in names:
+        if examples.encoder is None:
             return {}
-        found = prior_parameters(examples.encoder, examples.dataset, self.descriptions)
+        found: dict[str, Any] = {"views": examples.encoder.views}
+        if self.wants_text and "label_vectors" in names:
+            found |= prior_parameters(examples.encoder, examples.dataset, self.descriptions)
         return {name: value for name, value in found.items() if name in names}
 
 

@@ -22,7 +22,7 @@ SPELLINGS = {"lambda": "lam"}
 
 FILLED_IN = {
     *("labels", "feature_names", "within_groups"),
-    *("label_vectors", "concept_vectors", "phrase_vectors"),
+    *("label_vectors", "concept_vectors", "phrase_vectors", "views"),
 }
 """Parameters that come from the data, and are no settings."""
 

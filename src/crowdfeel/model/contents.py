@@ -81,9 +81,9 @@ class Contents:
         """The raters that it can predict for."""
         return list(self.raters.names) if self.raters else []
 
-    def check(self, width: int) -> None:
+    def check(self, width: int, pooled_width: int) -> None:
         """Raise `ValueError` unless all parts lead from vectors of this width to the outputs."""
-        self.familiarity.check(width)
+        self.familiarity.check(pooled_width)
         self.seen.rounding.width_after(width)
         if (signed := self.seen.signatures) is not None and signed.shape[1] != SIGNATURE_WIDTH:
             raise ValueError("its signatures of pictures are of another kind")
@@ -93,7 +93,7 @@ class Contents:
         if self.intervals:
             widths.add(len(self.intervals.width))
             if self.intervals.spread:
-                widths.add(self.intervals.spread.width_after(width))
+                widths.add(self.intervals.spread.width_after(pooled_width))
         if widths != {len(self.outputs)}:
             raise ValueError(f"it names {len(self.outputs)} outputs, but has {sorted(widths)}")
         if len(set(self.outputs)) < len(self.outputs):

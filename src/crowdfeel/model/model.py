@@ -146,7 +146,7 @@ class Model(Contents):
         self, vectors: Floats, raters: Sequence[str] | None = None
     ) -> tuple[Floats, Floats]:
         """Return the predictions, and a doubt of each that is 0 for a familiar item."""
-        width = self.encoder.spec.width if self.encoder else len(self.features or ())
+        width = self.encoder.width if self.encoder else len(self.features or ())
         if np.shape(vectors)[1:] != (width,):
             raise InputError(
                 f"Expected rows of {width} numbers, but got shape {np.shape(vectors)}."
@@ -154,7 +154,12 @@ class Model(Contents):
         values: Floats = np.empty((0, len(self.outputs)))
         if len(vectors):
             values = (self._known_raters().only(raters) if raters else self.predictor)(vectors)
-        return values if len(self.outputs) > 1 else values[:, 0], self.familiarity.doubt(vectors)
+        doubt = self.familiarity.doubt(self.pooled(vectors))
+        return values if len(self.outputs) > 1 else values[:, 0], doubt
+
+    def pooled(self, vectors: Floats) -> Floats:
+        """Leave out the inner views, which only the predictors look at."""
+        return vectors[:, : self.encoder.pooled_width] if self.encoder else vectors
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""
@@ -199,7 +204,7 @@ class Model(Contents):
             is_same[~is_same] = are_copies(thumbnails[~is_same], self.seen.signatures)
         elif self.seen.sketches:
             rows = np.full(len(vectors), stills) if thumbnails is None else thumbnails["side"] > 0
-            is_same[rows] |= self.seen.sketches.are_copies(vectors[rows])
+            is_same[rows] |= self.seen.sketches.are_copies(self.pooled(vectors)[rows])
         return is_same
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> Model:
@@ -271,7 +276,8 @@ class Model(Contents):
         if uncertainty and self.intervals:
             for values, end in zip(self.intervals.bounds(predictions, doubt), ENDS, strict=True):
                 columns |= by_output(values, end)
-            if (disagreement := self.intervals.disagreement(vectors, predictions)) is not None:
+            disagreement = self.intervals.disagreement(self.pooled(vectors), predictions)
+            if disagreement is not None:
                 columns["disagreement"] = disagreement
         return columns | {"unfamiliar": doubt > 0}
 

@@ -119,7 +119,8 @@ def _read(folder: Path) -> tuple[Contents, Encoder | None]:
         if len(entries) > 1 or any(entry.get("views", VIEWS) != VIEWS for entry in entries):
             raise UnknownKindError("several encoders or views")
         encoder = _read_encoder(entries[0], folder) if entries else None
-        contents.check(encoder.spec.width if encoder else len(contents.features or ()))
+        width = encoder.width if encoder else len(contents.features or ())
+        contents.check(width, encoder.pooled_width if encoder else width)
         return contents, encoder
 
 

@@ -85,6 +85,7 @@ def _note_unused(learner: Learner, dataset: Judged) -> None:
 
 
 def _fitted(learner: Learner, examples: Examples) -> Model:
+    examples = learner.as_seen(examples)
     estimator, encoder = learner.fit(examples)
     training, predictor = _training(learner, estimator, examples), estimator.as_predictor()
     examples = examples.seen_by(encoder)
@@ -109,13 +110,13 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
         predictor=predictor,
         raters=estimator.raters_,
         prior=Prior(targets.mean(axis=0), np.array([targets.min(axis=0), targets.max(axis=0)])),
-        familiarity=fit_familiarity(vectors, examples.groups, kind_vectors),
+        familiarity=fit_familiarity(examples.pooled, examples.groups, kind_vectors),
         seen=SeenItems(
             np.unique(fingerprints),
             group_fingerprints(dataset),
             estimator.rounding_,
             None if examples.thumbnails is None else signatures_of(examples.thumbnails),
-            fit_sketches(vectors) if dataset.has_stills else None,
+            fit_sketches(examples.pooled) if dataset.has_stills else None,
         ),
     )
 
@@ -135,6 +136,7 @@ def _tuned_and_checked(learner: Learner, examples: Examples) -> Model:
 
 
 def _cross_checked(learner: Learner, examples: Examples) -> Model:
+    examples = learner.as_seen(examples)
     model, dataset = _fitted(learner, examples), examples.dataset
     rows_per_group = len(examples) / (examples.groups.max() + 1)
     enough = max(ENOUGH_HELD_OUT, round(ENOUGH_GROUPS * rows_per_group))
@@ -157,7 +159,7 @@ def _checked(
     model: Model, whole: Judged, held_out: HeldOut, baseline: HeldOut, timed: HeldOut | None = None
 ) -> Model:
     """Add the intervals and the figures that the held-out items give."""
-    dataset, vectors, intervals = held_out.examples.dataset, held_out.examples.vectors, None
+    dataset, vectors, intervals = held_out.examples.dataset, held_out.examples.pooled, None
     if isinstance(dataset, Votes) or dataset.scores is not None:
         predictions, means = held_out.predictions, baseline.predictions
         intervals = fit_intervals(vectors, dataset, predictions, means, whole)

@@ -88,7 +88,7 @@ def picture_batches(
         good = [row for row in batch if row.status is Status.OK]
         vectors = np.array([row.vector for row in good], np.float32)
         digests, small = [str(row.digest) for row in good], [row.thumbnail for row in good]
-        yield Batch(table, vectors.reshape(-1, encoder.spec.width), digests, small)
+        yield Batch(table, vectors.reshape(-1, encoder.width), digests, small)
 
 
 def feature_batches(rows: "Dataset") -> Iterator[Batch]:

@@ -46,11 +46,16 @@ class Examples:
     def __len__(self) -> int:
         return len(self.dataset)
 
+    @property
+    def pooled(self) -> Floats:
+        """The vectors without their inner views."""
+        return self.vectors[:, : self.encoder.pooled_width] if self.encoder else self.vectors
+
     @cached_property
     def groups(self) -> Ints:
         """Items that share a number never straddle a split."""
         if self.known_groups is None:
-            return independent_groups(self.dataset, self.vectors, self.thumbnails)
+            return independent_groups(self.dataset, self.pooled, self.thumbnails)
         return group_codes(self.known_groups, len(self))
 
     @property
@@ -71,6 +76,15 @@ class Examples:
             self.fingerprints[rows],
             self.groups[rows],
             None if self.thumbnails is None else self.thumbnails[rows],
+        )
+
+    def pooled_only(self) -> "Examples":
+        """Return the same items without their inner views."""
+        if self.encoder is None or self.encoder.pooled_width == self.encoder.width:
+            return self
+        vectors = np.ascontiguousarray(self.pooled)
+        return replace(
+            self, encoder=self.encoder.pooled_only(), vectors=vectors, known_groups=self.groups
         )
 
     def seen_by(self, encoder: Encoder | None) -> "Examples":
@@ -114,7 +128,7 @@ def gather(
         rows = _stored_rows(pictures, stored, encoder)
     else:
         rows = encoder.embed(pictures, thumbnails=thumbnails)
-    vectors = np.empty((len(dataset), encoder.spec.width), np.float32)
+    vectors = np.empty((len(dataset), encoder.width), np.float32)
     digests: dict[int, bytes] = {}
     small: list[bytes | None] = []
     failures: dict[Status, dict[int, str]] = defaultdict(dict)
@@ -135,7 +149,8 @@ def gather(
     if not digests:
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
-    dataset, vectors = with_found_groups(dataset.take(kept), vectors[kept]), vectors[kept]
+    vectors = vectors[kept]
+    dataset = with_found_groups(dataset.take(kept), vectors[:, : encoder.pooled_width])
     fingerprints = fingerprints_of(digests.values())
     examples = Examples(dataset, encoder, vectors, fingerprints, None, stacked(small))
     if examples.caveat:
