@@ -40,6 +40,6 @@ def colours(labels: Sequence[str]) -> list[str]:
     return [colour or next(spare) for colour in known]
 
 
-def output_colours(labels: Sequence[str] | None) -> list[str]:
-    """Return the colours of a model's labels, or that of a ranker's one score."""
-    return colours(labels) if labels else [SCORE_COLOUR]
+def output_colours(outputs: Sequence[str] | None) -> list[str]:
+    """Return the colours of a model's labels or scores, or that of a ranker's one score."""
+    return colours(outputs) if outputs and len(outputs) > 1 else [SCORE_COLOUR]

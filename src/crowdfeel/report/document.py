@@ -18,7 +18,8 @@ from crowdfeel.report.thumbnails import data_uri
 
 ASSETS = Path(__file__).with_name("assets")
 
-SHARED_SCRIPTS = ("elements.js", "charts.js", "curves.js", "cards.js", "gallery.js")
+CARD_SCRIPTS = ("outputs.js", "charts.js", "curves.js", "cards.js", "gallery.js")
+"""They draw predictions, and need `gallery.model_facts` as ``DATA.model``."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def render_document(
     context: Mapping[str, Any],
     data: Mapping[str, Any] | None = None,
     allowed: Sequence[str] = (),
+    scripts: Sequence[str | Path] = CARD_SCRIPTS,
 ) -> Document:
     """Fill a template that extends base.html.
 
@@ -41,16 +43,18 @@ def render_document(
         template: A script or a style sheet of the same name beside it joins the shared ones.
         data: What the script reads as ``DATA``. Without it the page has no script.
         allowed: Further directives of the policy.
+        scripts: What runs between elements.js and the template's own script. A bare name is
+            that of a shared one.
     """
     style = _joined([ASSETS / "style.css", template.with_suffix(".css")])
-    scripts = [*(ASSETS / name for name in SHARED_SCRIPTS), template.with_suffix(".js")]
-    script = _joined(scripts) if data else ""
+    files = [ASSETS / name for name in ("elements.js", *scripts)]
+    script = _joined([*files, template.with_suffix(".js")]) if data else ""
     policy = "; ".join(
         [
             "default-src 'none'",
             "base-uri 'none'",
             "form-action 'none'",
-            "img-src data:",
+            *([] if any(each.startswith("img-src") for each in allowed) else ["img-src data:"]),
             f"style-src {_hash(style)}",
             *([f"script-src {_hash(script)}"] if script else []),
             *allowed,

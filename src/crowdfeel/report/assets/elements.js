@@ -3,8 +3,6 @@
 const byId = (id) => document.getElementById(id);
 
 const DATA = JSON.parse(byId("data").textContent);
-const MODEL = DATA.model;
-const IS_RANKER = MODEL.kind === "score";
 
 /** Make an element from "tag.class", its attributes and its children. Falsy children are skipped. */
 function h(name, attributes = {}, ...children) {
@@ -26,21 +24,11 @@ function h(name, attributes = {}, ...children) {
 const percent = (share) => `${Math.round(100 * share)}%`;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Write a share, or a score with as many decimals as the span of the training scores needs. */
-function figure(value) {
-  if (!IS_RANKER) return percent(value);
-  const span = MODEL.range[1] - MODEL.range[0] || 1;
-  return value.toFixed(Math.min(12, Math.max(0, 2 - Math.floor(Math.log10(span)))));
-}
-
 function clock(time) {
   const tenths = Math.round(10 * time);
   const seconds = (tenths % 600) / 10;
   return `${Math.floor(tenths / 600)}:${seconds < 10 ? "0" : ""}${seconds}`;
 }
-
-const titleOf = (output) => (IS_RANKER && MODEL.quality) || output;
-const colourOf = (output) => MODEL.colours[MODEL.outputs.indexOf(output)];
 
 /** Show a dialog, which Escape, its button and a click outside it all close. */
 function openDialog(title, ...content) {
