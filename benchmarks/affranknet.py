@@ -5,8 +5,7 @@ python -m benchmarks.affranknet DATA_FOLDER
 
 import crowdfeel
 from benchmarks import datasets
-from benchmarks.ranking_protocol import gap
-from benchmarks.standings import with_margin
+from benchmarks.standings import paired_gap, with_margin
 
 RANKERS = {
     "ridge": ("ridge", {}),
@@ -28,7 +27,7 @@ def rows(data):
         entries = comparison.standings[0].entries
         for title in RANKERS:
             entry = entries[title]
-            lead = "" if title == "ridge" else gap(entry, entries["ridge"])
+            lead = paired_gap(entry, entries["ridge"], "pearson")
             yield [scale, title, with_margin(entry, "pearson"), with_margin(entry, "kendall"), lead]
 
 

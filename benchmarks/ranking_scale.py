@@ -74,8 +74,7 @@ def all_pairs(arousal):
         for batch in PEER_BATCHES
     }
     peer = max(rates.values())
-    # With every item in the batch, the one step of the epoch holds every pair.
-    seconds = timed_fit(AffRankNetPlus(**PAPER, batch_size=ITEMS), features, scores)
+    seconds = timed_fit(AffRankNetPlus(**PAPER, most_steps=1), features, scores)
     rates["crowdfeel, the whole fit"] = pairs.count / seconds
     datasets.print_table(
         [f"One epoch over all {pairs.count:,} pairs", "Seconds", "Pairs per second", "Speed-up"],

@@ -2,7 +2,6 @@
 
 import crowdfeel
 from benchmarks import datasets
-from crowdfeel.metrics.estimates import Estimates
 
 MEASURES = {
     "chebyshev": "Chebyshev",
@@ -40,17 +39,14 @@ def with_margin(entry, metric):
     return f"{entry.estimates.values[metric]:.3f} ± {entry.estimates.margin(metric):.3f}"
 
 
-def paired_gap(entry, reference):
-    """Write how far the KL lies above the reference's, with the gap's own interval and test."""
+def paired_gap(entry, reference, metric="kl"):
+    """Write how far a metric lies above the reference's, with the gap's own interval and test."""
     if entry is reference:
         return ""
     ours, theirs = entry.estimates, reference.estimates
-    gap = Estimates(
-        {"kl": ours.values["kl"] - theirs.values["kl"]}, ours.replicates - theirs.replicates
-    )
-    p_value = ours.p_value(theirs, "kl")
+    gap, p_value = ours.minus(theirs), ours.p_value(theirs, metric)
     test = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-    return f"{gap.values['kl']:+.3f} ± {gap.margin('kl'):.3f} ({test})"
+    return f"{gap.values[metric]:+.3f} ± {gap.margin(metric):.3f} ({test})"
 
 
 def cells(entry, reference):

@@ -1,4 +1,5 @@
 import tracemalloc
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from benchmarks.two_stream import two_stream_loss
+from crowdfeel.methods.presets import find_preset
 from crowdfeel.ranking import AffRankNetPlus, RankNet
 from crowdfeel.ranking.base import Order
 from crowdfeel.ranking.loss import PairLoss
@@ -15,6 +17,7 @@ from crowdfeel.ranking.pairs import Pairs
 from crowdfeel.ranking.teacher import TEACHERS, teacher_scores
 
 QUICK = {"epochs": 8, "hidden": 16}
+PAPER = find_preset("affranknet-paper").settings
 
 
 @given(st.integers(0, 1000), st.sampled_from([0, 0.3, 1]), st.floats(0.5, 9), st.booleans())
@@ -135,3 +138,57 @@ def test_useless_privileged_columns_do_little_harm(data, from_pairs):
     known = {"pairs": pairs} if from_pairs else {"y": y}
     estimator = AffRankNetPlus(**QUICK).fit(X, **known, privileged=rng.normal(size=(100, 5)))
     assert estimator.score(X, X[:, 0]) > 0.8
+
+
+def pairs_by_step(monkeypatch, estimator, y, **known):
+    """Fit, and list each step's pairs by the scores of their two items."""
+    steps, loss = [], AffRankNetPlus._loss
+
+    def noting(self, weights, outputs, targets, rng):
+        blocks = targets.pairs.wins.blocks(None, targets.part, targets.parts)
+        steps.append([tuple(pair) for block in blocks for pair in targets.teacher[np.c_[block]]])
+        return loss(self, weights, outputs, targets, rng)
+
+    monkeypatch.setattr(AffRankNetPlus, "_loss", noting)
+    estimator.set_params(hidden=4, epochs=2, validation_share=0).fit(y[:, None], y, **known)
+    return steps
+
+
+@pytest.mark.parametrize(("items", "given", "steps"), [(30, 0, 11), (128, 0, 32), (30, 100, 4)])
+def test_an_epoch_of_the_paper_meets_each_pair_once(monkeypatch, items, given, steps):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(items).astype(float)
+    listed = np.argwhere(y[:, None] - y > 4)
+    listed = rng.choice(listed, given) if given else listed
+    estimator = AffRankNetPlus(**PAPER)
+    found = pairs_by_step(monkeypatch, estimator, y, pairs=listed if given else None)
+    assert len(found) == 2 * steps
+    assert np.ptp([len(pairs) for pairs in found]) <= 1
+    for epoch in (found[:steps], found[steps:]):
+        assert sorted(chain(*epoch)) == sorted(map(tuple, y[listed]))
+    assert sorted(map(sorted, found[:steps])) != sorted(map(sorted, found[steps:]))
+
+
+def test_the_papers_recipe_trains_as_two_streams_do_on_the_same_batches(monkeypatch):
+    y = np.random.default_rng(0).permutation(np.linspace(-5, 5, 24))
+    start, draw = {}, AffRankNetPlus._initial_weights
+    monkeypatch.setattr(
+        AffRankNetPlus, "_initial_weights", lambda *given: start.update(draw(*given)) or start
+    )
+    estimator = AffRankNetPlus(**PAPER)
+    batches = pairs_by_step(monkeypatch, estimator, y)
+    w = {name: torch.tensor(value, requires_grad=True) for name, value in start.items()}
+
+    def h(scores):
+        rows = ((scores - y.mean()) / y.std())[:, None]
+        hidden = torch.relu(rows @ w["hidden"] + w["hidden_bias"])
+        return (hidden @ w["output"] + w["output_bias"])[:, 0]
+
+    adam = torch.optim.Adam(w.values(), lr=1e-3)
+    for batch in batches:
+        high, low = torch.tensor(batch).float().T
+        adam.zero_grad()
+        two_stream_loss(h, high, low, torch.ones(len(batch)), high, low, 0.5, 1.0).backward()
+        adam.step()
+    for name, weight in w.items():
+        np.testing.assert_allclose(estimator.weights_[name], weight.detach(), atol=1e-5)

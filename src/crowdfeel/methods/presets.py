@@ -55,7 +55,7 @@ PRESETS = {
         settings=_PLAIN_TRAINING
         | {"hidden": 512, "start": "xavier", "standardise": False, "margin": 4.0, "tau": 1.0}
         | {"learning_rate": 1e-3, "hidden_rate": 1e-3, "weight_decay": 0.0, "epochs": 200}
-        | {"validation_share": 0.1, "patience": 15},
+        | {"epoch": "pairs", "batch_size": 32, "validation_share": 0.1, "patience": 15},
         training_shares=(0.05, 0.1, 0.2),
         repeats=10,
         contenders={"ridge": ("ridge", {}), "ranknet": ("ranknet", {})}

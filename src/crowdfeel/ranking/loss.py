@@ -26,6 +26,7 @@ class PairLoss:
     Attributes:
         teacher: Each row's g(z).
         free_offsets: Match the teacher only up to an offset for each pool.
+        part: The pairs that count, from 0, when they are dealt out in turn to ``parts``.
     """
 
     pairs: Pairs
@@ -33,6 +34,8 @@ class PairLoss:
     lam: float = 1.0
     tau: float = 1.0
     free_offsets: bool = False
+    part: int = 0
+    parts: int = 1
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -46,7 +49,7 @@ class PairLoss:
         size = len(outputs)
         total, gradient = 0.0, np.zeros(size)
         appearances = np.zeros(size)
-        for winners, losers in self.pairs.wins.blocks(most_pairs):
+        for winners, losers in self.pairs.wins.blocks(most_pairs, self.part, self.parts):
             lead = outputs[winners] - outputs[losers]
             total -= log_expit(lead).sum()
             pull = expit(-lead)

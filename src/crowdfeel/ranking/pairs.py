@@ -40,15 +40,18 @@ class Runs:
     def lengths(self) -> Ints:
         return self.stop - self.start
 
-    def blocks(self, most: int | None = None) -> Iterator[tuple[Ints, Ints]]:
+    def blocks(
+        self, most: int | None = None, part: int = 0, parts: int = 1
+    ) -> Iterator[tuple[Ints, Ints]]:
         """Yield the rows and their others, a few pairs at a time.
 
         Args:
             most: If there are more pairs than this, yield an even sample of about so many.
+            part: Which to yield, from 0, when the pairs are dealt out in turn to ``parts``.
         """
         ends = self.lengths.cumsum()
-        step = max(ends[-1] // most, 1) if most else 1
-        for first in range(0, ends[-1], step * PAIRS_AT_ONCE):
+        step = max(ends[-1] // most, parts) if most else parts
+        for first in range(part, ends[-1], step * PAIRS_AT_ONCE):
             numbers = np.arange(first, min(first + step * PAIRS_AT_ONCE, ends[-1]), step)
             rows = ends.searchsorted(numbers, side="right")
             yield rows, self.others[self.stop[rows] - (ends[rows] - numbers)]

@@ -1,6 +1,8 @@
 """RankNet (Burges et al. 2005), as the AffRankNet+ paper builds it: one hidden layer."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -50,6 +52,10 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
         input_dropout: The same for the hidden layer's inputs.
         start: ``ridge`` adds a fixed linear path from ridge regression to a hidden layer that
             starts at zero. ``xavier`` is the plain network with Glorot's random weights.
+        epoch: What an epoch passes over. With ``items``, a step learns from all pairs among
+            ``batch_size`` items. With ``pairs``, as in the paper, it learns from ``batch_size``
+            pairs, and each pair comes once in an epoch. Fine-tuning always passes over items.
+        most_steps: Batches of pairs grow where an epoch would otherwise take more steps than this.
     """
 
     name = "ranknet"
@@ -61,6 +67,8 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
         "dropout": SHARE,
         "input_dropout": SHARE,
         "start": one_of("ridge", "xavier"),
+        "epoch": one_of("items", "pairs"),
+        "most_steps": COUNT,
     }
     _needs_fitted_rows = True
 
@@ -70,6 +78,8 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     dropout: float = 0.3
     input_dropout: float = 0.1
     start: str = "ridge"
+    epoch: str = "items"
+    most_steps: int = 32
     epochs: int = 100
     batch_size: int = 128
     learning_rate: float = 3e-3
@@ -137,8 +147,24 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     def _error(self, outputs: Floats, targets: PairLoss) -> float:
         return targets(outputs, SAMPLED_PAIRS)[0] if targets.pairs.count else np.nan
 
+    @property
+    def _passes_over_pairs(self) -> bool:
+        return self.epoch == "pairs" and not self._tuner
+
     def _batches(self, targets: PairLoss, rng: np.random.Generator) -> Iterable[Ints]:
-        return batches_with_pairs(targets.pairs, self.batch_size, rng)
+        if not self._passes_over_pairs:
+            return batches_with_pairs(targets.pairs, self.batch_size, rng)
+        steps = np.clip(math.ceil(targets.pairs.count / self.batch_size), 1, self.most_steps)
+        # A step's pairs reach most items, so it scores them all. Their order shuffles the deal.
+        return [rng.permutation(len(targets))] * steps
+
+    def _batch_targets(
+        self, targets: PairLoss, batches: Sequence[Ints], rng: np.random.Generator
+    ) -> Iterable[PairLoss]:
+        if not self._passes_over_pairs:
+            return super()._batch_targets(targets, batches, rng)
+        shuffled, steps = targets[batches[0]], len(batches)
+        return (replace(shuffled, part=part, parts=steps) for part in rng.permutation(steps))
 
     def _optimizer_options(self, name: str, weight: Array) -> dict[str, float]:
         options = super()._optimizer_options(name, weight)

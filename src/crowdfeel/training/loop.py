@@ -114,9 +114,10 @@ class Loop:
         batches = [np.array(batch, dtype=int) for batch in progress.batches[len(progress.losses) :]]
         stream = self.rows.stream([self.kept[batch] for batch in batches], progress.epoch)
         self.head.train()
-        for batch, inputs in zip(batches, stream, strict=True):
+        lessons = self.estimator._batch_targets(self.kept_targets, batches, self.rng)
+        for inputs, targets in zip(stream, lessons, strict=True):
             self._set_rates((progress.epoch + (len(progress.losses) + 0.5) / steps) / epochs)
-            progress.losses.append(self._step(inputs, self.kept_targets[batch]))
+            progress.losses.append(self._step(inputs, targets))
             self.head.update_average(steps)
             if checkpoint:
                 checkpoint.save_if_due(self._state)

@@ -1,7 +1,7 @@
 """What the loop needs of a neural method: a network, a loss, and the settings of a run."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -118,6 +118,12 @@ class Trainable(Estimator, Generic[Targets]):
         """Return the rows of each step of one epoch."""
         steps = -(-len(targets) // self.batch_size)
         return np.array_split(rng.permutation(len(targets)), steps)
+
+    def _batch_targets(
+        self, targets: Targets, batches: Sequence[Ints], rng: np.random.Generator
+    ) -> Iterable[Targets]:
+        """Return what each step learns from: by default, all that is known of its rows."""
+        return (targets[rows] for rows in batches)
 
     def _optimizer_options(self, name: str, weight: Array) -> dict[str, float]:
         """Return Adam's settings for one weight."""
