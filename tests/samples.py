@@ -39,6 +39,29 @@ def feature_scores(size=120, seed=0, **options):
     return crowdfeel.read_rankings(table, features=["x*"], score="arousal", **options)
 
 
+def several_table(size=120, seed=0):
+    """Two qualities on scales of their own. Every third item lacks the second."""
+    table, rng = feature_table(size, seed), np.random.default_rng(seed)
+    table = table.drop(columns=LABELS).rename(columns={"arousal": "valence"})
+    arousal = 50 + 10 * table["x2"] + 8 * rng.normal(size=size)
+    return table.assign(Arousal=arousal.mask(table.index % 3 == 0))
+
+
+def several_scores(size=120, seed=0, score="valence,Arousal", **options):
+    return crowdfeel.read_rankings(several_table(size, seed), features="x*", score=score, **options)
+
+
+def long_ratings(size=90, seed=0):
+    """Ann rates high and Bob low. Cy rates valence alone."""
+    table = several_table(size, seed).drop(columns="player")
+    table = table.melt(["item", "x0", "x1", "x2", "x3"], var_name="asked", value_name="rating")
+    people = pd.DataFrame({"who": ["ann", "bob", "cy"], "lean": [1, -1, 0]})
+    table = table.dropna().merge(people, how="cross").query("who != 'cy' or asked == 'valence'")
+    noise = np.random.default_rng(seed).normal(0, 0.2, len(table))
+    table["rating"] += (table.pop("lean") + noise) * np.where(table["asked"] == "valence", 1, 10)
+    return table
+
+
 def write_pictures(folder, size=40, seed=0):
     """Write blotchy pictures and votes.csv. Red draws anger, green awe and blue sadness."""
     rng = np.random.default_rng(seed)

@@ -8,14 +8,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import crowdfeel
 from crowdfeel import InputError
 from crowdfeel.model.storage import checksum
-from crowdfeel.predictors import Join
 from crowdfeel.ranking import RidgeRanker
 from tests.samples import feature_scores, feature_table, feature_votes
 
@@ -76,31 +74,6 @@ def test_what_would_not_open_again_is_not_saved(model, folder):
     with pytest.raises(InputError, match="labels/0 is of the wrong type"):
         replace(model, labels=(1, 2, 3)).save(folder)
     assert crowdfeel.load(folder).labels == model.labels
-
-
-def test_the_format_has_room_for_several_scores(tmp_path):
-    table = feature_table().assign(other=lambda table: 100 * table["x2"])
-    one, two = (
-        crowdfeel.train(crowdfeel.read_rankings(table, features=["x*"], score=name), method)
-        for name, method in (("arousal", "auto"), ("other", "ridge"))
-    )
-
-    def joined(first, second):
-        arrays = {name: own for name, own in vars(first).items() if isinstance(own, np.ndarray)}
-        return replace(first, **{k: np.hstack([v, vars(second)[k]]) for k, v in arrays.items()})
-
-    both = replace(
-        one,
-        scores=("arousal", "other"),
-        predictor=Join((one.predictor, two.predictor)),
-        prior=joined(one.prior, two.prior),
-        intervals=joined(one.intervals, two.intervals),
-    )
-    both.save(tmp_path / "both")
-    found = crowdfeel.load(tmp_path / "both").predict(table, uncertainty=True)
-    for name, alone in (("arousal", one), ("other", two)):
-        expected = alone.predict(table, uncertainty=True).filter(like="score")
-        np.testing.assert_allclose(found.filter(like=name), expected)
 
 
 def test_saving_replaces_a_model_and_keeps_the_users_files(folder):

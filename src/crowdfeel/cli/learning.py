@@ -74,7 +74,7 @@ def train(
     model = crowdfeel.train(dataset, method, calibrate=calibrate, **options)
     if is_main_process():
         model.save(out)
-        log.info(f"{describe_model(model)}\nSaved in {out}")
+        log.info(f"{describe_model(model, by_quality=True)}\nSaved in {out}")
 
 
 def evaluate(

@@ -10,6 +10,7 @@ import json
 import math
 import re
 import sys
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -19,7 +20,13 @@ from typing import TYPE_CHECKING, Any
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
 from crowdfeel.progress import log
-from crowdfeel.vectors.batches import PICTURES_AT_ONCE, Columns, as_table
+from crowdfeel.vectors.batches import (
+    ENDS,
+    FEATURE_ROWS_AT_ONCE,
+    PICTURES_AT_ONCE,
+    Columns,
+    as_table,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,8 +54,14 @@ def show_results(
     """Write the parts of a table, as bars where a person is watching and otherwise as they are."""
     counted = _counted(parts)
     if out is None and model is not None and sys.stdout.isatty():
-        for number, part in enumerate(counted):
-            show_bars(part, model, compact=number > 0 or len(part["item"]) > MOST_ITEMS_IN_FULL)
+        first = [next(counted)]
+        # A part that is not full is the only one, so its ranks are those among all.
+        is_whole = len(first[0]["item"]) < (
+            PICTURES_AT_ONCE if model.encoder else FEATURE_ROWS_AT_ONCE
+        )
+        for number, part in enumerate(chain(first, counted)):
+            is_long = number > 0 or len(part["item"]) > MOST_ITEMS_IN_FULL
+            show_bars(part, model, is_long, headed=number == 0, ranked=is_whole)
         return
     if out is None and model is not None and model.encoder:
         first = [next(counted)]
@@ -81,23 +94,42 @@ def close_tally(statuses: Counter[Status]) -> None:
             log.warning(f"{statuses[status]:,} of {rows:,} rows have the status {status}.")
 
 
-def show_bars(results: Columns | pd.DataFrame, model: Model, compact: bool = False) -> None:
-    """Draw each prediction: a bar for each label or, if ``compact``, one line for each item."""
+def show_bars(
+    results: Columns | pd.DataFrame,
+    model: Model,
+    compact: bool = False,
+    headed: bool = True,
+    ranked: bool = False,
+) -> None:
+    """Draw each prediction: a bar for each output or, if ``compact``, one line for each item.
+
+    Args:
+        headed: Whether to name the scales above the lines.
+        ranked: Whether to give each item's place by a ranker's one score.
+    """
     from rich.console import Console
     from rich.table import Table
+    from rich.text import Text
 
     console, rows = Console(highlight=False), _rows(results)
-    if compact or not model.labels:
-        lines = Table.grid(padding=(0, 2))
+    if not compact and model.outputs[1:]:
         for row in rows:
-            lines.add_row(_title(row), *(_line(row, model) if row["status"] == Status.OK else ()))
-        console.print(lines)
+            console.print(_title(row))
+            if row["status"] == Status.OK:
+                console.print(_bars(row, model) if model.labels else _score_bars(row, model))
+            console.print()
         return
+    lines, good = Table.grid(padding=(0, 2)), [row for row in rows if row["status"] == Status.OK]
+    scores = sorted(-row["score"] for row in good) if ranked and not model.outputs[1:] else []
+    if headed and not model.labels:
+        heading = [*(model.qualities or _scale_heading(model)), *["rank"] * (len(scores) > 1)]
+        lines.add_row("", *map(Text, heading), style="dim")
     for row in rows:
-        console.print(_title(row))
-        if row["status"] == Status.OK:
-            console.print(_bars(row, model.labels))
-        console.print()
+        cells = _line(row, model) if row["status"] == Status.OK else []
+        if cells and len(scores) > 1:
+            cells.append(f"{bisect_left(scores, -row['score']) + 1:4}")
+        lines.add_row(_title(row), *cells)
+    console.print(lines)
 
 
 def show_sheet(sheet: Sheet) -> None:
@@ -183,14 +215,14 @@ def _title(row: dict[str, Any]) -> Text:
     return title
 
 
-def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
+def _bars(row: dict[str, Any], model: Model) -> Table:
     from rich.bar import Bar
     from rich.table import Table
     from rich.text import Text
 
     from crowdfeel.palette import colours
 
-    bars = Table.grid(padding=(0, 1))
+    bars, labels = Table.grid(padding=(0, 1)), model.outputs
     for label, colour in zip(labels, colours(labels), strict=True):
         ends = (f"{label}_low", f"{label}_high")
         low, high = (None if end in labels else row.get(end) for end in ends)
@@ -200,26 +232,60 @@ def _bars(row: dict[str, Any], labels: tuple[str, ...]) -> Table:
             Bar(1, 0, row[label], width=BAR_WIDTH, color=colour),
             "" if low is None or high is None else f"{low:.0%} to {high:.0%}",
         )
+    if model.points:
+        bars.add_row("  mean", f"{row['mean']:4.3g}", f"with a spread of {row['spread']:.2g}")
     if "disagreement" in row:
         bars.add_row("  two voters differ", f"{row['disagreement']:4.0%}")
     return bars
 
 
-def _line(row: dict[str, Any], model: Model) -> list[Any]:
-    from rich.bar import Bar
+def _score_bars(row: dict[str, Any], model: Model) -> Table:
+    from rich.table import Table
     from rich.text import Text
 
-    from crowdfeel.palette import SCORE_COLOUR, colours
+    bars = Table.grid(padding=(0, 1))
+    for name in model.outputs:
+        bars.add_row(Text(f"  {name}"), *_score_cells(row, model, name))
+    return bars
 
-    if model.labels:
-        shares = [row[label] for label in model.labels]
-        blocks = (BLOCKS[min(int(share * 12), len(BLOCKS) - 1)] for share in shares)
-        top = sorted(model.labels, key=row.__getitem__, reverse=True)[:2]
-        return [
-            Text.assemble(*zip(blocks, colours(model.labels), strict=True)),
-            Text(", ".join(f"{label} {row[label]:.0%}" for label in top)),
-        ]
-    low, high = model.prior.range
-    bar = Bar(max(high - low, 1e-12), 0, row["score"] - low, width=BAR_WIDTH, color=SCORE_COLOUR)
-    interval = f"{row['score_low']:.3g} to {row['score_high']:.3g}" if "score_low" in row else ""
-    return [f"{row['score']:8.3f}", bar, interval]
+
+def _line(row: dict[str, Any], model: Model) -> list[Any]:
+    from rich.text import Text
+
+    from crowdfeel.palette import colours
+
+    if model.qualities:
+        return [_score(row[name], model).strip() for name in model.qualities]
+    if not model.labels:
+        return _score_cells(row, model, "score")
+    shares = [row[label] for label in model.labels]
+    blocks = (BLOCKS[min(int(share * 12), len(BLOCKS) - 1)] for share in shares)
+    top = sorted(model.labels, key=row.__getitem__, reverse=True)[:2]
+    words = ", ".join(f"{label} {row[label]:.0%}" for label in top)
+    if model.points:
+        words = f"mean {row['mean']:.3g}, spread {row['spread']:.2g}"
+    return [Text.assemble(*zip(blocks, colours(model.labels), strict=True)), Text(words)]
+
+
+def _scale_heading(model: Model) -> list[str]:
+    low, high = (f"{end:.3g}" for end in model.prior.range)
+    return [model.training.quality or "score", low + high.rjust(BAR_WIDTH - len(low)), ""]
+
+
+def _score_cells(row: dict[str, Any], model: Model, name: str) -> list[Any]:
+    """Return a score, its bar between the ends of training, and its interval."""
+    from rich.bar import Bar
+
+    from crowdfeel.palette import SCORE_COLOUR
+
+    if math.isnan(value := row[name]):
+        return []
+    low, high = (0, 1) if model.layout.ticks else model.prior.ends[:, model.outputs.index(name)]
+    bar = Bar(max(high - low, 1e-12), 0, value - low, width=BAR_WIDTH, color=SCORE_COLOUR)
+    ends = [row.get(name + end, math.nan) for end in ENDS]
+    form = "{:.0%} to {:.0%}" if model.layout.ticks else "{:.3g} to {:.3g}"
+    return [_score(value, model), bar, "" if math.isnan(ends[0]) else form.format(*ends)]
+
+
+def _score(value: float, model: Model) -> str:
+    return "" if math.isnan(value) else f"{value:4.0%}" if model.layout.ticks else f"{value:8.3f}"

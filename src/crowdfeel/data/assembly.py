@@ -1,19 +1,20 @@
 """From tidy judgements and their items to the arrays that methods learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Dataset, Judgements, Rankings, Votes
+from crowdfeel.data.dataset import Dataset, Judgements, Quality, Rankings, Votes
 from crowdfeel.data.items import read_items, row_names
 from crowdfeel.data.judgements import TIED
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table, check_limit
 from crowdfeel.errors import InputError, counted, first_few
+from crowdfeel.names import folded
 from crowdfeel.progress import note
 
 
@@ -31,20 +32,23 @@ def judged_items(
         # An item keeps its place though its first row has no answer.
         order = np.argsort(pd.Index(pd.unique(names)).get_indexer(items.items))
         items, of_row = items.take(order), np.argsort(order)[of_row]
+    judgements = judgements.assign(row=of_row[places])
+    has_raters = judgements["rater"].notna().all()
+    has_raters &= bool(options.rater or judgements["rater"].nunique() > 1)
+    if not layout.is_votes:
+        asked = _by_question(table, layout, judgements)
+        check_limit(table.name, "cells", len(items) * len(asked))
+        return _ordered(items, {q: _rated(own, len(items), has_raters) for q, own in asked.items()})
     judged, counts = of_row[places], judgements["count"].to_numpy(float)
-    answers = judgements["answer"].cat.codes if layout.is_votes else judgements["answer"]
-    values = answers.to_numpy(float)
-    if judgements["rater"].notna().all() and (options.rater or judgements["rater"].nunique() > 1):
-        if layout.is_votes and (counts != 1).any():
+    values = judgements["answer"].cat.codes.to_numpy(float)
+    if has_raters:
+        if (counts != 1).any():
             raise InputError(
                 f"{table.place(judgements.index[(counts != 1).argmax()])} gives a label other than "
                 "one vote, but --rater needs each person's own choices."
             )
-        items = replace(
-            items, raters=Judgements(judged, judgements["rater"].to_numpy(object), values)
-        )
-    if not layout.is_votes:
-        return replace(items, quality=_quality(judgements), scores=_means(values, judged, counts))
+        raters = Judgements(judged, judgements["rater"].to_numpy(object), values)
+        items = replace(items, raters=raters)
     check_limit(table.name, "cells", len(items) * len(layout.labels))
     votes = np.zeros((len(items), len(layout.labels)))
     np.add.at(votes, (judged, values.astype(int)), counts)
@@ -88,20 +92,24 @@ def compared_items(
         first = pairs.place(judgements.index[is_self.argmax()])
         note(f"Left out {counted(is_self.sum(), 'pair')} of an item with itself, such as {first}.")
     counts = judgements["count"].to_numpy() * ~is_self
-    is_tie = (judgements["answer"] == TIED).to_numpy()
     check_limit(pairs.name, "pairs", counts.sum())
-    preferred, ties = (np.repeat(compared, counts * kind, axis=0) for kind in (~is_tie, is_tie))
-    if len(preferred) == 0:
-        raise InputError(
-            f"{pairs.name} never prefers one item to another, so there is no order to learn."
-        )
-    items = replace(
-        items, quality=_quality(judgements), pairs=preferred, ties=ties if len(ties) else None
-    )
+    judgements = judgements.assign(row=compared[:, 0], other_row=compared[:, 1], count=counts)
+    asked = _by_question(pairs, replace(layout, across=None), judgements)
+    qualities = {name: _compared(own) for name, own in asked.items()}
+    for name, quality in qualities.items():
+        if quality.pairs is None or len(quality.pairs) == 0:
+            of_it = f" in {name!r}" if len(asked) > 1 else ""
+            raise InputError(
+                f"{pairs.name} never prefers one item to another{of_it}, so there is no order "
+                "to learn."
+            )
     if layout.answers:
-        scores = _means(table.numbers(layout.answers[0]), of_row, np.ones(len(table)))
-        items = replace(items, quality=layout.answers[0], scores=scores)
-    return items
+        questions = _questions_scored(pairs, list(asked), layout.answers)
+        qualities = {
+            column: replace(qualities[name], scores=_means(table.numbers(column), of_row))
+            for column, name in zip(layout.answers, questions, strict=True)
+        }
+    return _ordered(items, qualities)
 
 
 def compared_names(judgements: pd.DataFrame) -> tuple[Ints, np.ndarray]:
@@ -110,9 +118,70 @@ def compared_names(judgements: pd.DataFrame) -> tuple[Ints, np.ndarray]:
     return codes.reshape(-1, 2), names
 
 
-def _means(ratings: Floats, items: Ints, counts: Floats) -> Floats:
-    return np.bincount(items, ratings * counts) / np.bincount(items, counts)
+def _by_question(
+    table: Table, layout: Layout, judgements: pd.DataFrame
+) -> dict[str | None, pd.DataFrame]:
+    """Part the judgements by their quality, in the file's order. A single one may have no name."""
+    questions = judgements["question"]
+    if (is_blank := questions.isna().to_numpy()).all():
+        return {None: judgements}
+    if is_blank.any():
+        raise InputError(
+            f"{table.place(judgements.index[is_blank.argmax()])} does not say under "
+            f"{layout.question!r} which quality it judges. Fill that in, or leave such rows out "
+            f"with --where '{layout.question}!='."
+        )
+    found: dict[str | None, pd.DataFrame] = {
+        str(name): own for name, own in judgements.groupby("question", sort=False)
+    }
+    check_limit(table.name, "labels", len(found))
+    if layout.across != "questions":
+        return found
+    if empty := [column for column in layout.answers if column not in found]:
+        raise InputError(
+            f"{table.name} has no answers under {first_few(empty)}. Leave that out of --score."
+        )
+    return {column: found[column] for column in layout.answers}
 
 
-def _quality(judgements: pd.DataFrame) -> str | None:
-    return None if pd.isna(question := judgements["question"].iloc[0]) else question
+def _ordered(items: Rankings, qualities: Mapping[str | None, Quality]) -> Rankings:
+    if len(qualities) > 1:
+        return items.with_qualities({str(name): own for name, own in qualities.items()})
+    ((name, only),) = qualities.items()
+    return replace(items, quality=name, **vars(only))
+
+
+def _rated(judgements: pd.DataFrame, size: int, has_raters: bool) -> Quality:
+    rows, ratings = judgements["row"].to_numpy(), judgements["answer"].to_numpy(float)
+    raters = Judgements(rows, judgements["rater"].to_numpy(object), ratings) if has_raters else None
+    return Quality(_means(ratings, rows, judgements["count"].to_numpy(float), size), raters=raters)
+
+
+def _compared(judgements: pd.DataFrame) -> Quality:
+    compared, counts = judgements[["row", "other_row"]].to_numpy(), judgements["count"].to_numpy()
+    is_tie = (judgements["answer"] == TIED).to_numpy()
+    preferred, ties = (np.repeat(compared, counts * kind, axis=0) for kind in (~is_tie, is_tie))
+    return Quality(pairs=preferred, ties=ties if len(ties) else None)
+
+
+def _questions_scored(
+    pairs: Table, questions: Sequence[str | None], columns: Sequence[str]
+) -> Sequence[str | None]:
+    """Return the question of the pairs that goes with each column of scores."""
+    if len(questions) == len(columns) == 1:
+        return questions
+    by_name = {folded(name): name for name in questions if name}
+    if by_name.keys() != set(map(folded, columns)):
+        raise InputError(
+            f"--score names {first_few(columns)}, and {pairs.name} compares "
+            f"{first_few(list(by_name.values())) or 'one quality'}. Beside pairs, --score takes "
+            "one column for each --question, called as that is."
+        )
+    return [by_name[folded(column)] for column in columns]
+
+
+def _means(ratings: Floats, items: Ints, counts: Floats | None = None, size: int = 0) -> Floats:
+    """Return each item's mean, or NaN where it has no rating."""
+    totals = np.bincount(items, ratings if counts is None else ratings * counts, size)
+    with np.errstate(invalid="ignore"):
+        return totals / np.bincount(items, counts, size)

@@ -1,6 +1,6 @@
 """What the readers return: items, and what people thought of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
@@ -34,6 +34,20 @@ class Judgements:
         places = pd.Index(rows).get_indexer(self.rows)
         kept = places >= 0
         return Judgements(places[kept], self.raters[kept], self.values[kept])
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What is known of the items' order in one of several qualities. `Rankings` has the details.
+
+    Attributes:
+        scores: NaN for an item that was not rated for it.
+    """
+
+    scores: Floats | None = None
+    pairs: Ints | None = None
+    ties: Ints | None = None
+    raters: Judgements | None = None
 
 
 @dataclass(frozen=True)
@@ -103,24 +117,15 @@ class Dataset:
             by = f", by {self.layout.group!r}" if self.layout.group else ""
             within = ", compared only inside each" if getattr(self, "within_groups", False) else ""
             facts["Groups"] = f"{len(pd.unique(self.groups)):,}{by}{within}"
-        if self.raters:
-            facts["Raters"] = f"{len(pd.unique(self.raters.raters)):,}"
+        panels = [own.raters for own in (self, *getattr(self, "qualities", {}).values())]
+        if names := [panel.raters for panel in panels if panel]:
+            facts["Raters"] = f"{len(pd.unique(np.concatenate(names))):,}"
         shown = ("Export", "Sides", "Winner", "Loser", "Codes", "Wins", "Rows", "Left out")
         return facts | {name: fact for name, fact in self.layout.facts.items() if name in shown}
 
     def take(self, rows: Ints) -> Self:
         """Return the data set of these distinct ``rows`` alone."""
-        rows, taken = np.asarray(rows), dict[str, Any]()
-        for name, value in vars(self).items():
-            if name in ("pairs", "ties") and value is not None:
-                taken[name] = pairs_among(value, rows)
-            elif name == "pictures" and value:
-                taken[name] = [value[row] for row in rows]
-            elif isinstance(value, Judgements | Embeddings):
-                taken[name] = value.of_rows(rows)
-            elif hasattr(value, "shape"):  # Any other array or frame has a row for each item.
-                taken[name] = value.take(rows, axis=0)
-        return replace(self, **taken)
+        return _taken(self, np.asarray(rows))
 
     def at_their_times(self) -> Self:
         """Point each item that is a video at its frame."""
@@ -174,6 +179,8 @@ class Rankings(Dataset):
         ties: Shape (ties, 2): the rows of two items that were judged equal.
         privileged: Float columns that are known at training time only.
         within_groups: Whether items are comparable inside their group only.
+        qualities: Each quality by its name, where several were judged. ``scores`` then has a
+            column for each, with NaN for a gap, and ``pairs`` has the pairs of them all.
     """
 
     quality: str | None = None
@@ -182,11 +189,52 @@ class Rankings(Dataset):
     ties: Ints | None = None
     privileged: pd.DataFrame | None = None
     within_groups: bool = False
+    qualities: Mapping[str, Quality] = field(default_factory=dict)
+
+    @property
+    def order(self) -> Quality:
+        """The judgements of a data set of one quality."""
+        return Quality(self.scores, self.pairs, self.ties, self.raters)
+
+    def with_qualities(self, qualities: Mapping[str, Quality]) -> "Rankings":
+        """Return the same items with these judgements, which are all of one kind."""
+
+        def gathered(name: str, join: Callable[[list[Any]], Any]) -> Any:
+            arrays = [getattr(own, name) for own in qualities.values()]
+            given = [array for array in arrays if array is not None]
+            return join(given) if given else None
+
+        return replace(
+            self,
+            quality=None,
+            qualities=dict(qualities),
+            scores=gathered("scores", np.column_stack),
+            pairs=gathered("pairs", np.concatenate),
+            ties=gathered("ties", np.concatenate),
+            raters=None,
+        )
+
+    def rows_of(self, quality: str) -> Ints:
+        """Return the rows that have a score for one of the `qualities`, or with pairs alone all."""
+        scores = self.qualities[quality].scores
+        return np.arange(len(self)) if scores is None else np.flatnonzero(~np.isnan(scores))
+
+    def only(self, quality: str) -> "Rankings":
+        """Return the data set of one of the `qualities`, whose items are its `rows_of`."""
+        if quality not in self.qualities:
+            known = first_few(list(self.qualities), 20) or "none but one"
+            raise InputError(f"There is no quality {quality!r}. The data has {known}.")
+        own = replace(self, qualities={}, quality=quality, **vars(self.qualities[quality]))
+        return own if len(rows := self.rows_of(quality)) == len(self) else own.take(rows)
 
     def _judged_facts(self) -> dict[str, str]:
         facts = {}
+        if self.qualities:
+            facts["Qualities"] = first_few(list(self.qualities), 20)
         if self.scores is not None:
             facts["Scores"] = (f"{self.quality}, " if self.quality else "") + _span(self.scores)
+            if gaps := np.isnan(self.scores).sum():
+                facts["Scores"] += f", with {counted(gaps, 'gap')}"
         if self.pairs is not None:
             ties = "" if self.ties is None else f", and {counted(len(self.ties), 'tie')}"
             facts["Pairs"] = f"{len(self.pairs):,}{ties}"
@@ -239,6 +287,11 @@ def check_judged(dataset: object) -> None:
         )
 
 
+def qualities_of(dataset: Judged) -> list[str]:
+    """Name the qualities of a data set that has several. Any other has none."""
+    return list(dataset.qualities) if isinstance(dataset, Rankings) else []
+
+
 def are_counts(votes: Floats) -> bool:
     """Tell numbers of votes from shares, which do not say how many people voted."""
     return np.array_equal(votes, votes.round())
@@ -250,6 +303,22 @@ def pairs_among(pairs: Ints, rows: Ints) -> Ints:
     return places[(places >= 0).all(axis=1)]
 
 
+def _taken(whole: Any, rows: Ints) -> Any:
+    taken = dict[str, Any]()
+    for name, value in vars(whole).items():
+        if name in ("pairs", "ties") and value is not None:
+            taken[name] = pairs_among(value, rows)
+        elif name == "pictures" and value:
+            taken[name] = [value[row] for row in rows]
+        elif name == "qualities":
+            taken[name] = {quality: _taken(own, rows) for quality, own in value.items()}
+        elif hasattr(value, "of_rows"):
+            taken[name] = value.of_rows(rows)
+        elif hasattr(value, "shape"):  # Any other array or frame has a row for each item.
+            taken[name] = value.take(rows, axis=0)
+    return replace(whole, **taken)
+
+
 def _span(values: Floats | Ints) -> str:
-    low, high = values.min(), values.max()
+    low, high = np.nanmin(values), np.nanmax(values)
     return f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"

@@ -1,4 +1,4 @@
-"""Labels are matched by name, never by position."""
+"""Labels and qualities are matched by name, never by position."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from crowdfeel.names import folded
 from crowdfeel.progress import log
 
 if TYPE_CHECKING:  # Colouring a photo's bars needs no pandas.
-    from crowdfeel.data.dataset import Votes
+    from crowdfeel.data.dataset import Rankings, Votes
 
 _ALIASES = {
     "amusement": ("amused", "amusing"),
@@ -64,3 +64,33 @@ def bind(votes: "Votes", labels: Sequence[str]) -> "Votes":
         votes.raters, values=places[votes.raters.values.astype(int)].astype(float)
     )
     return replace(votes, labels=tuple(labels), counts=counts, raters=raters)
+
+
+def bind_qualities(rankings: "Rankings", several: Sequence[str], one: str | None) -> "Rankings":
+    """Return the judgements that a model has scores for, by its names and in its order.
+
+    Args:
+        several: The model's qualities, if it has several. The result then has `qualities` too,
+            be it only one.
+        one: Otherwise, what its one score is of, if that is known.
+    """
+    if not (several or rankings.qualities):
+        return rankings
+    given = rankings.qualities or {rankings.quality or "": rankings.order}
+    by_name = {form(name): name for form in (canonical, folded) for name in given}
+    wanted = several or ([one] if one else [])
+    found = {name: by_name.get(folded(name), by_name.get(canonical(name))) for name in wanted}
+    if not (own := {name: theirs for name, theirs in found.items() if theirs is not None}):
+        judged = first_few(list(filter(None, given)), 20) or "one quality without a name"
+        raise InputError(
+            f"These judgements are of {judged}, and the model predicts "
+            f"{first_few(wanted, 20) or 'one score'}. Choose with --score or --where, or call "
+            "the columns or questions as the model does."
+        )
+    if others := [name for name in given if name not in own.values()]:
+        log.warning("Left out %s, which the model does not predict.", first_few(others))
+    if not several:
+        return rankings.only(*own.values())
+    bound = rankings.with_qualities({name: given[theirs] for name, theirs in own.items()})
+    judged_rows = np.unique(np.concatenate(list(map(bound.rows_of, own))))
+    return bound if len(judged_rows) == len(bound) else bound.take(judged_rows)

@@ -39,6 +39,7 @@ class Layout:
         across: What tells several ``answers`` apart, where it is not their labels.
         labels: What can be voted for, in order. For ratings, the scale's words from low to high.
         separators: The characters that part several choices in one cell.
+        ticks: Whether a person may tick several labels, each of which then has a share of its own.
         item: The column that names the item. Without one, items are numbered from 1.
         rater: The column that says who judged.
         question: The column that says which quality was judged.
@@ -77,6 +78,7 @@ class Layout:
     across: Literal["raters", "questions"] | None = None
     labels: Sequence[str] = ()
     separators: str = ""
+    ticks: bool = False
     item: str | None = None
     rater: str | None = None
     question: str | None = None

@@ -19,6 +19,12 @@ def with_neighbour_pairs(rankings: Rankings, neighbours: int, margin: float) -> 
     distant items are not comparable. No pair joins two groups.
     """
     assert rankings.scores is not None
+    if rankings.qualities:
+        qualities = {}
+        for name, quality in rankings.qualities.items():
+            own = with_neighbour_pairs(rankings.only(name), neighbours, margin)
+            qualities[name] = replace(quality, pairs=rankings.rows_of(name)[own.pairs])
+        return rankings.with_qualities(qualities)
     size = len(rankings)
     groups = np.zeros(size, int) if rankings.groups is None else group_codes(rankings.groups, size)
     reach = min(neighbours, np.bincount(groups).max() - 1)

@@ -13,7 +13,7 @@ from crowdfeel.data.exports.export import Export
 from crowdfeel.data.exports.registry import is_media, open_export
 from crowdfeel.data.exports.tidy import with_labels_listed
 from crowdfeel.data.inference.answers import Wanted, answer_layout
-from crowdfeel.data.inference.checks import check_one_quality, check_one_question, check_scales
+from crowdfeel.data.inference.checks import check_one_question, check_qualities, check_scales
 from crowdfeel.data.inference.columns import item_column, joined, named, with_item_columns
 from crowdfeel.data.inference.groups import with_found_groups
 from crowdfeel.data.inference.pairs import ItemList, holds_pairs, open_pairs, pair_layout
@@ -57,7 +57,7 @@ def read_judged(source: Source | Export, wanted: Wanted = None, **keywords: Any)
     options = Options.of(**keywords)
     with collected_notes() as notes:
         inspection = _inspect(source, options, wanted)
-        check_one_quality(inspection.layout, inspection.judgements)
+        check_qualities(inspection.layout, options, inspection.judgements)
         dataset = _assembled(inspection, options)
     for decision in notes:
         log.warning(decision)
@@ -77,7 +77,7 @@ def inspect(source: Source, **options: Any) -> Inspection:
     with collected_notes() as notes:
         inspection = _inspect(source, given, None)
         layout, judgements = inspection.layout, inspection.judgements
-        if given.features and judgements["question"].nunique() < 2:
+        if given.features and not (layout.is_votes and judgements["question"].nunique() > 1):
             layout = _assembled(inspection, given).layout  # The features may show a group.
     if layout.is_votes:
         judgements = with_labels_listed(judgements)
@@ -153,7 +153,7 @@ def _inspect_pairs(source: Source | Export, options: Options) -> Inspection:
     item = named(table, options.item) or (key if options.features else None)
     item = item or item_column(table, set(map(table.find, options.features)), not options.features)
     table = joined(table, item, options)
-    own = Layout(item=item, key=key, answers=table.matching(options.score)[:1])
+    own = Layout(item=item, key=key, answers=table.matching(options.score))
     layout = layout.joined_with(with_item_columns(replace(items, table=table), own, options))
     assemble = partial(compared_items, table, layout, options, pairs, judgements, rows)
     return Inspection(layout, judgements, assemble)

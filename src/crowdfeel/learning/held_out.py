@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crowdfeel.arrays import Flags, Floats, Ints
-from crowdfeel.data.dataset import Judged, Rankings
+from crowdfeel.data.dataset import Judged, Quality, Rankings
 from crowdfeel.data.splits import Split
 from crowdfeel.errors import InputError
 from crowdfeel.learning.learner import Learner
+from crowdfeel.learning.qualities import examples_of
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.ranking import without_rounding_noise
@@ -28,14 +29,15 @@ class HeldOut:
     Attributes:
         comparable: What the metrics are taken of, where the predictions are of several models.
         by_split: Those models' predictions for their own test rows, as `predict` would print them.
-        dependence: See `Estimates`.
+        dependence: See `Estimates`. With several qualities there is one for each, as the
+            predictions have a column for each.
     """
 
     examples: Examples
     predictions: Floats
     comparable: Floats | None = None
     by_split: Sequence[Floats] = ()
-    dependence: float = 1.0
+    dependence: float | Floats = 1.0
 
     @property
     def scored(self) -> Floats:
@@ -46,7 +48,20 @@ class HeldOut:
 
     def estimates(self, convention: Convention = "paper") -> Estimates:
         found = estimate(self.examples.dataset, self.scored, self.examples.groups, convention)
-        return replace(found, dependence=self.dependence)
+        return replace(found, dependence=float(np.mean(self.dependence)))
+
+    def only(self, quality: str) -> "HeldOut":
+        """Return what concerns one of several qualities."""
+        dataset = self.examples.dataset
+        assert isinstance(dataset, Rankings)
+        rows, column = dataset.rows_of(quality), list(dataset.qualities).index(quality)
+        return HeldOut(
+            examples_of(self.examples, quality),
+            self.predictions[rows, column],
+            self.scored[rows, column],
+            [values[:, column] for values in self.by_split],
+            float(np.broadcast_to(self.dependence, len(dataset.qualities))[column]),
+        )
 
 
 def has_input(dataset: Judged) -> Flags:
@@ -78,20 +93,20 @@ def held_out_run(
     """
     standardise = isinstance(examples.dataset, Rankings) and len(splits) > 1
     answered, by_split, scored = has_input(examples.dataset), [], []
-    total, squares = np.zeros((2, len(examples)))
+    total = squares = np.zeros(1)
     for place, (training, test) in enumerate(track(splits, f"Testing {learner.estimator.name}")):
         asked = np.arange(len(examples)) if standardise else test
         groups = training_groups[place] if training_groups else None
         values = comparable = learner.predict_held_out(examples, training, asked, groups)
         if standardise:
-            of_all = _standardised(values)
+            of_all = np.apply_along_axis(_standardised, 0, values)
             total, squares = total + of_all, squares + of_all**2
             values, comparable = values[test], of_all[test]
         by_split.append(np.where(answered[test], values.T, np.nan).T)
         scored.append(comparable)
     tested, order = _tested(examples, [test for _, test in splits])
     count = len(splits)
-    luck = (count - 1) * float(np.mean(squares / count - (total / count) ** 2))  # A jackknife.
+    luck = (count - 1) * np.mean(squares / count - (total / count) ** 2, axis=0)  # A jackknife.
     pooled = np.concatenate(by_split)[order], np.concatenate(scored)[order]
     return HeldOut(tested, *pooled, by_split, 1 + luck)
 
@@ -108,12 +123,22 @@ def _tested(examples: Examples, tests: Sequence[Ints]) -> tuple[Examples, Ints]:
     if isinstance(dataset, Rankings) and dataset.pairs is not None:
         # Across two splits, each item's model has learned from the other item.
         split_of = np.repeat(range(len(tests)), list(map(len, tests)))[order]
-        inside = dataset.pairs[np.equal(*split_of[dataset.pairs.T])]
-        if len(inside) >= LEAST_PAIRS:
-            tested = replace(tested, dataset=replace(dataset, pairs=inside))
+        if dataset.qualities:
+            inside = {name: _inside(own, split_of) for name, own in dataset.qualities.items()}
+            dataset = dataset.with_qualities(inside)
+        else:
+            dataset = replace(dataset, pairs=_inside(dataset.order, split_of).pairs)
+        tested = replace(tested, dataset=dataset)
     return tested, order
 
 
+def _inside(quality: Quality, split_of: Ints) -> Quality:
+    """Keep the pairs whose items were held out together, if those are enough."""
+    assert quality.pairs is not None
+    inside = quality.pairs[np.equal(*split_of[quality.pairs.T])]
+    return replace(quality, pairs=inside) if len(inside) >= LEAST_PAIRS else quality
+
+
 def _standardised(scores: Floats) -> Floats:
-    scores = without_rounding_noise(scores.astype(float))
+    scores = without_rounding_noise(np.nan_to_num(scores.astype(float)))
     return (scores - scores.mean()) / scores.std() if np.ptp(scores) else np.zeros_like(scores)

@@ -3,24 +3,37 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Votes
+from crowdfeel.data.dataset import Judged, Rankings, Votes, qualities_of
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.runtime import discard_graph
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_few
 from crowdfeel.finetune.encoder import TunedEncoder
 from crowdfeel.finetune.processes import is_only_process
 from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.kernels.auto import Auto
-from crowdfeel.methods.prior import prior_parameters
+from crowdfeel.learning.qualities import (
+    Phrasebook,
+    Rankers,
+    check_quality_names,
+    descriptions_by_quality,
+    examples_of,
+    has_order,
+    one_answer,
+)
+from crowdfeel.methods.prior import TextEncoder, prior_parameters
+from crowdfeel.predictors import Columns, Join, chain
 from crowdfeel.progress import collected_notes
+from crowdfeel.ranking.base import Ranker
+from crowdfeel.ranking.several import fit_together
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
+from crowdfeel.training.precision import fit_rounding
 from crowdfeel.vectors.examples import Examples
 
 
@@ -43,15 +56,34 @@ class Learner:
     seed: int = 0
     preset: str | None = None
 
+    def check(self, dataset: Judged) -> None:
+        """Refuse, before the long work, qualities that cannot be learned as asked."""
+        if not (isinstance(dataset, Rankings) and (names := list(dataset.qualities))):
+            return
+        check_quality_names(names)
+        descriptions_by_quality(self.descriptions, names)
+        if self.tuning:
+            raise InputError(
+                f"Fine-tuning learns one quality, and these are {first_few(names)}. Choose one "
+                "with --score or --where, or drop --finetune."
+            )
+        if flat := [name for name in names if not has_order(dataset.only(name))]:
+            raise InputError(
+                f"All the items that were judged for {first_few(flat)} have one score, so there "
+                "is no order to learn. Leave that out of --score, or with --where."
+            )
+
     def as_seen(self, examples: Examples) -> Examples:
         """Leave the inner views out, unless the estimator has the parameter ``views``."""
         takes_views = "views" in self.estimator.get_params(deep=False) and not self.tuning
         return examples if takes_views else examples.pooled_only()
 
-    def fit(self, examples: Examples) -> tuple[Estimator, Encoder | None]:
+    def fit(self, examples: Examples) -> tuple[Estimator | Rankers, Encoder | None]:
         """Return a fitted copy of the estimator, and the encoder whose vectors it takes."""
         examples = self.as_seen(examples)
-        estimator = clone(self.estimator).set_params(**self._encoder_parameters(examples))
+        if qualities_of(examples.dataset):
+            return self._fit_each(examples), examples.encoder
+        (estimator,) = self._estimators(examples.encoder, [examples.dataset])
         fit = partial(estimator.fit, examples.vectors, **_judgements(examples))
         if self.tuning is None:
             fit()
@@ -77,7 +109,7 @@ class Learner:
             part = part.take(np.argsort(part.dataset.times, kind="stable"))
         if isinstance(self.estimator, Auto):
             # It fits the raters last, which takes long and leaves the crowd's answer as it is.
-            part = replace(part, dataset=replace(part.dataset, raters=None))
+            part = replace(part, dataset=_without_raters(part.dataset))
         estimator, encoder = self.fit(part)
         vectors = examples.take(test).seen_by(encoder).vectors
         if isinstance(encoder, TunedEncoder):
@@ -85,18 +117,55 @@ class Learner:
             if is_only_process():
                 discard_graph(encoder.spec)
         predictions = estimator.predict(vectors)
-        if predictions.ndim == 2 and not _are_shares(predictions):
-            raise InputError(f"{estimator.name} predicts shares below 0, or that do not sum to 1.")
+        if isinstance(part.dataset, Votes) and not _are_shares(predictions):
+            name = self.estimator.name
+            raise InputError(f"{name} predicts shares below 0, or that do not sum to 1.")
         return predictions
 
-    def _encoder_parameters(self, examples: Examples) -> dict[str, Any]:
+    def _fit_each(self, examples: Examples) -> Rankers:
+        dataset, X = examples.dataset, examples.vectors
+        assert isinstance(dataset, Rankings) and self.tuning is None
+        blind = replace(examples, vectors=X[:, :0], known_groups=examples.groups)
+        parts = {name: examples_of(blind, name) for name in dataset.qualities}
+        own = {name: cast(Rankings, part.dataset) for name, part in parts.items()}
+        rankers = dict(zip(own, self._estimators(examples.encoder, [*own.values()]), strict=True))
+        # A rare quality may have no order among a split's training items, which stops no other.
+        ordered = {name: cast(Ranker, rankers[name]) for name in own if has_order(own[name])}
+        if not ordered:
+            raise InputError(f"None of the qualities has an order among {len(dataset):,} items.")
+        predictor = fit_together(
+            list(ordered.values()),
+            X,
+            [dataset.rows_of(name) for name in ordered],
+            [_judgements(parts[name]) for name in ordered],
+        )
+        if flat := [name for name in own if name not in ordered]:
+            joined = Join((predictor, *(one_answer(own[name]) for name in flat)))
+            places = map([*ordered, *flat].index, own)
+            predictor = chain(joined, Join(tuple(Columns(k, k + 1) for k in places)))
+        return Rankers(ordered, predictor, fit_rounding(X))
+
+    def _estimators(self, encoder: Encoder | None, datasets: Sequence[Judged]) -> list[Estimator]:
+        """Return a copy for each quality's data set, with the parameters that the encoder gives."""
         names = self.estimator.get_params(deep=False)
-        if examples.encoder is None:
-            return {}
-        found: dict[str, Any] = {"views": examples.encoder.views}
-        if self.wants_text and "label_vectors" in names:
-            found |= prior_parameters(examples.encoder, examples.dataset, self.descriptions)
-        return {name: value for name, value in found.items() if name in names}
+        found: list[dict[str, Any]] = [{} for _ in datasets]
+        if encoder and self.wants_text and "label_vectors" in names:
+            priors = partial(self._priors, datasets)
+            found = priors(Phrasebook(encoder, priors) if datasets[1:] else encoder)
+        shared = {"views": encoder.views} if encoder else {}
+        return [
+            clone(self.estimator).set_params(
+                **{k: v for k, v in (shared | own).items() if k in names}
+            )
+            for own in found
+        ]
+
+    def _priors(self, datasets: Sequence[Judged], encoder: TextEncoder) -> list[dict[str, Any]]:
+        if isinstance(datasets[0], Votes):
+            return [prior_parameters(encoder, datasets[0], self.descriptions)]
+        qualities = [cast(Rankings, dataset).quality or "score" for dataset in datasets]
+        described = descriptions_by_quality(self.descriptions, qualities).values()
+        return list(map(partial(prior_parameters, encoder), datasets, described))
 
 
 def groups_among(examples: Examples, rows: Ints) -> Ints:
@@ -106,6 +175,13 @@ def groups_among(examples: Examples, rows: Ints) -> Ints:
         return part.groups
     with collected_notes():  # They have been made of all the rows already.
         return replace(part, known_groups=None).groups
+
+
+def _without_raters(dataset: Judged) -> Judged:
+    if isinstance(dataset, Rankings) and dataset.qualities:
+        anonymous = {name: replace(own, raters=None) for name, own in dataset.qualities.items()}
+        return dataset.with_qualities(anonymous)
+    return replace(dataset, raters=None)
 
 
 def _are_shares(values: Floats) -> bool:

@@ -46,36 +46,48 @@ class Figures:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class Outcome:
+    """What a method learned from, what it settled on, and how it did.
+
+    Attributes:
+        items: How many it learned from.
+        pairs: How many were given.
+        chosen: The values that the method settled on, such as ``penalty`` or ``margin``.
+        blend: For ``auto``, how much it took of each kind of model.
+    """
+
+    items: int
+    pairs: int | None = None
+    chosen: dict[str, float] = field(default_factory=dict)
+    blend: dict[str, float] = field(default_factory=dict)
+    held_out: Figures | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Outcome):
     """What was trained, on what, and with what result. No prediction depends on the settings.
 
     Attributes:
         crowdfeel: The version that trained it.
         encoder: The name of the encoder, before any fine-tuning.
-        items: How many it learned from.
-        quality: What a ranker's scores are of.
-        pairs: How many were given.
+        quality: What a ranker's one score is of.
+        qualities: The outcome for each of several scores. The model's own figures and its
+            learning curve are then the means over them.
         within_groups: Whether it orders items only inside their groups.
         layout: What the training data's file was taken to mean.
         settings: The method's, by their names in ``--set``. None leaves one to the method.
-        chosen: The values that the method then settled on, such as ``penalty`` or ``margin``.
-        blend: For ``auto``, how much it took of each kind of model.
         tuning: The settings of fine-tuning, if the encoder was trained too.
     """
 
     crowdfeel: str
     method: str
     encoder: str | None = None
-    items: int
     quality: str | None = None
-    pairs: int | None = None
+    qualities: dict[str, Outcome] = field(default_factory=dict)
     within_groups: bool = False
     layout: Layout = field(default_factory=Layout)
     seed: int = 0
     preset: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    chosen: dict[str, float] = field(default_factory=dict)
-    blend: dict[str, float] = field(default_factory=dict)
     tuning: dict[str, Any] | None = None
-    held_out: Figures | None = None
     learning_curve: LearningCurve | None = None

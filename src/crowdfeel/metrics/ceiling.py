@@ -21,6 +21,9 @@ def ceiling(dataset: Judged) -> dict[str, float] | None:
     Returns None where the data cannot tell: for shares without counts, for single votes, and for
     scores without their single ratings.
     """
+    if isinstance(dataset, Rankings) and dataset.qualities:
+        each = [ceiling(own) for own in map(dataset.only, dataset.qualities) if len(own)]
+        return pd.DataFrame(each).mean().to_dict() if all(each) else None
     rng = np.random.default_rng(0)
     panels = int(np.clip(SIMULATED_ITEMS // len(dataset), 1, MOST_PANELS))
     if isinstance(dataset, Votes):

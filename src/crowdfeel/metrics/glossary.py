@@ -1,5 +1,8 @@
 """What each metric is called, and what it means in plain words."""
 
+import math
+from collections.abc import Mapping
+
 METRIC_NAMES = {
     "chebyshev": "Chebyshev",
     "clark": "Clark",
@@ -30,3 +33,23 @@ MEANINGS = {
     "pair_accuracy": "How often the item that people put higher gets the higher score. Guessing "
     "gives 0.5.",
 }
+
+
+def in_plain_words(metrics: Mapping[str, float]) -> str | None:
+    """Say what a predictor with these metrics does, to a reader who knows none of them.
+
+    >>> in_plain_words({"kendall": 0.56, "pair_accuracy": 0.78})
+    'puts 78 of 100 pairs in the right order, where guessing gives 50'
+    """
+    if math.isfinite(right := metrics.get("pair_accuracy", math.nan)):
+        return f"puts {100 * right:.0f} of 100 pairs in the right order, where guessing gives 50"
+    if math.isfinite(right := metrics.get("accuracy", math.nan)):
+        return f"picks the crowd's favourite label for {100 * right:.0f} of 100 items"
+    return None
+
+
+def listed_figures(metrics: Mapping[str, float]) -> str:
+    """Write the metrics that a specialist looks for first."""
+    shown = [name for name in ("kl", "pearson", "kendall") if name in metrics]
+    known = (name for name in shown if math.isfinite(metrics[name]))
+    return ", ".join(f"{METRIC_NAMES[name]} {metrics[name]:z.3f}" for name in known)

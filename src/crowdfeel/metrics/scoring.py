@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among
+from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among, qualities_of
 from crowdfeel.data.splits import group_codes
 from crowdfeel.metrics.distribution import CONVENTIONS, TIE_RULE, Convention, distribution_metrics
 from crowdfeel.metrics.estimates import Estimates, jackknife
@@ -49,7 +49,8 @@ def estimate(
     """Return every metric that applies, with its uncertainty over these ``groups`` of items."""
     measure_rows = _measure_of_rows(dataset, predictions, convention)
     estimates = jackknife(measure_rows, group_codes(groups, len(dataset)))
-    if isinstance(dataset, Votes) or np.ptp(predictions) == 0:  # One score for all has no luck.
+    # One score for all has no luck.
+    if isinstance(dataset, Votes) or not np.ptp(np.nan_to_num(predictions), axis=0).any():
         return estimates
     return replace(estimates, grain=_grain(dataset))
 
@@ -58,7 +59,9 @@ def flat_groups(dataset: Judged) -> int:
     """Count the groups that have no order inside them, and so no part in the metrics."""
     if isinstance(dataset, Votes) or dataset.scores is None or not dataset.within_groups:
         return 0
-    return int((pd.Series(dataset.scores).groupby(dataset.groups).nunique() < 2).sum())
+    return int(
+        (pd.DataFrame(dataset.scores).groupby(dataset.groups).nunique() < 2).all(axis=1).sum()
+    )
 
 
 def conventions(dataset: Judged, convention: Convention) -> list[str]:
@@ -76,6 +79,8 @@ def conventions(dataset: Judged, convention: Convention) -> list[str]:
 
 
 def _grain(dataset: Rankings) -> dict[str, float]:
+    if dataset.qualities:
+        return _mean([_grain(own) for own in map(dataset.only, dataset.qualities) if len(own)])
     grain = {}
     if dataset.scores is not None:
         pools = group_codes(dataset.groups, len(dataset)) * dataset.within_groups
@@ -89,6 +94,8 @@ def _measure_of_rows(dataset: Judged, predictions: Floats, convention: Conventio
     if isinstance(dataset, Votes):
         by_item = distribution_metrics(dataset.shares, predictions, convention)
         return lambda rows: {name: float(values[rows].mean()) for name, values in by_item.items()}
+    if qualities_of(dataset):
+        return _measure_of_qualities(dataset, predictions)
     predictions = without_rounding_noise(predictions)
     of_scores, pairs = _measure_of_scores(dataset, predictions), dataset.pairs
     if pairs is None:
@@ -97,6 +104,23 @@ def _measure_of_rows(dataset: Judged, predictions: Floats, convention: Conventio
         of_scores(rows)
         | {"pair_accuracy": pair_accuracy(pairs_among(pairs, rows), predictions[rows])}
     )
+
+
+def _measure_of_qualities(dataset: Rankings, predictions: Floats) -> Measure:
+    """Average each metric over the qualities, each on the items that were judged for it."""
+    parts = []
+    for name, column in zip(dataset.qualities, predictions.T, strict=True):
+        if len(own := dataset.rows_of(name)):
+            places = np.full(len(dataset), -1)
+            places[own] = np.arange(len(own))
+            parts.append((places, _measure_of_rows(dataset.only(name), column[own], "paper")))
+    return lambda rows: _mean([of(places[rows][places[rows] >= 0]) for places, of in parts])
+
+
+def _mean(figures: list[dict[str, float]]) -> dict[str, float]:
+    """Average each figure where it is defined."""
+    known = {name: [own[name] for own in figures if own[name] == own[name]] for name in figures[0]}
+    return {name: sum(own) / len(own) if own else np.nan for name, own in known.items()}
 
 
 def _measure_of_scores(dataset: Rankings, predictions: Floats) -> Measure:

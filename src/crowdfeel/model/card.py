@@ -10,8 +10,8 @@ from pathlib import Path
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import counted
 from crowdfeel.files import written_atomically
-from crowdfeel.learning.record import Figures
-from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
+from crowdfeel.learning.record import Figures, Outcome, Training
+from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES, in_plain_words, listed_figures
 from crowdfeel.model.contents import Contents
 from crowdfeel.model.private import public_name
 from crowdfeel.progress import log
@@ -56,10 +56,18 @@ def _paragraphs(model: Contents, encoder: Encoder | None) -> Iterator[str]:
     if model.labels:
         yield f"# How a crowd votes on {item}"
         yield f"It predicts the share of the votes for each of {_listed(model.labels)}."
+        if model.points:
+            yield "It also gives the `mean` and the `spread` of those ratings."
+    elif training.layout.ticks:
+        yield f"# Which labels people tick for {item}"
+        yield (
+            f"It predicts the share of people who tick each of {_listed(model.outputs)}. "
+            "The shares need not add up to 1."
+        )
     else:
         yield f"# How people rate {item}"
         qualities = [training.quality] if training.quality else model.outputs
-        yield f"It predicts a score for {_listed(qualities)}."
+        yield f"It predicts a score for {'each of ' * bool(model.qualities)}{_listed(qualities)}."
     if model.features:
         yield f"It reads the columns {_listed(name.partition('=')[0] for name in model.features)}."
 
@@ -83,11 +91,11 @@ def _paragraphs(model: Contents, encoder: Encoder | None) -> Iterator[str]:
             f"Its encoder, {_code(base)}, is not in this folder. To use it on another computer, "
             "give the path of a copy as the `name` under `encoders` in `model.json`."
         )
-    if model.raters:
+    if model.rater_names:
         yield f"It also predicts for each of {counted(len(model.rater_names), 'rater')}."
 
     yield "## Quality"
-    yield from _quality(training.held_out) if training.held_out else ["It has not been tested."]
+    yield from _quality(training)
     yield "## Limits"
     yield (
         "It estimates what people like those who judged the training items would say of items like "
@@ -100,23 +108,49 @@ def _paragraphs(model: Contents, encoder: Encoder | None) -> Iterator[str]:
         )
 
 
-def _quality(figures: Figures) -> Iterator[str]:
-    yield f"These figures are from {counted(figures.items, 'item')} held out of training."
-    rows = [
-        f"| {METRIC_NAMES[name]} | {value:z.3f} | {MEANINGS[name]} |"
-        for name, value in figures.metrics.items()
-        if name in METRIC_NAMES and math.isfinite(value)
-    ]
-    yield "\n".join(["| Metric | Value | Meaning |", "|---|---|---|", *rows])
+def describe_figures(figures: Figures, of_several: bool = False) -> list[str]:
+    """Say in plain sentences how a model did on held-out items."""
+    listed, plain = listed_figures(figures.metrics), in_plain_words(figures.metrics)
+    where = f"On {counted(figures.items, 'held-out item')}"
+    where += ", and on average over its scores," * of_several
+    lines = [f"{where} it {plain}{listed and f' ({listed})'}."] if plain else []
     verdict = "does better" if figures.beats_baseline else "is not shown to do better"
-    for name, value in figures.baseline.items():
-        yield f"One answer for every item gives {_figure(name, value)}: the model {verdict}."
-    for name, value in figures.time_alone.items():
-        yield f"Time alone gives {_figure(name, value)}."
+    of_votes = f" (KL {figures.baseline['kl']:.3f})" if "kl" in figures.baseline else ""
+    lines.append(f"It {verdict} than one answer for every item{of_votes}.")
+    for metric in figures.time_alone.keys() & figures.metrics.keys() & METRIC_NAMES.keys():
+        own, timed = figures.metrics[metric], figures.time_alone[metric]
+        is_ahead = own < timed if metric == "kl" else own > timed
+        verdict = "" if is_ahead else ", which the model does not reach"
+        lines.append(f"Time alone gives {METRIC_NAMES[metric]} {timed:z.3f}{verdict}.")
+    return lines
 
 
-def _figure(metric: str, value: float) -> str:
-    return f"{METRIC_NAMES.get(metric) or _code(metric)} {value:z.3f}"
+def _quality(training: Training) -> Iterator[str]:
+    if (figures := training.held_out) is None:
+        yield "It has not been tested."
+        return
+    yield " ".join(describe_figures(figures, bool(training.qualities)))
+    known = {name: own for name, own in figures.metrics.items() if math.isfinite(own)}
+    shown = [name for name in known if name in METRIC_NAMES]
+    rows = ([METRIC_NAMES[name], f"{known[name]:z.3f}", MEANINGS[name]] for name in shown)
+    yield _table(["Metric", "Value", "Meaning"], rows)
+    if training.qualities:
+        header = ["Score", "Items", *(METRIC_NAMES[name] for name in shown), "Beats guessing"]
+        yield _table(header, (_row(*each, shown) for each in training.qualities.items()))
+
+
+def _row(quality: str, outcome: Outcome, metrics: list[str]) -> list[str]:
+    # Even inside a code span, a bar ends a table's cell.
+    cells = [_code(quality).replace("|", r"\|"), f"{outcome.items:,}"]
+    if (figures := outcome.held_out) is None:
+        return [*cells, *[""] * len(metrics), "not tested"]
+    values = (f"{figures.metrics.get(name, math.nan):z.3f}" for name in metrics)
+    return [*cells, *values, "yes" if figures.beats_baseline else "not shown"]
+
+
+def _table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
 def _listed(names: Iterable[str]) -> str:

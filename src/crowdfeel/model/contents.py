@@ -1,15 +1,16 @@
 """All that a model holds but its encoder: what is saved, and what a load checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.learning.record import Training
 from crowdfeel.media.copies import SIGNATURE_WIDTH
+from crowdfeel.model.histograms import MOMENTS, WithMoments
 from crowdfeel.model.sketches import Sketches
 from crowdfeel.model.uncertainty import Familiarity, Intervals
-from crowdfeel.predictors import Float32, Predictor, Raters
+from crowdfeel.predictors import Float32, Predictor, Raters, chain
 from crowdfeel.predictors.base import NamedArrays, array, frozen
 
 
@@ -51,11 +52,13 @@ class Contents:
 
     Attributes:
         labels: What the shares are of. None for a ranker.
-        scores: The names of a ranker's scores.
+        scores: The names of a ranker's scores. A single one is called ``score``.
         features: The columns that a model of feature rows reads.
         training: How the model was trained, and how it did on held-out items.
         predictor: Turns vectors into shares or scores.
         raters: Does so for the raters that it knows.
+        raters_by_quality: The same for each of several scores, which may have different raters.
+        points: The number that each label is, where they are the points of a rating scale.
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
     """
@@ -66,6 +69,8 @@ class Contents:
     training: Training
     predictor: Predictor
     raters: Raters | None = None
+    raters_by_quality: dict[str, Raters] = field(default_factory=dict)
+    points: tuple[float, ...] | None = None
     prior: Prior
     familiarity: Familiarity
     intervals: Intervals | None = None
@@ -77,9 +82,29 @@ class Contents:
         return list(self.labels or self.scores or ())
 
     @property
+    def qualities(self) -> list[str]:
+        """The names of a model's several scores. Any other model has none."""
+        return list(self.scores) if self.scores and self.scores[1:] else []
+
+    @property
+    def columns(self) -> list[str]:
+        """The `outputs`, and for the histogram of a rating scale its ``mean`` and ``spread``."""
+        return [*self.outputs, *(MOMENTS if self.points else ())]
+
+    @property
+    def column_predictor(self) -> Predictor:
+        """From vectors to the `columns`."""
+        return chain(self.predictor, self._moments)
+
+    @property
+    def _moments(self) -> Predictor | None:
+        return WithMoments(np.array(self.points, float)) if self.points else None
+
+    @property
     def rater_names(self) -> list[str]:
-        """The raters that it can predict for."""
-        return list(self.raters.names) if self.raters else []
+        """The raters that it can predict for, in at least one of its scores."""
+        panels = filter(None, [self.raters, *self.raters_by_quality.values()])
+        return list(dict.fromkeys(name for panel in panels for name in panel.names))
 
     def check(self, width: int, pooled_width: int) -> None:
         """Raise `ValueError` unless all parts lead from vectors of this width to the outputs."""
@@ -90,13 +115,20 @@ class Contents:
         widths = {self.predictor.width_after(width), len(self.prior.mean)}
         if self.raters:
             widths.add(self.raters.width_after(width))
+        for quality, raters in self.raters_by_quality.items():
+            if quality not in self.qualities or raters.width_after(width) != 1:
+                raise ValueError(f"its raters of {quality!r} fit none of its scores")
+        if self.points:
+            widths.add(len(self.points))
         if self.intervals:
             widths.add(len(self.intervals.width))
             if self.intervals.spread:
                 widths.add(self.intervals.spread.width_after(pooled_width))
         if widths != {len(self.outputs)}:
             raise ValueError(f"it names {len(self.outputs)} outputs, but has {sorted(widths)}")
-        if len(set(self.outputs)) < len(self.outputs):
+        if self.qualities != list(self.training.qualities):
+            raise ValueError("its record of training is of other scores")
+        if len(set(self.columns)) < len(self.columns):
             raise ValueError("it names an output twice")
         answer = self.predictor(np.zeros((1, width), np.float32))
         are_shares = answer.min() >= 0 and np.isclose(answer.sum(), 1, atol=1e-3)

@@ -11,15 +11,17 @@ import numpy as np
 
 from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.encoders.encoder import Encoder
-from crowdfeel.errors import InputError
+from crowdfeel.errors import InputError, first_few
 from crowdfeel.files import check_output, written_output
 from crowdfeel.finetune.encoder import TunedEncoder
 from crowdfeel.kernels.tastes import with_rater
 from crowdfeel.media.copies import are_copies, signatures_of
 from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.model import storage
-from crowdfeel.model.contents import Contents
-from crowdfeel.predictors import Raters
+from crowdfeel.model.contents import Contents, Prior
+from crowdfeel.model.uncertainty import column_of
+from crowdfeel.predictors import Constant, Join, Predictor, Raters
+from crowdfeel.progress import log
 from crowdfeel.vectors.batches import (
     ENDS,
     Batch,
@@ -65,6 +67,27 @@ class Model(Contents):
     def layout(self) -> Layout:
         """What the training data's file was taken to mean."""
         return self.training.layout
+
+    def only(self, quality: str) -> Model:
+        """Return the model of one of several scores, whose column is then called ``score``."""
+        if quality not in self.qualities:
+            raise InputError(
+                f"The model has no score {quality!r}. It predicts {first_few(self.outputs, 20)}."
+            )
+        column, outcome = self.qualities.index(quality), self.training.qualities[quality]
+        return replace(
+            self,
+            scores=("score",),
+            training=replace(
+                self.training, quality=quality, qualities={}, learning_curve=None, **vars(outcome)
+            ),
+            predictor=column_of(self.predictor, column),
+            raters=self.raters_by_quality.get(quality),
+            raters_by_quality={},
+            prior=Prior(self.prior.mean[[column]], self.prior.ends[:, [column]]),
+            intervals=self.intervals and self.intervals.of_column(column),
+            estimator=self.estimator and self.estimator.rankers.get(quality),
+        )
 
     def predict(
         self,
@@ -122,7 +145,9 @@ class Model(Contents):
         if uncertainty:
             check_label_names(self.labels or ())
         if raters:
-            self._known_raters().only(raters)
+            self._predictor_for(raters)
+            if unrated := [q for q in self.qualities if not self._raters_of(q, raters)]:
+                log.warning(f"No such rater judged {first_few(unrated)}, which is left empty.")
         for batch in self.batches(inputs, fps, item):
             yield batch.columns(self._columns(batch.vectors, uncertainty, raters))
 
@@ -153,7 +178,7 @@ class Model(Contents):
             )
         values: Floats = np.empty((0, len(self.outputs)))
         if len(vectors):
-            values = (self._known_raters().only(raters) if raters else self.predictor)(vectors)
+            values = (self._predictor_for(raters) if raters else self.predictor)(vectors)
         doubt = self.familiarity.doubt(self.pooled(vectors))
         return values if len(self.outputs) > 1 else values[:, 0], doubt
 
@@ -166,7 +191,7 @@ class Model(Contents):
         import pandas as pd
 
         from crowdfeel.data.dataset import Votes, check_judged
-        from crowdfeel.data.labels import bind
+        from crowdfeel.data.labels import bind, bind_qualities
         from crowdfeel.data.new_items import in_order
         from crowdfeel.vectors.examples import gather
 
@@ -179,6 +204,8 @@ class Model(Contents):
             )
         if isinstance(dataset, Votes) and self.labels:
             dataset = bind(dataset, self.labels)
+        elif not isinstance(dataset, Votes):
+            dataset = bind_qualities(dataset, self.qualities, self.training.quality)
         if self.features is None and dataset.features is not None:
             raise InputError("This model looks at pictures, so drop --features.")
         if self.features is not None:
@@ -209,20 +236,21 @@ class Model(Contents):
 
     def adapt(self, judgements: Judged, name: str, skip_unreadable: bool = False) -> Model:
         """Return a model that also knows the rater ``name``, from a few of their judgements."""
-        from crowdfeel.data.dataset import Votes
+        from crowdfeel.data.dataset import qualities_of
+        from crowdfeel.learning.qualities import examples_of
 
-        raters = self._known_raters()
+        name = str(name)
+        self._check_knows_raters()
+        if name in self.rater_names:
+            raise InputError(f"The model already knows a rater {name!r}. Choose another name.")
         examples = self.examples(judgements, skip_unreadable)
-        dataset, vectors = examples.dataset, examples.vectors
-        if isinstance(dataset, Votes):
-            if dataset.voters is None:
-                raise InputError("One person's votes are needed, but these are shares.")
-            rows, values = np.repeat(np.nonzero(dataset.counts), _cast(dataset), axis=1)
-            raters = with_rater(raters, vectors[rows], values, str(name))
-        elif dataset.scores is None:
-            raise InputError("One person's ratings are needed. Name their column with --score.")
-        else:
-            raters = with_rater(raters, vectors, dataset.scores, str(name))
+        vectors, by_quality = examples.vectors, dict(self.raters_by_quality)
+        raters = self.raters and _with_newcomer(self.raters, examples, name)
+        for quality in qualities_of(examples.dataset):
+            if quality not in by_quality:
+                raise InputError(f"The model knows no raters of {quality!r}. Leave that out.")
+            if len(own := examples_of(examples, quality)):
+                by_quality[quality] = _with_newcomer(by_quality[quality], own, name)
         fingerprints = np.union1d(
             self.seen.fingerprints, self._fingerprints(examples.fingerprints, vectors)
         )
@@ -230,7 +258,7 @@ class Model(Contents):
         if signatures is not None and examples.thumbnails is not None:
             signatures = np.vstack([signatures, signatures_of(examples.thumbnails)])
         seen = replace(self.seen, fingerprints=fingerprints, signatures=signatures)
-        return replace(self, raters=raters, seen=seen, estimator=None)
+        return replace(self, raters=raters, raters_by_quality=by_quality, seen=seen, estimator=None)
 
     def save(self, folder: str | Path) -> None:
         """Write the model atomically, to a new or empty folder or over an earlier model."""
@@ -256,10 +284,28 @@ class Model(Contents):
 
         return fingerprints if self.encoder else row_fingerprints(vectors, self.seen.rounding)
 
-    def _known_raters(self) -> Raters:
-        if self.raters is None:
+    def _check_knows_raters(self) -> None:
+        if not self.rater_names:
             raise InputError("This model knows no raters. Train the method auto with --rater.")
-        return self.raters
+
+    def _predictor_for(self, raters: Sequence[str]) -> Predictor:
+        """Each of several scores is the mean over those of the raters who judged it, or NaN."""
+        self._check_knows_raters()
+        if self.raters:
+            return self.raters.only(raters)
+        known = set(self.rater_names)
+        if unknown := [name for name in _names(raters) if name not in known]:
+            raise InputError(
+                f"The model knows no rater {first_few(unknown)}. "
+                f"Its raters are {first_few(self.rater_names)}."
+            )
+        nothing = Constant(np.full(1, np.nan))
+        return Join(tuple(self._raters_of(name, raters) or nothing for name in self.qualities))
+
+    def _raters_of(self, quality: str, raters: Sequence[str]) -> Raters | None:
+        panel = self.raters_by_quality.get(quality)
+        own = [name for name in _names(raters) if panel and name in panel.names]
+        return panel.only(own) if panel and own else None
 
     def _columns(
         self, vectors: Floats, uncertainty: bool, raters: Sequence[str] | None
@@ -273,11 +319,15 @@ class Model(Contents):
             }
 
         columns: dict[str, Any] = by_output(predictions)
+        if self._moments:
+            columns = dict(zip(self.columns, self._moments(predictions).T, strict=True))
         if uncertainty and self.intervals:
             for values, end in zip(self.intervals.bounds(predictions, doubt), ENDS, strict=True):
                 columns |= by_output(values, end)
             disagreement = self.intervals.disagreement(self.pooled(vectors), predictions)
-            if disagreement is not None:
+            if disagreement is not None and self.qualities:
+                columns |= by_output(disagreement, "_disagreement")
+            elif disagreement is not None:
                 columns["disagreement"] = disagreement
         return columns | {"unfamiliar": doubt > 0}
 
@@ -288,6 +338,24 @@ def check_model(model: object) -> None:
         raise InputError(
             f"Expected a model, but got a {type(model).__name__}. crowdfeel.load(folder) opens one."
         )
+
+
+def _names(raters: Sequence[str]) -> list[str]:
+    return [str(raters)] if isinstance(raters, str | int) else list(map(str, raters))
+
+
+def _with_newcomer(raters: Raters, examples: Examples, name: str) -> Raters:
+    from crowdfeel.data.dataset import Votes
+
+    dataset, vectors = examples.dataset, examples.vectors
+    if isinstance(dataset, Votes):
+        if dataset.voters is None:
+            raise InputError("One person's votes are needed, but these are shares.")
+        rows, values = np.repeat(np.nonzero(dataset.counts), _cast(dataset), axis=1)
+        return with_rater(raters, vectors[rows], values, name)
+    if dataset.scores is None:
+        raise InputError("One person's ratings are needed. Name their column with --score.")
+    return with_rater(raters, vectors, dataset.scores, name)
 
 
 def _cast(votes: Votes) -> Ints:

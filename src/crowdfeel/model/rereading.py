@@ -49,7 +49,11 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
     elif options.pairs is not None:
         answers.pop("score", None)
     elif layout.kind != "pairs" and not given.keys() & _ANSWERS:
-        usual["score"] = model.training.quality or trained.get("score")
+        usual["score"] = [quality] if (quality := model.training.quality) else trained.get("score")
+        if model.qualities and isinstance(export, Export):  # The table may have only some.
+            table = export.table
+            columns = filter(None, map(table.find, model.qualities))
+            usual["score"] = [c for c in columns if not table.is_blank(c).all()] or None
     return _with_trained_group(
         _read(source if options.pairs is not None else export, usual, answers, given), layout
     )

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from crowdfeel.data.dataset import Judged, Votes, check_judged
+from crowdfeel.data.dataset import Judged, Rankings, Votes, check_judged
 from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.splits import hold_out, validation_splits
@@ -16,16 +16,20 @@ from crowdfeel.kernels.auto import Auto
 from crowdfeel.learning.held_out import HeldOut, held_out_run
 from crowdfeel.learning.learner import Learner
 from crowdfeel.learning.learning_curve import learning_curve
+from crowdfeel.learning.qualities import Rankers
 from crowdfeel.learning.recipe import FILLED_IN, Recipe, TrainingOptions, clock_learner
-from crowdfeel.learning.record import Figures, Training
+from crowdfeel.learning.record import Figures, Outcome, Training
 from crowdfeel.media.copies import signatures_of
 from crowdfeel.methods.presets import find_preset
 from crowdfeel.methods.registry import Method
+from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.calibration import KINDS, fit_familiarity, fit_intervals
 from crowdfeel.model.contents import Prior, SeenItems
+from crowdfeel.model.histograms import scale_points
 from crowdfeel.model.model import Model
 from crowdfeel.model.sketches import fit_sketches
+from crowdfeel.model.uncertainty import Intervals
 from crowdfeel.progress import log
 from crowdfeel.training.estimator import Estimator
 from crowdfeel.vectors.examples import Examples, group_fingerprints, has_clock, row_fingerprints
@@ -56,6 +60,7 @@ def train(
     method = find_preset(recipe.preset).method if method is None else method
     learner = recipe.learner(method, dataset)
     recipe.check_settings([learner])
+    learner.check(dataset)
     if recipe.tunes and learner.tuning is None:
         raise InputError(
             f"{learner.estimator.name} is no neural method, so it cannot be fine-tuned."
@@ -78,7 +83,7 @@ def _note_unused(learner: Learner, dataset: Judged) -> None:
             f"A model of {estimator.name} can predict and be evaluated in this process. "
             "It can be neither saved nor exported: for that, train a built-in method."
         )
-    if dataset.raters and not hasattr(estimator, "adapt"):
+    if "Raters" in dataset.facts and not hasattr(estimator, "adapt"):
         log.info(f"{estimator.name} learns the crowd alone. auto also learns each rater.")
     if getattr(dataset, "privileged", None) is not None and not estimator.takes_privileged:
         log.warning(f"{estimator.name} makes no use of --privileged. affranknet and auto do.")
@@ -93,8 +98,10 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
     if isinstance(dataset, Votes):
         targets = dataset.shares
     else:
-        targets = predictor(vectors) if dataset.scores is None else dataset.scores[:, None]
-    targets = targets.astype(float)
+        targets = predictor(vectors) if dataset.scores is None else dataset.scores
+    targets = targets.astype(float).reshape(len(dataset), -1)
+    ends = np.array([np.nanmin(targets, axis=0), np.nanmax(targets, axis=0)])
+    rankers = estimator.rankers if isinstance(estimator, Rankers) else {}
     # A tuned encoder's vectors have drifted away from the text's.
     kind_vectors = None if learner.tuning or not encoder else encoder.embed_text(KINDS)
     fingerprints = examples.fingerprints
@@ -104,12 +111,14 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
         encoder=encoder,
         estimator=estimator,
         labels=tuple(dataset.labels) if isinstance(dataset, Votes) else None,
-        scores=None if isinstance(dataset, Votes) else ("score",),
+        scores=None if isinstance(dataset, Votes) else tuple(dataset.qualities or ["score"]),
+        points=scale_points(dataset.labels) if isinstance(dataset, Votes) else None,
         features=None if dataset.features is None else tuple(dataset.features.columns),
         training=training,
         predictor=predictor,
-        raters=estimator.raters_,
-        prior=Prior(targets.mean(axis=0), np.array([targets.min(axis=0), targets.max(axis=0)])),
+        raters=None if isinstance(estimator, Rankers) else estimator.raters_,
+        raters_by_quality={name: own.raters_ for name, own in rankers.items() if own.raters_},
+        prior=Prior(np.nanmean(targets, axis=0), ends),
         familiarity=fit_familiarity(examples.pooled, examples.groups, kind_vectors),
         seen=SeenItems(
             np.unique(fingerprints),
@@ -132,7 +141,8 @@ def _tuned_and_checked(learner: Learner, examples: Examples) -> Model:
     tested = examples.take(test).seen_by(model.encoder)
     predictions = model.predict_vectors(tested.vectors)[0]
     baseline = HeldOut(tested, np.broadcast_to(model.prior.mean, predictions.shape))
-    return _checked(model, examples.dataset, HeldOut(tested, predictions), baseline)
+    held_out = HeldOut(tested, predictions)
+    return _checked(model, examples.dataset, held_out.estimates(), held_out, baseline)
 
 
 def _cross_checked(learner: Learner, examples: Examples) -> Model:
@@ -140,30 +150,59 @@ def _cross_checked(learner: Learner, examples: Examples) -> Model:
     model, dataset = _fitted(learner, examples), examples.dataset
     rows_per_group = len(examples) / (examples.groups.max() + 1)
     enough = max(ENOUGH_HELD_OUT, round(ENOUGH_GROUPS * rows_per_group))
+    if isinstance(dataset, Rankings) and dataset.qualities:  # The rarest needs as many.
+        enough = enough * len(dataset) // min(len(dataset.rows_of(q)) for q in dataset.qualities)
     splits = validation_splits(examples.groups, learner.seed, enough)
     try:
         held_out = held_out_run(learner, examples, splits)
     except InputError as error:
         log.warning(f"The model has no intervals, as it could not be tested. {error}")
         return model
-    curve = learning_curve(learner, examples, splits, held_out.estimates())
+    estimates = held_out.estimates()
+    curve = learning_curve(learner, examples, splits, estimates)
     model = replace(model, training=replace(model.training, learning_curve=curve))
     baseline, timed = held_out_run(Recipe().learner("mean", dataset), examples, splits), None
     if has_clock(dataset):
         with suppress(InputError):  # Too few moments to learn from.
             timed = held_out_run(clock_learner(dataset), examples.clock(), splits)
-    return _checked(model, dataset, held_out, baseline, timed)
+    return _checked(model, dataset, estimates, held_out, baseline, timed)
 
 
-def _checked(
-    model: Model, whole: Judged, held_out: HeldOut, baseline: HeldOut, timed: HeldOut | None = None
-) -> Model:
-    """Add the intervals and the figures that the held-out items give."""
-    dataset, vectors, intervals = held_out.examples.dataset, held_out.examples.pooled, None
-    if isinstance(dataset, Votes) or dataset.scores is not None:
-        predictions, means = held_out.predictions, baseline.predictions
-        intervals = fit_intervals(vectors, dataset, predictions, means, whole)
-    metric, estimates = leading_metric(dataset), held_out.estimates()
+def _checked(model: Model, whole: Judged, estimates: Estimates, *runs: HeldOut | None) -> Model:
+    """Add the intervals and the figures that the held-out items give.
+
+    Args:
+        runs: Of the method, of one answer for all and, if there is one, of time alone.
+    """
+    held_out, *baselines = filter(None, runs)
+    training = replace(model.training, held_out=_figures(estimates, held_out, *baselines))
+    if not (isinstance(whole, Rankings) and whole.qualities):
+        return replace(
+            model, training=training, intervals=_intervals(whole, held_out, baselines[0])
+        )
+    outcomes, intervals = dict(training.qualities), dict.fromkeys(whole.qualities)
+    for name in whole.qualities:
+        own, *rivals = (run.only(name) for run in (held_out, *baselines))
+        if len(own.examples) < LEAST_CHECKED_ITEMS or np.isnan(own.predictions).any():
+            log.warning(f"{name!r} has no intervals, as too few items were judged for it.")
+            continue
+        outcomes[name] = replace(outcomes[name], held_out=_figures(own.estimates(), own, *rivals))
+        intervals[name] = _intervals(whole.only(name), own, rivals[0])
+    joined = Intervals.side_by_side(list(intervals.values()))
+    return replace(model, training=replace(training, qualities=outcomes), intervals=joined)
+
+
+def _intervals(whole: Judged, held_out: HeldOut, baseline: HeldOut) -> Intervals | None:
+    dataset, vectors = held_out.examples.dataset, held_out.examples.pooled
+    if isinstance(dataset, Rankings) and dataset.scores is None:
+        return None
+    return fit_intervals(vectors, dataset, held_out.predictions, baseline.predictions, whole)
+
+
+def _figures(
+    estimates: Estimates, held_out: HeldOut, baseline: HeldOut, timed: HeldOut | None = None
+) -> Figures:
+    metric = leading_metric(held_out.examples.dataset)
 
     def leading(run: HeldOut) -> dict[str, float]:
         # A correlation with one answer for all is undefined, and stands for none.
@@ -171,34 +210,46 @@ def _checked(
 
     knowing_nothing = leading(baseline)
     gain = as_loss(metric, knowing_nothing[metric] - estimates.values[metric])
-    gaps = estimates.replicates - baseline.estimates().replicates.fillna(0)
-    figures = Figures(
-        items=len(dataset),
+    gaps = estimates.replicates
+    if np.ptp(baseline.scored) or isinstance(held_out.examples.dataset, Votes):
+        gaps = gaps - baseline.estimates().replicates.fillna(0)
+    return Figures(
+        items=len(held_out.examples),
         metrics=estimates.values,
         baseline=knowing_nothing,
         beats_baseline=bool(gain > replace(estimates, replicates=gaps).margin(metric)),
         time_alone=leading(timed) if timed else {},
     )
-    return replace(model, intervals=intervals, training=replace(model.training, held_out=figures))
 
 
-def _training(learner: Learner, estimator: Estimator, examples: Examples) -> Training:
-    dataset, settings = examples.dataset, estimator.get_params(deep=False)
+def _training(learner: Learner, fitted: Estimator | Rankers, examples: Examples) -> Training:
+    dataset, outcomes = examples.dataset, {}
+    if isinstance(fitted, Rankers) and isinstance(dataset, Rankings):
+        outcomes = {q: _outcome(dataset.only(q), fitted.rankers.get(q)) for q in dataset.qualities}
+    estimator = None if isinstance(fitted, Rankers) else fitted
+    settings = (estimator or learner.estimator).get_params(deep=False)
     return Training(
         crowdfeel=__version__,
-        method=estimator.name,
+        method=learner.estimator.name,
         encoder=examples.encoder.spec.name if examples.encoder else None,
-        items=len(dataset),
         quality=getattr(dataset, "quality", None),
-        pairs=len(pairs) if (pairs := getattr(dataset, "pairs", None)) is not None else None,
+        qualities=outcomes,
         within_groups=bool(getattr(dataset, "within_groups", False)),
         layout=Layout(**dataset.layout.to_dict()),
         seed=learner.seed,
         preset=learner.preset,
         settings={name: _plain(own) for name, own in settings.items() if name not in FILLED_IN},
-        chosen=estimator.chosen_settings(),
-        blend=estimator.blend_.shares_ if isinstance(estimator, Auto) else {},
         tuning=asdict(learner.tuning) if learner.tuning else None,
+        **vars(_outcome(dataset, estimator)),
+    )
+
+
+def _outcome(dataset: Judged, estimator: Estimator | None) -> Outcome:
+    return Outcome(
+        items=len(dataset),
+        pairs=len(pairs) if (pairs := getattr(dataset, "pairs", None)) is not None else None,
+        chosen=estimator.chosen_settings() if estimator else {},
+        blend=estimator.blend_.shares_ if isinstance(estimator, Auto) else {},
     )
 
 

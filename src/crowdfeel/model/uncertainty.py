@@ -1,14 +1,20 @@
 """Which items are unfamiliar, and how far to trust a prediction. `calibration` fits both."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
 import numpy as np
 
 from crowdfeel.arrays import Flags, Floats
-from crowdfeel.predictors import Predictor, Scaler
+from crowdfeel.predictors import Columns, Constant, Join, Predictor, Scaler, chain
 from crowdfeel.predictors.base import NamedArrays, array, frozen
 from crowdfeel.predictors.operations import finite
 
 NEGLIGIBLE = 0.02
 ROWS_AT_ONCE = 4000
+
+_BY_OUTPUT = ("width", "blind_width", "ends", "are_closed")
 
 
 @frozen
@@ -105,6 +111,8 @@ class Intervals(NamedArrays):
         are_closed: Whether each is known to be an end of the scale.
         discord: For votes, how often two voters differ, over what the predicted shares imply.
         spread: For single ratings, gives their standard deviation.
+
+    Of several scores, one that could not be tested has NaN for its widths or its spread.
     """
 
     coverage: float
@@ -114,6 +122,27 @@ class Intervals(NamedArrays):
     are_closed: Flags = array("2 outputs", "flag")
     discord: float | None = None
     spread: Predictor | None = None
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Intervals | None"]) -> "Intervals | None":
+        """Join the intervals of several scores."""
+        if (known := next(filter(None, parts), None)) is None:
+            return None
+        nothing = np.full(1, np.nan)
+        unknown = replace(known, width=nothing, blind_width=nothing, spread=None)
+        each = [part or unknown for part in parts]
+        spreads = tuple(part.spread or Constant(nothing) for part in each)
+        arrays = {name: np.hstack([getattr(part, name) for part in each]) for name in _BY_OUTPUT}
+        spread = Join(spreads) if any(part.spread for part in each) else None
+        return replace(known, spread=spread, **cast(dict[str, Any], arrays))
+
+    def of_column(self, column: int) -> "Intervals | None":
+        """Undo `side_by_side` for one score."""
+        if np.isnan(self.width[column]):
+            return None
+        spread = self.spread and column_of(self.spread, column)
+        own = {name: getattr(self, name)[..., [column]] for name in _BY_OUTPUT}
+        return replace(self, spread=None if isinstance(spread, Constant) else spread, **own)
 
     def bounds(self, predictions: Floats, doubt: Floats) -> tuple[Floats, Floats]:
         """Return the low and high ends, given each item's `Familiarity.doubt`."""
@@ -134,7 +163,9 @@ class Intervals(NamedArrays):
         """
         if self.discord is not None:
             return np.minimum(self.discord * discord_of(predictions), 1)
-        return None if self.spread is None else np.maximum(self.spread(X)[:, 0], 0)
+        if self.spread is None:
+            return None
+        return np.maximum(self.spread(X), 0).reshape(predictions.shape)
 
     def _limit(self, side: int, predictions: Floats, doubt: Floats) -> Floats:
         """Return the top of the scale. The bottom, ``side`` 0, is the top of the negated scale."""
@@ -142,6 +173,13 @@ class Intervals(NamedArrays):
         # An open end gives way at once to the usual width, and to the rest as the distance grows.
         opened = np.maximum(end, predictions + self.width) + (doubt**2 - 1) * self.blind_width
         return np.where(self.are_closed[side] | (doubt == 0), end, opened)
+
+
+def column_of(predictor: Predictor, column: int) -> Predictor:
+    """Return the predictor of one of several scores."""
+    if isinstance(predictor, Join):  # It has a part for each, so the others need not run.
+        return predictor.parts[column]
+    return chain(predictor, Columns(column, column + 1))
 
 
 def share_deviation(shares: Floats) -> Floats:

@@ -5,47 +5,45 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from crowdfeel.errors import counted
-from crowdfeel.learning.record import LearningCurve
-from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
-from crowdfeel.metrics.scoring import as_loss
+from crowdfeel.learning.record import Figures, LearningCurve
+from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES, listed_figures
+from crowdfeel.model.card import describe_figures
 from crowdfeel.model.contents import Contents
 from crowdfeel.palette import output_colours
 
 
-def describe_model(model: Contents) -> str:
-    """Say what was trained, and how it did on the items that were held out."""
+def describe_model(model: Contents, by_quality: bool = False) -> str:
+    """Say what was trained, and how it did on the items that were held out.
+
+    Args:
+        by_quality: Add a line for each of several scores.
+    """
     training = model.training
     tuned = "fine-tuning " if training.tuning else ""
     # These lines end up in reports, which must not tell where the author's files lie.
     source = PurePath(training.encoder or "")
     name = source.name if source.is_absolute() else training.encoder
     encoder = f", {tuned or 'with '}{name}" if name else ""
-    lines = [f"Trained {training.method} on {training.items:,} items{encoder}."]
+    several = f" for {len(model.qualities)} scores" if model.qualities else ""
+    lines = [f"Trained {training.method} on {training.items:,} items{several}{encoder}."]
     margin = training.chosen.get("margin")
     if margin is not None and not training.pairs:
         lines.append(f"Two items made a pair where their scores differ by more than {margin:.3g}.")
-    if held_out := training.held_out:
-        shown = ("kl", "accuracy", "pearson", "kendall", "pair_accuracy")
-        figures = [
-            f"{METRIC_NAMES[metric]} {value:.3f}"
-            for metric, value in held_out.metrics.items()
-            if metric in shown and np.isfinite(value)
-        ]
-        if figures:
-            lines.append(f"On {held_out.items:,} held-out items: {', '.join(figures)}.")
-        for metric, value in held_out.baseline.items():
-            verdict = "does better" if held_out.beats_baseline else "is not shown to do better"
-            lines.append(
-                f"One answer for every item gives {METRIC_NAMES[metric]} {value:z.3f}: "
-                f"the model {verdict}."
-            )
-        for metric, value in held_out.time_alone.items():
-            is_ahead = as_loss(metric, held_out.metrics[metric] - value) < 0
-            verdict = "" if is_ahead else ", which the model does not reach"
-            lines.append(f"Time alone gives {METRIC_NAMES[metric]} {value:z.3f}{verdict}.")
+    if training.held_out:
+        lines += describe_figures(training.held_out, bool(training.qualities))
+        if by_quality:
+            lines += (_of_quality(name, own.held_out) for name, own in training.qualities.items())
     if curve := training.learning_curve:
         lines.append(describe_curve(curve))
     return "\n".join(lines)
+
+
+def _of_quality(name: str, figures: Figures | None) -> str:
+    if figures is None or not np.isfinite(right := figures.metrics["pair_accuracy"]):
+        return f"  {name}: too few judgements to test"
+    listed = listed_figures(figures.metrics)
+    doubt = "" if figures.beats_baseline else ", which may be chance"
+    return f"  {name}: {100 * right:.0f} of 100 pairs{listed and f' ({listed})'}{doubt}"
 
 
 def model_html(model: Contents, faces: bool) -> str:
@@ -63,6 +61,7 @@ def model_html(model: Contents, faces: bool) -> str:
         counted=counted,
         labels=list(zip(model.labels or (), output_colours(model.labels), usual, strict=False)),
         metrics=[(METRIC_NAMES[name], value, MEANINGS[name]) for name, value in held_out.items()],
+        qualities=[(name, own.held_out) for name, own in model.training.qualities.items()],
         raters=len(model.rater_names),
         faces=faces,
         description=describe_model(model),

@@ -1,3 +1,4 @@
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -31,8 +32,7 @@ def test_a_survey_has_a_row_for_each_person_and_a_column_for_each_picture(tmp_pa
 
 def test_one_of_several_questions_is_chosen_by_a_pattern():
     questions = {f"{asked} [{name}]": [k, k + 2] for k, name in enumerate(FILES) for asked in "AB"}
-    with pytest.raises(InputError, match="'A', 'B', and a model learns one"):
-        read_rankings(pd.DataFrame(questions), score="*")
+    assert list(read_rankings(pd.DataFrame(questions), score="*").qualities) == ["A", "B"]
     assert list(read_rankings(pd.DataFrame(questions), score="A *").scores) == [1, 2, 3]
 
 
@@ -41,8 +41,7 @@ def test_a_column_for_each_rater_gives_their_mean_and_keeps_their_ratings():
     rankings = read_rankings(table, rater_columns="Ann,Bob")
     assert list(rankings.scores) == [4, 6]
     assert list(rankings.raters.raters) == ["Ann", "Bob", "Ann"]
-    with pytest.raises(InputError, match=r"(?s)one quality.*--rater-columns Ann,Bob"):
-        read_rankings(table, score="Ann,Bob")
+    np.testing.assert_equal(read_rankings(table, score="Ann,Bob").scores, [[1, 7], [6, np.nan]])
 
 
 def test_ratings_of_different_things_are_not_averaged():

@@ -6,7 +6,6 @@ from scipy.special import fdtrc
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.inference import headings
-from crowdfeel.data.inference.headings import as_option
 from crowdfeel.data.judgements import TIED, label_key
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options, is_off
@@ -22,19 +21,22 @@ _SURPRISE = 8
 """A gap is no chance if the odds against it are e to this power, or about 3,000 to 1."""
 
 
-def check_one_quality(layout: Layout, judgements: pd.DataFrame) -> None:
-    """Refuse several questions, since a model learns one."""
-    if len(questions := list(judgements["question"].fillna("").unique())) < 2:
+def check_qualities(layout: Layout, options: Options, judgements: pd.DataFrame) -> None:
+    """Refuse votes on several questions, and a tool's kinds of trial, which may be no qualities."""
+    if (
+        not layout.question
+        or len(questions := list(judgements["question"].fillna("").unique())) < 2
+    ):
         return
-    readings: dict[str, Reading] = {}
-    for name in questions:
-        only = {"where": f"{layout.question}={name}"}
-        readings[f"For {name!r}"] = only if layout.question else {"score": as_option([name])}
-    if not layout.question:
-        people = {"score": None, "rater_columns": as_option(questions)}
-        readings = dict([*readings.items()][:4]) | {"If each column is a person": people}
-    cause = f"These are judgements of {first_few(questions)}, and a model learns one quality."
-    raise AmbiguousError(cause, readings)
+    readings: dict[str, Reading] = {
+        f"For {name!r}": {"where": f"{layout.question}={name}"} for name in questions
+    }
+    if layout.is_votes:
+        cause = f"These are votes on {first_few(questions)}, and a model of votes learns one."
+        raise AmbiguousError(cause, readings)
+    if not (options.question or headings.called([layout.question], headings.QUESTIONS)):
+        readings["To learn a score for each"] = {"question": layout.question}
+        raise AmbiguousError(f"These are answers to {first_few(questions)}.", readings)
 
 
 def check_scales(table: Table, layout: Layout, options: Options, judgements: pd.DataFrame) -> None:

@@ -153,10 +153,16 @@ def _could_split(dataset: Dataset, column: str, codes: Ints) -> bool:
         restates = is_top > 0.9 and codes.max() < len(dataset.labels)
         return not restates and values.isin(list(map(folded, dataset.labels))).mean() < 0.5
     if isinstance(dataset, Rankings) and dataset.scores is not None:
-        spans = pd.Series(dataset.scores).groupby(codes).agg(["min", "max"]).sort_values("min")
-        are_apart = (spans["min"].to_numpy()[1:] >= spans["max"].to_numpy()[:-1]).all()
-        return not (are_apart and (spans["max"] - spans["min"]).sum() > np.ptp(dataset.scores) / 2)
+        return not any(_are_bands(own, codes) for own in dataset.scores.reshape(len(codes), -1).T)
     return True
+
+
+def _are_bands(scores: Floats, codes: Ints) -> bool:
+    """Tell whether a column only cuts the scale into stretches."""
+    spans = pd.Series(scores).groupby(codes).agg(["min", "max"]).dropna().sort_values("min")
+    lows, highs = spans.to_numpy().T
+    are_apart = len(spans) > 1 and (lows[1:] >= highs[:-1]).all()
+    return bool(are_apart and (highs - lows).sum() > (highs[-1] - lows[0]) / 2)
 
 
 def _is_category(features: pd.DataFrame, codes: Ints) -> bool:

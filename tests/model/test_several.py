@@ -1,0 +1,148 @@
+"""A model of several scores is, column by column, the models of each score alone."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crowdfeel
+from crowdfeel import InputError, read_rankings
+from crowdfeel.methods.registry import method_names
+from tests.samples import long_ratings, run_graph, several_scores, several_table
+
+QUALITIES = ["valence", "Arousal"]
+NEW = several_table(30, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return crowdfeel.train(several_scores())
+
+
+@pytest.fixture(scope="module")
+def rated():
+    return crowdfeel.train(read_long(long_ratings()))
+
+
+def read_long(table):
+    return read_rankings(table, features="x*", score="rating", question="asked", rater="who")
+
+
+def test_the_columns_are_named_as_in_the_file(model):
+    found = model.predict(NEW, uncertainty=True)
+    ends = [name + end for end in ("_low", "_high") for name in QUALITIES]
+    assert list(found) == ["item", "status", *QUALITIES, *ends, "unfamiliar"]
+    assert list(crowdfeel.train(several_scores(score="valence")).predict(NEW))[2] == "score"
+
+
+@pytest.mark.parametrize("method", method_names(several_scores()))
+def test_each_ranker_gives_what_it_gives_for_one_quality(method):
+    settings = {"epochs": 3} if "net" in method else {}
+    both = crowdfeel.train(several_scores(60), method, calibrate=False, settings=settings)
+    alone = crowdfeel.train(
+        several_scores(60, score="Arousal"), method, calibrate=False, settings=settings
+    )
+    assert both.training.qualities["Arousal"].items == alone.training.items == 40
+    np.testing.assert_allclose(both.predict(NEW)["Arousal"], alone.predict(NEW)["score"], atol=1e-4)
+
+
+def test_each_quality_has_intervals_of_its_own(model):
+    fresh = several_table(600, seed=2)
+    found = model.predict(fresh, uncertainty=True)
+    for name in QUALITIES:
+        inside = fresh[name].between(found[f"{name}_low"], found[f"{name}_high"])
+        assert 0.8 < inside[fresh[name].notna()].mean() < 0.99
+    assert model.intervals.width[1] > 10 * model.intervals.width[0]
+
+
+def test_one_score_can_be_taken_out_as_a_model(model):
+    alone = model.only("Arousal").predict(NEW, uncertainty=True)
+    both = model.predict(NEW, uncertainty=True)
+    for end in ("", "_low", "_high"):
+        np.testing.assert_array_equal(alone[f"score{end}"], both[f"Arousal{end}"])
+    with pytest.raises(InputError, match=r"no score 'calm'.*'valence'"):
+        model.only("calm")
+
+
+def test_it_saves_loads_and_exports(rated, tmp_path):
+    rated.save(tmp_path / "m")
+    again = crowdfeel.load(tmp_path / "m")
+    for options in ({"uncertainty": True}, {"raters": ["bob"]}):
+        pd.testing.assert_frame_equal(again.predict(NEW, **options), rated.predict(NEW, **options))
+    again.export(tmp_path / "m.onnx")
+    values = run_graph(tmp_path / "m.onnx", NEW.filter(like="x").to_numpy(np.float32))
+    np.testing.assert_allclose(values, rated.predict(NEW)[QUALITIES], atol=1e-3)
+    assert "| `Arousal` | 60 |" in (tmp_path / "m" / "README.md").read_text()
+
+
+def test_the_raters_names_are_not_published(rated, tmp_path):
+    rated.save(tmp_path / "m")
+    public = json.dumps(json.loads((tmp_path / "m" / "model.json").read_text()))
+    assert '"ann"' not in public and '"cy"' not in public
+
+
+def test_each_quality_has_its_own_disagreement(rated):
+    found = rated.predict(NEW, uncertainty=True)
+    assert found["Arousal_disagreement"].mean() > 5 * found["valence_disagreement"].mean() > 0
+
+
+def test_a_rater_may_lack_a_quality(rated, caplog):
+    crowd, ann, cy, both = (
+        rated.predict(NEW, raters=who) for who in (None, ["ann"], ["cy"], ["ann", "cy"])
+    )
+    assert (ann["valence"] - crowd["valence"]).mean() == pytest.approx(1, abs=0.3)
+    assert cy["Arousal"].isna().all() and cy["valence"].notna().all()
+    assert "No such rater judged 'Arousal'" in caplog.text
+    np.testing.assert_allclose(both["Arousal"], ann["Arousal"])
+    np.testing.assert_allclose(both["valence"], (ann["valence"] + cy["valence"]) / 2)
+    with pytest.raises(InputError, match="no rater 'dee'"):
+        rated.predict(NEW, raters=["ann", "dee"])
+
+
+def test_a_newcomer_is_learned_for_the_qualities_that_they_judged(rated):
+    own = NEW.drop(columns="Arousal").assign(valence=NEW["valence"] + 1.5)
+    adapted = rated.adapt(rated.read(own), "dee")
+    found = adapted.predict(NEW, raters=["dee"])
+    assert (found["valence"] - NEW["valence"]).mean() > 1
+    assert found["Arousal"].isna().all() and "dee" not in rated.rater_names
+
+
+def test_a_rare_quality_takes_nothing_from_the_others(caplog, tmp_path):
+    table = several_table().assign(rare=[1.0, 2.0, *[np.nan] * 118])
+    model = crowdfeel.train(read_rankings(table, features="x*", score="rare,valence"), "ridge")
+    assert "'rare' has no intervals" in caplog.text
+    model.save(tmp_path / "m")
+    found = crowdfeel.load(tmp_path / "m").predict(NEW, uncertainty=True)
+    assert found["rare_low"].isna().all() and found["valence_low"].notna().all()
+    assert model.training.qualities["valence"].held_out.metrics["pearson"] > 0.9
+
+
+@pytest.mark.parametrize("name", ["status", "fold", "valence_low", "valence_disagreement"])
+def test_a_name_that_results_use_is_refused(name):
+    table = several_table().rename(columns={"Arousal": name})
+    with pytest.raises(InputError, match=f"results have '{name}' for another use"):
+        crowdfeel.train(read_rankings(table, features="x*", score=["valence", name]))
+
+
+def test_a_flat_quality_and_fine_tuning_are_refused_by_name():
+    flat = read_rankings(several_table().assign(calm=3), features="x*", score="valence,calm")
+    with pytest.raises(InputError, match="'calm' have one score"):
+        crowdfeel.train(flat)
+    with pytest.raises(InputError, match="Fine-tuning learns one quality"):
+        crowdfeel.train(several_scores(), finetune=True)
+
+
+def test_a_histogram_gives_its_mean_and_spread(tmp_path):
+    table = long_ratings().query("asked == 'valence'").round({"rating": 0})
+    model = crowdfeel.train(crowdfeel.read_votes(table, features="x*", labels="rating"), "linear")
+    model.save(tmp_path / "m")
+    found = crowdfeel.load(tmp_path / "m").predict(NEW)
+    assert list(found)[2:] == [*model.labels, "mean", "spread", "unfamiliar"]
+    points = list(map(float, model.labels))
+    for _, row in found.iterrows():
+        shares = row[list(model.labels)].to_numpy(float)
+        assert row["mean"] == pytest.approx(np.average(points, weights=shares), abs=1e-5)
+        assert row["spread"] ** 2 == pytest.approx(
+            np.cov(points, aweights=shares, ddof=0), abs=1e-5
+        )
