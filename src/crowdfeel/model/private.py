@@ -62,8 +62,13 @@ def _stand_ins(manifest: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
     for place, entry in enumerate(manifest["encoders"]):
         yield ("encoders", place, "name"), public_name(entry["name"])
     yield ("model", "training", "encoder"), public_name(model["training"].get("encoder", ""))
-    if raters := model.get("raters"):
-        yield ("model", "raters", "names"), [f"rater-{n + 1}" for n in range(len(raters["names"]))]
+    panels = [("raters",), *(("raters_by_quality", q) for q in model.get("raters_by_quality", ()))]
+    known = {keys: (_at(model, keys) or {}).get("names", []) for keys in panels}
+    everyone = dict.fromkeys(name for names in known.values() for name in names)
+    numbered = {name: f"rater-{n + 1}" for n, name in enumerate(everyone)}
+    for keys, names in known.items():
+        if names:
+            yield ("model", *keys, "names"), [numbered[name] for name in names]
 
     # The conditions on rows quote cells, and a table may have a column for each person.
     at, layout = ("model", "training", "layout"), model["training"]["layout"]
