@@ -18,7 +18,7 @@ from crowdfeel.report.thumbnails import data_uri
 
 ASSETS = Path(__file__).with_name("assets")
 
-CARD_SCRIPTS = ("outputs.js", "charts.js", "curves.js", "cards.js", "gallery.js")
+CARD_SCRIPTS = ("outputs.js", "charts.js", "curves.js", "cards.js", "closer.js", "gallery.js")
 """They draw predictions, and need `gallery.model_facts` as ``DATA.model``."""
 
 
@@ -42,29 +42,28 @@ def render_document(
     Args:
         template: A script or a style sheet of the same name beside it joins the shared ones.
         data: What the script reads as ``DATA``. Without it the page has no script.
-        allowed: Further directives of the policy.
+        allowed: Further directives of the policy, each in place of any of its name.
         scripts: What runs between elements.js and the template's own script. A bare name is
             that of a shared one.
     """
     style = _joined([ASSETS / "style.css", template.with_suffix(".css")])
     files = [ASSETS / name for name in ("elements.js", *scripts)]
     script = _joined([*files, template.with_suffix(".js")]) if data else ""
-    policy = "; ".join(
-        [
-            "default-src 'none'",
-            "base-uri 'none'",
-            "form-action 'none'",
-            *([] if any(each.startswith("img-src") for each in allowed) else ["img-src data:"]),
-            f"style-src {_hash(style)}",
-            *([f"script-src {_hash(script)}"] if script else []),
-            *allowed,
-        ]
-    )
+    directives = [
+        "default-src 'none'",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "img-src data:",
+        f"style-src {_hash(style)}",
+        *([f"script-src {_hash(script)}"] if script else []),
+        *allowed,
+    ]
+    policy = "; ".join({each.split()[0]: each for each in directives}.values())
     page = {"policy": policy, "style": style, "script": script, "data": _inert_json(data)}
-    return Document(_render(template, {**context, **page}), policy)
+    return Document(render_fragment(template, {**context, **page}), policy)
 
 
-def _render(template: Path, context: Mapping[str, Any]) -> str:
+def render_fragment(template: Path, context: Mapping[str, Any]) -> str:
     """Fill a template, in which every value is escaped."""
     return _environment(template.parent).get_template(template.name).render(context)
 

@@ -42,7 +42,7 @@ def thumbnails(pictures: Sequence[Picture]) -> list[Thumbnail]:
 
 
 def jpeg_uri(image: Image.Image) -> str:
-    return data_uri("image/jpeg", _jpeg(image))
+    return data_uri("image/jpeg", jpeg(image))
 
 
 def data_uri(media_type: str, content: bytes) -> str:
@@ -56,14 +56,14 @@ def _thumbnail(picture: Picture, allowance: int) -> Thumbnail:
     except UnreadableError as error:
         return Thumbnail(None, str(error))
     image = shrunk(image, side)
-    while len(content := _jpeg(image)) > allowance and max(image.size) > LEAST_SIDE:
+    while len(content := jpeg(image)) > allowance and max(image.size) > LEAST_SIDE:
         side = int(0.95 * max(image.size) * math.sqrt(allowance / len(content)))
         image = shrunk(image, side)
     return Thumbnail(data_uri("image/jpeg", content))
 
 
-def _jpeg(image: Image.Image) -> bytes:
+def jpeg(image: Image.Image, quality: int = QUALITY) -> bytes:
     bare, file = image.copy(), BytesIO()
     bare.info = {}  # Pillow would carry a comment over by itself.
-    bare.save(file, "JPEG", quality=QUALITY, optimize=True)
+    bare.save(file, "JPEG", quality=quality, optimize=True)
     return file.getvalue()

@@ -51,7 +51,9 @@ class Guard:
             return await answer(scope, receive, send_safely)
         self._admitted += is_work
         try:
-            return await self._app(scope, self._limited(receive), send_safely)
+            # A long download listens on ``receive`` too, and has no deadline.
+            limited = self._limited(receive) if is_work else receive
+            return await self._app(scope, limited, send_safely)
         finally:
             self._admitted -= is_work
 

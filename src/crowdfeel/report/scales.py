@@ -1,0 +1,57 @@
+"""How the values of each output are named, placed along a bar and written."""
+
+import math
+from dataclasses import dataclass, replace
+
+from crowdfeel.model.contents import Contents
+from crowdfeel.palette import SCORE_COLOUR, output_colours
+
+MOST_DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One output, as assets/outputs.js also reads it.
+
+    Attributes:
+        name: Its column in a table of predictions.
+        title: What a reader calls it.
+        low: The left end of its bar. For a score, that is the lowest in training.
+        decimals: Enough to tell a hundred steps along the bar apart.
+        is_share: Whether it is a share of people, and so written in percent.
+    """
+
+    name: str
+    title: str
+    colour: str
+    low: float = 0.0
+    high: float = 1.0
+    decimals: int = 0
+    is_share: bool = True
+
+    @classmethod
+    def between(cls, title: str, low: float, high: float) -> "Scale":
+        """Return the scale of a score."""
+        decimals = min(max(2 - math.floor(math.log10(high - low or 1)), 0), MOST_DECIMALS)
+        return cls("score", title, SCORE_COLOUR, float(low), float(high), decimals, is_share=False)
+
+    def figure(self, value: float) -> str:
+        return f"{value:z.0%}" if self.is_share else f"{value:z,.{self.decimals}f}"
+
+    def along(self, value: float) -> str:
+        """Return how far along the bar a value lies."""
+        return f"{min(max((value - self.low) / (self.high - self.low or 1), 0), 1):.1%}"
+
+
+def scales_of(model: Contents) -> list[Scale]:
+    """Return a scale for each of a model's outputs."""
+    names, colours = model.outputs, output_colours(model.outputs)
+    if model.labels:
+        return [Scale(name, name, colour) for name, colour in zip(names, colours, strict=True)]
+    titles = [model.training.quality or "score"] if len(names) == 1 else names
+    return [
+        replace(Scale.between(title, *ends), name=name, colour=colour)
+        for name, title, colour, ends in zip(
+            names, titles, colours, model.prior.ends.T, strict=True
+        )
+    ]

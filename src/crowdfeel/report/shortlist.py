@@ -1,0 +1,119 @@
+"""The best few items, and which of their leads are more than noise, for assets/shortlist.html."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from crowdfeel.arrays import Floats
+from crowdfeel.learning.record import Training
+from crowdfeel.report.scales import Scale
+
+LENGTH = 8
+"""As many as fit on one printed page."""
+
+SURE = 0.95
+"""The chance of being the right way round, from which a gap counts as more than noise."""
+
+ERRORS_IN_A_MARGIN = float(ndtri(0.95))
+"""From the middle of a 90% interval to its end, in standard errors."""
+
+
+@dataclass
+class Entry:
+    """An item on the list. Whoever made the list may add the last three.
+
+    Attributes:
+        row: Its place in the table that the list was made from.
+        rank: Equal scores share one.
+        chance: That people would put it above the next item. None for the last of all, and where
+            the errors are unknown.
+        clear_leads: How many items it is ahead of by more than noise.
+    """
+
+    row: int
+    rank: int
+    name: str
+    score: float
+    interval: tuple[float, float] | None
+    chance: float | None
+    clear_leads: int
+    thumbnail: str | None = None
+    reasons: Sequence[Any] = ()
+    is_unfamiliar: bool = False
+
+    @property
+    def leads_clearly(self) -> bool:
+        return self.chance is not None and self.chance >= SURE
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """The best ``entries`` of ``items`` in all."""
+
+    scale: Scale
+    entries: list[Entry]
+    items: int
+
+    @property
+    def verdict(self) -> str:
+        first = self.entries[0]
+        if first.chance is None:
+            return "Nothing is known of the errors, so any of these gaps may be noise."
+        if rivals := self.items - 1 - first.clear_leads:
+            others = f"{rivals:,} others" if rivals > 1 else "one other"
+            return f"There is no sure winner: the first is too close to call against {others}."
+        return "The first is clearly ahead of all the others."
+
+
+def shortlist(
+    scale: Scale, table: pd.DataFrame, gap_errors: Callable[[int], Floats | float] | None = None
+) -> Shortlist:
+    """Rank a table of ``name``, ``score`` and perhaps ``low`` and ``high``, a 90% interval.
+
+    Args:
+        gap_errors: Gives the standard error of the gap from the row at this place to every row.
+            By default the items err independently, as far as their intervals say.
+    """
+    scores = table["score"].to_numpy(float)
+    ends = table[["low", "high"]].to_numpy(float) if "low" in table else None
+    if gap_errors is None and ends is not None:
+        # An interval stops at the end of the scale, so only its longer side shows the error.
+        errors = np.abs(ends - scores[:, None]).max(axis=1) / ERRORS_IN_A_MARGIN
+        gap_errors = lambda row: np.hypot(errors[row], errors)  # noqa: E731
+    order, entries = np.argsort(-scores, kind="stable").tolist(), []
+    for row, follower in zip(order[:LENGTH], [*order[1:], None], strict=False):
+        gaps, chances = scores[row] - scores, np.full(len(scores), np.nan)
+        if gap_errors:
+            chances = ndtr(gaps / np.maximum(gap_errors(row), 1e-12))
+        entries.append(
+            Entry(
+                row=row,
+                rank=1 + int((gaps < 0).sum()),
+                name=table["name"].iloc[row],
+                score=scores[row],
+                interval=None if ends is None else (ends[row, 0], ends[row, 1]),
+                chance=float(chances[follower]) if gap_errors and follower is not None else None,
+                clear_leads=int((chances >= SURE).sum()),
+            )
+        )
+    return Shortlist(scale, entries, len(table))
+
+
+def gap_error_of_pairs(training: Training, scale: Scale) -> float | None:
+    """Return the standard error of a gap, for a model of pairs, which has no intervals.
+
+    If gaps and their errors are normal, a share 1/2 + arctan(their ratio) / pi of pairs is put in
+    the right order. That share was measured on held-out pairs, and the gaps' spread follows from
+    the ends of the scale, which are the extremes of so many training items.
+    """
+    if not (training.pairs and training.held_out):
+        return None
+    if not (right := training.held_out.metrics["pair_accuracy"]) > 0.5:
+        return np.inf
+    right = min(right, 1 - 1 / (training.pairs + 2))  # No number of pairs proves it never wrong.
+    deviation = (scale.high - scale.low) / 2 / ndtri(1 - 0.625 / (training.items + 0.25))
+    return float(2**0.5 * deviation / np.tan(np.pi * (right - 0.5)))
