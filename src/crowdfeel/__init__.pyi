@@ -2,6 +2,9 @@ from . import metrics as metrics
 from .analysis.compare import compare as compare
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.explain import explain as explain
+from .analysis.explain import explanations as explanations
+from .analysis.reasons import drivers as drivers
+from .analysis.reasons import reasons as reasons
 from .analysis.suggest import suggest as suggest
 from .data.dataset import Rankings as Rankings
 from .data.dataset import Votes as Votes

@@ -6,7 +6,7 @@ import pytest
 import torch
 from PIL import Image
 
-from crowdfeel.analysis.explain import explain, explanations
+from crowdfeel.analysis.explain import explain
 from crowdfeel.data.dataset import Votes
 from crowdfeel.distribution import AutoDistribution, LinearProbe, MeanDistribution, SAMNet
 from crowdfeel.encoders.backbone import load_backbone
@@ -19,7 +19,7 @@ from crowdfeel.model.calibration import fit_familiarity
 from crowdfeel.model.contents import Prior, SeenItems
 from crowdfeel.model.model import Model
 from crowdfeel.ranking import RidgeRanker
-from crowdfeel.report.memory_maps import write_explanations
+from crowdfeel.report.explained import write_explanations
 
 LABELS = ("anger", "sadness", "awe")
 TINTS = np.array([(120, -120, -120), (-120, -120, 120), (-120, 120, -120)])
@@ -98,10 +98,11 @@ def tiny_transformer(tmp_path_factory):
 @pytest.mark.parametrize(
     "estimator", [samnet(), LinearProbe(), AutoDistribution(), RidgeRanker()], ids=lambda e: e.name
 )
-def test_evidence_planted_in_a_corner_is_found_there(estimator, encoder, request):
+@pytest.mark.parametrize("maps", ["cover", "grad-cam"])
+def test_evidence_planted_in_a_corner_is_found_there(estimator, encoder, maps, request):
     model, rng = model_of(estimator, request.getfixturevalue(encoder)), np.random.default_rng(1)
     pictures = [picture(planted(0, corner, rng)) for corner in CORNERS]
-    for corner, explanation in zip(CORNERS, explain(model, pictures), strict=True):
+    for corner, explanation in zip(CORNERS, explain(model, pictures, maps=maps), strict=True):
         assert explanation.overall.vote == ("anger" if model.labels else None)
         assert hottest_corner(explanation.overall.map) == corner
         assert len(explanation.branches) == (4 if estimator.name == "samnet" else 0)
@@ -112,7 +113,7 @@ def test_evidence_planted_in_a_corner_is_found_there(estimator, encoder, request
 
 def test_maps_are_equations_14_and_15_under_autograd(model):
     pixels = planted(1, (1, 0), np.random.default_rng(2))
-    (explanation,) = explain(model, picture(pixels))
+    (explanation,) = explain(model, picture(pixels), maps="grad-cam")
     A, vector = load_backbone(model.encoder.spec).map_and_vectors(torch.from_numpy(pixels)[None])
     head = model.estimator
     weights = {name: torch.from_numpy(value) for name, value in head.weights_.items()}
@@ -124,15 +125,6 @@ def test_maps_are_equations_14_and_15_under_autograd(model):
         np.testing.assert_allclose(branch.values, p.detach(), atol=1e-5)
         assert branch.vote == LABELS[p.argmax()]
     np.testing.assert_allclose(explanation.overall.values, shares.detach().mean(0), atol=1e-5)
-
-
-def test_each_further_picture_takes_one_pass_of_the_backbone(model):
-    backbone, passes = load_backbone(model.encoder.spec), []
-    shown = picture(planted(0, (0, 0), np.random.default_rng(0)))
-    stream = explanations(model, [shown] * 4, backbone=backbone)
-    next(stream)
-    backbone.network.register_forward_hook(lambda _, inputs, vectors: passes.append(len(vectors)))
-    assert len(list(stream)) == sum(passes) == 3
 
 
 def test_the_image_is_the_part_that_the_encoder_sees(model):
@@ -169,11 +161,6 @@ def test_true_shares_are_bound_by_file_and_by_label(model, tmp_path, monkeypatch
     assert judged.truth.tolist() == explain(model, votes)[0].truth.tolist() == [0.75, 0, 0.25]
     with pytest.raises(InputError, match="none of these pictures"):
         explain(model, "b.png", votes)
-
-
-def test_a_model_of_features_says_why_it_has_no_maps(model):
-    with pytest.raises(InputError, match="feature rows"):
-        explain(replace(model, encoder=None), "a.png")
 
 
 @pytest.mark.parametrize("shape", [(1, 600, 3), (600, 1, 3), (1, 1, 3)])

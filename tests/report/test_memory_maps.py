@@ -8,41 +8,57 @@ from PIL import Image
 from crowdfeel.analysis.explain import Appraisal, Explanation
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
-from crowdfeel.report.memory_maps import (
-    distributions_figure,
-    memory_maps_figure,
-    overlay,
-    votes_table,
-    write_explanations,
-)
+from crowdfeel.model.grounds import Reason
+from crowdfeel.report.explained import votes_table, write_explanations
+from crowdfeel.report.memory_maps import distributions_figure, memory_maps_figure, overlay
 
-HEAT = np.array([[0, 1.0], [0, 0]])
+HEAT = np.kron([[0, 1.0], [-0.5, 0]], np.ones((4, 4)))
 LABELS = ("awe", r"$\cheap$", "vote")
+
+
+def appraisal(values, vote, effects=HEAT, **more):
+    maps = np.stack([effects] * len(values))
+    return Appraisal(np.array(values), vote, vote or "score", effects.clip(0), maps, **more)
+
+
 CROWD = Explanation(
     name="holiday/a cat.jpg",
     status=Status.OK,
     outputs=LABELS,
     image=Image.new("RGB", (60, 40), "grey"),
-    overall=Appraisal(np.array([0.5, 0.4, 0.1]), "awe", HEAT),
-    branches=(
-        Appraisal(np.array([0.8, 0.1, 0.1]), "awe", HEAT),
-        Appraisal(np.array([0.2, 0.7, 0.1]), LABELS[1], HEAT * 0),
-    ),
+    overall=appraisal([0.5, 0.4, 0.1], "awe", when_covered=0.12),
+    branches=(appraisal([0.8, 0.1, 0.1], "awe"), appraisal([0.2, 0.7, 0.1], LABELS[1], HEAT * 0)),
+    reasons=(Reason("awe", "fog", -0.1), Reason("awe", "a cat", 0.2), Reason("vote", "red", 0.3)),
 )
-RANKED = replace(CROWD, outputs=("score",), overall=Appraisal(np.ones(1), None, HEAT), branches=())
+RANKED = replace(CROWD, outputs=("score",), overall=appraisal([1.0], None), branches=(), reasons=())
 
 
-def test_the_overlay_is_bright_where_the_map_is_hot():
-    brightness = np.array(overlay(CROWD.image, HEAT).convert("L"))
-    assert brightness[2, 57] > 180
-    assert brightness[[2, 37, 37], [2, 2, 57]].max() < 70
+def texts(figure):
+    return {text.get_text() for text in figure.findobj(lambda each: hasattr(each, "get_text"))}
 
 
-def test_each_branch_is_titled_with_its_number_and_vote():
-    titles = [axes.get_title() for axes in memory_maps_figure(CROWD).axes]
-    assert titles[:2] == ["a cat.jpg", "All: awe 50%"]
-    assert titles[3:] == ["1: awe 80%", "2: $\\cheap$ 70%\n(no place speaks for it)"]
-    assert [axes.get_title() for axes in memory_maps_figure(RANKED).axes][1:] == ["score 1"]
+def test_the_overlay_tints_by_sign_and_leaves_the_picture_visible():
+    stripes = Image.fromarray(np.tile(np.uint8([0, 255]), (40, 30))).convert("RGB")
+    pixels = np.array(overlay(stripes, HEAT), int)
+    warmth = pixels[..., 0] - pixels[..., 2]
+    assert warmth[2, 57] > 150
+    assert -100 < warmth[37, 2] < -40
+    assert abs(warmth[2, 2]) < 5
+    assert np.abs(np.diff(warmth[2])).max() < 25
+    assert np.abs(np.diff(pixels.mean(axis=2), axis=1)).min() > 45
+
+
+def test_the_large_map_has_a_key_and_its_reasons_and_the_voters_come_second():
+    figure = memory_maps_figure(CROWD)
+    figure.draw_without_rendering()
+    found = texts(figure)
+    assert {"awe 50%", "raises it", "lowers it", "a cat", "fog", "Voter 1: awe 80%"} <= found
+    assert "red" not in found
+    assert all(any(part in text for text in found) for part in ("it is 12%", "simulated voters"))
+    boxes = {axes.get_title(): axes.get_window_extent() for axes in figure.axes}
+    assert boxes["awe 50%"].width > 3 * boxes["Voter 1: awe 80%"].width
+    assert boxes["awe 50%"].y0 > boxes["Voter 1: awe 80%"].y1
+    assert {"score 1", "No words."} <= texts(memory_maps_figure(RANKED, "No words."))
 
 
 def test_predicted_and_true_shares_stand_together():
@@ -96,5 +112,5 @@ def test_a_figure_that_someone_drew_on_stops_the_run_before_its_work(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_a_figure_marks_an_unfamiliar_picture_whatever_its_script(tmp_path):
     odd = replace(CROWD, name="夕焼け.jpg", is_unfamiliar=True)
-    assert "unfamiliar" in memory_maps_figure(odd).axes[0].get_title()
+    assert any("unfamiliar" in text for text in texts(memory_maps_figure(odd)))
     assert write_explanations([odd], tmp_path) == {Status.OK: 1}

@@ -15,7 +15,6 @@ import crowdfeel
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
 from crowdfeel.web import uploads
-from crowdfeel.web.answers import Answers
 from crowdfeel.web.app import create_app
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.server import LOOPBACK, listen, serve
@@ -101,8 +100,7 @@ def test_only_uploads_are_taken(client, votes):
 
 
 @pytest.mark.parametrize("path", ["/api/predict", "/api/explain"])
-def test_bad_files_are_refused_with_the_reason(client, path, monkeypatch):
-    monkeypatch.delattr(Answers, "_backbone")  # A refusal must not wait for torch.
+def test_bad_files_are_refused_with_the_reason(client, path):
     Image.new("1", (9000, 9000)).save(bomb := BytesIO(), "PNG")
     for file, reason in [
         (("a.png", bomb.getvalue()), "more than 70 megapixels"),

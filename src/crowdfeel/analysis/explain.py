@@ -1,17 +1,20 @@
-"""Where in a picture a prediction comes from: SAMNet's memory maps (eq. 14 and 15)."""
+"""One item's answer explained: where in the picture it comes from, and its reasons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 from PIL import Image
 
-from crowdfeel.analysis.grad_cam import grad_cam, log_odds, slopes
+from crowdfeel.analysis.covering import Covered
+from crowdfeel.analysis.reasons import Reason, Reasoner
 from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Votes
-from crowdfeel.data.labels import bind
+from crowdfeel.data.dataset import Dataset, Votes
+from crowdfeel.data.labels import bind, canonical
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.faces import NoFaceError
@@ -28,37 +31,48 @@ from crowdfeel.vectors.inputs import Inputs, pictures_in
 if TYPE_CHECKING:
     from crowdfeel.encoders.backbone import Backbone
 
-SHOWN_SIDE = 448
+Maps: TypeAlias = Literal["cover", "grad-cam"]
+
+SHOWN_SIDE = 640
 
 
 @dataclass(frozen=True)
 class Appraisal:
-    """What the whole model, or one of its branches, makes of a picture.
+    """What the whole model, or one of its branches, makes of an item.
 
     Attributes:
-        values: Each label's share, or the one score of a ranker.
-        vote: The label with the largest share. None for a ranker.
-        map: Shape (rows, columns), from 0 to 1: the places that speak for the vote, or that raise
-            the score. It is all 0 if none does.
+        values: Each label's share, or each score.
+        vote: The label with the largest share. None for scores.
+        output: The label or score that `map` is of.
+        map: Shape (rows, columns), from 0 to 1: the places that raise that output. It is all 0 if
+            none does, and empty for a feature row.
+        effects: Shape (outputs, rows, columns): what each place adds to each output, or below 0
+            takes from it. Those of Grad-CAM have no unit.
+        when_covered: The value of that output with the hottest quarter of `map` covered. Only
+            the whole model's default map has it.
     """
 
     values: Floats
     vote: str | None
+    output: str
     map: Floats = field(repr=False)
+    effects: Floats = field(repr=False)
+    when_covered: float | None = None
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """One input. Unless its status is ``ok`` it has no image and no appraisals.
+    """One input. Unless its status is ``ok`` it has no image, appraisals or reasons.
 
     Attributes:
         outputs: The names of an appraisal's values.
         time: For a video, the seconds from its start.
         image: The part of the picture that the encoder sees, which each map covers exactly.
         overall: The model's prediction.
-        branches: One for each branch, if the model has any.
+        branches: SAMNet's simulated voters, each with the map of its own vote.
+        reasons: For each output a picture's few phrases, or all the columns of a feature row.
         truth: The shares that people gave, where they are known.
-        is_unfamiliar: Whether the picture is unlike those that the model learned from.
+        is_unfamiliar: Whether the item is unlike those that the model learned from.
     """
 
     name: str
@@ -67,107 +81,185 @@ class Explanation:
     time: float | None = None
     image: Image.Image | None = field(default=None, repr=False)
     overall: Appraisal | None = None
-    branches: tuple[Appraisal, ...] = ()
+    branches: tuple[Appraisal, ...] = field(default=(), repr=False)
+    reasons: tuple[Reason, ...] = ()
     truth: Floats | None = None
     is_unfamiliar: bool = False
 
 
-def explain(model: Model, inputs: Inputs, truth: Votes | None = None) -> list[Explanation]:
-    """Return an explanation of each picture, in input order.
+def explain(
+    model: Model,
+    inputs: Inputs,
+    truth: Votes | None = None,
+    *,
+    output: str | None = None,
+    maps: Maps = "cover",
+) -> list[Explanation]:
+    """Return an explanation of each picture or feature row, in input order.
 
     Args:
-        inputs: Images and folders of them, or a data set. A whole video gives its first frame.
+        inputs: Images and folders of them, a table or a data set. A video gives its first frame.
         truth: Votes on some of these pictures. By default those of ``inputs``, if it has any.
+        output: The label or score to map. By default the largest share, or the first score.
+        maps: ``cover`` measures what covering each place does. ``grad-cam`` is the SAMNet paper's
+            way, which is quicker, and on a transformer often points at the wrong place.
     """
-    return list(explanations(model, inputs, truth))
+    reasoner = Reasoner(model)
+    if reasoner.note:
+        log.warning(reasoner.note)
+    return list(explanations(model, inputs, truth, output=output, maps=maps, reasoner=reasoner))
 
 
 def explanations(
-    model: Model, inputs: Inputs, truth: Votes | None = None, backbone: "Backbone | None" = None
+    model: Model,
+    inputs: Inputs,
+    truth: Votes | None = None,
+    *,
+    output: str | None = None,
+    maps: Maps = "cover",
+    reasoner: Reasoner | None = None,
 ) -> Iterator[Explanation]:
     """Yield what `explain` returns, so that memory does not grow with the inputs.
 
     Args:
-        backbone: The model's encoder, if the caller keeps it loaded.
+        reasoner: The model's, if the caller keeps one.
     """
     check_model(model)
+    if maps not in get_args(Maps):
+        raise InputError(f"The maps are {' or '.join(get_args(Maps))}, not {maps!r}.")
+    explainer = _Explainer(model, reasoner or Reasoner(model), find_output(model, output), maps)
     if model.encoder is None:
-        raise InputError("This model reads feature rows, so there is no picture to draw a map on.")
-    from crowdfeel.encoders.backbone import load_backbone
-
-    pictures = list(pictures_in(inputs))
+        if truth is not None:
+            raise InputError("Votes are set beside pictures only. For feature rows, see drivers.")
+        return explainer.rows(inputs)
     if truth is None and isinstance(inputs, Votes) and model.labels:
         truth = inputs
-    known = {} if truth is None else _shares_by_picture(truth, model, pictures)
-    backbone = (backbone or load_backbone(model.encoder.spec)).requires_grad_(False)
-    for picture in track(pictures, "Explaining"):
-        explanation = _explained(picture, model, backbone, model.encoder)
-        yield replace(explanation, truth=known.get(_identity(picture)))
-
-
-def _explained(
-    picture: Picture, model: Model, backbone: "Backbone", encoder: Encoder
-) -> Explanation:
-    time = (picture.time or 0.0) if is_video(picture) else None
-    blank = Explanation(picture.name, Status.OK, tuple(model.outputs), time)
-    preprocessing = backbone.spec.preprocessing
-    try:
-        # Decoded as for a prediction, so that the two see the same pixels.
-        image = read_picture(picture, encoder.faces, preprocessing.decoded_side)
-    except NoFaceError:
-        return replace(blank, status=Status.NO_FACE)
-    except UnreadableError as error:
-        log.warning(f"Cannot read {picture.name}: {error}")
-        return replace(blank, status=Status.UNREADABLE)
-    # The backbone is exact, but the shares must be those that `predict` gives.
-    (embedded,) = encoder.embed([replace(picture, time=time)])
-    assert embedded.vector is not None
-    row = embedded.vector[None]
-    predicted, doubt = model.predict_vectors(row)
-    overall, *branches = _appraisals(model, backbone, image, row, predicted)
-    seen = shrunk(image, SHOWN_SIDE, preprocessing.box(image))
-    return replace(
-        blank, image=seen, overall=overall, branches=tuple(branches), is_unfamiliar=bool(doubt[0])
+    known = {} if truth is None else _shares_by_picture(truth, model)
+    pictures: Iterable[Picture] = pictures_in(inputs)
+    if isinstance(inputs, str | PathLike | list | tuple | Dataset):  # A stream is never held.
+        pictures = list(pictures)
+        if truth is not None and not any(_identity(picture) in known for picture in pictures):
+            names = first_few([picture.name for picture in pictures], 3)
+            raise InputError(
+                f"The votes are on none of these pictures: {names}. "
+                "Check their spelling, and where their files are."
+            )
+    return (
+        replace(explainer.picture(picture, model.encoder), truth=known.get(_identity(picture)))
+        for picture in track(pictures, "Explaining")
     )
 
 
-def _appraisals(
-    model: Model, backbone: "Backbone", image: Image.Image, row: Floats, predicted: Floats
-) -> list[Appraisal]:
-    """Return the model's appraisal and then its branches', from one pass of the backbone."""
-    import torch
+def find_output(model: Model, name: str | None) -> str | None:
+    """Return the model's own spelling of a label or score."""
+    if name is None or name in model.outputs:
+        return name
+    for output in model.outputs:
+        if canonical(output) == canonical(name):
+            return output
+    raise InputError(f"This model has no {name!r}. Choose from {first_few(model.outputs, 30)}.")
 
-    pixels = torch.from_numpy(backbone.spec.preprocessing.pixels(image))
-    feature_map, vector = backbone.map_and_vectors(pixels[None])
-    if model.labels is None:
-        (heat,) = grad_cam(feature_map, vector, slopes(model.predictor, row[0]))
-        return [Appraisal(predicted, None, heat)]
 
-    def voters(rows: Floats) -> Floats:
-        whole, branches = model.predictor(rows)[:, None], branch_shares(model.predictor, rows)
+@dataclass
+class _Explainer:
+    model: Model
+    reasoner: Reasoner
+    output: str | None
+    maps: Maps
+
+    def picture(self, picture: Picture, encoder: Encoder) -> Explanation:
+        time = (picture.time or 0.0) if is_video(picture) else None
+        blank = Explanation(picture.name, Status.OK, tuple(self.model.outputs), time)
+        preprocessing = encoder.spec.preprocessing
+        try:
+            # Decoded as for a prediction, so that the two see the same pixels.
+            image = read_picture(picture, encoder.faces, preprocessing.decoded_side)
+        except NoFaceError:
+            return replace(blank, status=Status.NO_FACE)
+        except UnreadableError as error:
+            log.warning(f"Cannot read {picture.name}: {error}")
+            return replace(blank, status=Status.UNREADABLE)
+        covered = Covered(image, encoder) if self.maps == "cover" else None
+        rows = (
+            covered.rows if covered else encoder.start().vector(preprocessing.pixels(image))[None]
+        )
+        answers = self._answers(rows)
+        if covered:
+            effects = covered.effects(answers.reshape(len(rows), -1))
+        else:
+            effects = self._grad_cam(image, rows[0])
+        effects = effects.reshape(*answers.shape[1:], *effects.shape[1:])
+        overall = self._appraisal(answers[0, 0], effects[0], self.output)
+        branches = map(self._appraisal, answers[0, 1:], effects[1:])
+        if covered and overall.map.any():
+            (after,) = self._answers(covered.without_hottest(overall.map))[:, 0]
+            overall = replace(
+                overall, when_covered=float(after[blank.outputs.index(overall.output)])
+            )
+        return replace(
+            blank,
+            image=shrunk(image, SHOWN_SIDE, preprocessing.box(image)),
+            overall=overall,
+            branches=tuple(branches),
+            reasons=tuple(self.reasoner.of(rows[:1])[0]),
+            is_unfamiliar=bool(self.model.predict_vectors(rows[:1])[1][0]),
+        )
+
+    def rows(self, inputs: Inputs) -> Iterator[Explanation]:
+        outputs = tuple(self.model.outputs)
+        for batch in self.model.batches(inputs):
+            values, doubt = self.model.predict_vectors(batch.vectors)
+            found = zip(values, doubt, self.reasoner.of(batch.vectors, None), strict=True)
+            for name, status in zip(batch.leading["item"], batch.leading["status"], strict=True):
+                explanation = Explanation(str(name), Status(status), outputs)
+                if explanation.status is Status.OK:
+                    own, odd, reasons = next(found)
+                    no_maps = np.empty((len(outputs), 0, 0))
+                    overall = self._appraisal(np.atleast_1d(own), no_maps, self.output)
+                    explanation = replace(
+                        explanation, overall=overall, reasons=(*reasons,), is_unfamiliar=bool(odd)
+                    )
+                yield explanation
+
+    def _answers(self, rows: Floats) -> Floats:
+        """Return shape (rows, voters, outputs). The first voter is the whole model."""
+        predictor = self.model.predictor
+        whole, branches = predictor(rows)[:, None], branch_shares(predictor, rows)
         return whole if branches is None else np.concatenate([whole, branches], axis=1)
 
-    shares = np.concatenate([predicted, voters(row)[0, 1:]])
-    votes = shares.argmax(axis=1)
-    gradients = slopes(lambda rows: log_odds(voters(rows), votes), row[0])
-    maps = grad_cam(feature_map, vector, gradients)
-    return [
-        Appraisal(own, model.labels[vote], heat)
-        for own, vote, heat in zip(shares, votes, maps, strict=True)
-    ]
+    def _appraisal(self, values: Floats, effects: Floats, output: str | None = None) -> Appraisal:
+        outputs = self.model.outputs
+        vote = outputs[values.argmax()] if self.model.labels else None
+        output = output or vote or outputs[0]
+        effects = effects.astype(np.float32)
+        heat = effects[outputs.index(output)].clip(0)
+        return Appraisal(values, vote, output, heat / (heat.max(initial=0) or 1), effects)
+
+    def _grad_cam(self, image: Image.Image, row: Floats) -> Floats:
+        from crowdfeel.analysis.grad_cam import grad_cam, log_odds
+
+        link = log_odds if self.model.labels else np.asarray
+        return grad_cam(self._backbone, image, row, lambda rows: link(self._answers(rows)))
+
+    @cached_property
+    def _backbone(self) -> "Backbone":
+        from crowdfeel.encoders.backbone import load_backbone
+
+        encoder = self.model.encoder
+        assert encoder is not None
+        if encoder.width > encoder.spec.width:
+            log.warning(
+                f"Grad-CAM follows only the pooled vector of {encoder.spec.name}, and this model "
+                "takes more than that. The default maps follow all of it."
+            )
+        return load_backbone(encoder.spec).requires_grad_(False)
 
 
-def _shares_by_picture(truth: Votes, model: Model, wanted: list[Picture]) -> dict[object, Floats]:
+def _shares_by_picture(truth: Votes, model: Model) -> dict[object, Floats]:
     if model.labels is None:
         raise InputError("This model is a ranker, so it cannot be set against votes.")
     shares = bind(truth, model.labels).shares
-    known = dict(zip(map(_identity, truth.pictures or []), shares, strict=False))
-    if not any(_identity(picture) in known for picture in wanted):
-        raise InputError(
-            f"The votes are on none of these pictures: {first_few([p.name for p in wanted], 3)}. "
-            "Check their spelling, and where their files are."
-        )
-    return known
+    return dict(zip(map(_identity, truth.pictures or []), shares, strict=False))
 
 
 def _identity(picture: Picture) -> object:

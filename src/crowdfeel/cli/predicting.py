@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -132,32 +132,65 @@ def export(
 
 
 def explain(
-    images: Annotated[
+    paths: Annotated[
         list[str],
-        Argument(metavar="IMAGE...", help="Images or folders of them.", callback=expanded_names),
+        Argument(
+            metavar="PATH...",
+            help="Images, folders of them, or tables of features.",
+            callback=expanded_names,
+        ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the figures and tables.")],
     model_folder: ModelFolder = None,
+    show: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The label or score to map. By default the top label."),
+    ] = None,
+    maps: Annotated[
+        Literal["cover", "grad-cam", "none"],
+        Option(help="Cover each place in turn, follow the SAMNet paper, or give only reasons."),
+    ] = "cover",
     truth: Annotated[
-        Path | None, Option(metavar="LABELS", help="Votes to set beside the predictions.")
+        Path | None,
+        Option(
+            metavar="LABELS", help="Judged items, to set beside the answers or test columns on."
+        ),
     ] = None,
     media: Annotated[
         Path | None, Option(metavar="DIR", help="Where the files named in LABELS are.")
     ] = None,
+    item: Annotated[str | None, Option(metavar="COL", help="The column that names a row.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Show where each simulated voter looked, and what it chose."""
-    from crowdfeel.analysis.explain import explanations
+    """Say why: the places, phrases or columns that raise and lower each answer."""
+    from crowdfeel.analysis.explain import explanations, find_output
+    from crowdfeel.analysis.reasons import NO_DRIVERS, Reasoner
     from crowdfeel.cli.showing import close_tally
-    from crowdfeel.report.memory_maps import TABLE, write_explanations
+    from crowdfeel.report import explained
 
-    check_outputs([out / TABLE], [truth, *_without_folders(images)], overwrite)
     model = crowdfeel.load(model_folder)
-    read: Any = model.read if model.labels else crowdfeel.read_votes
-    votes = read(truth, media=media) if truth else None
-    tally = write_explanations(explanations(model, images, votes), out, overwrite)
+    inputs = paths if model.features else _without_folders(paths)
+    check_outputs([out / name for name in explained.TABLES], [truth, *inputs], overwrite)
+    explained.check_figures(out, overwrite)
+    show, reasoner, sample = find_output(model, show), Reasoner(model), None
+    if reasoner.note:
+        log.warning(reasoner.note)
+    judged: Any = model.read(truth, media=media) if truth else None
+    # A few judged pictures, to set beside their answers, would only blur a record from training.
+    is_for_drivers = model.features or reasoner.lacks_drivers
+    drivers = reasoner.all_drivers(judged if is_for_drivers else None)
+    note = reasoner.note
+    if reasoner.lacks_drivers and judged is None:
+        note = f"{NO_DRIVERS} Give judged items with --truth. {note or ''}"
+    if model.encoder and maps != "none":
+        votes = judged if model.labels else None
+        found = explanations(model, paths, votes, output=show, maps=maps, reasoner=reasoner)
+        tally = explained.write_explanations(found, out, overwrite, reasoner.note)
+    else:
+        tally, sample = explained.write_reasons(reasoner, paths, item, out, overwrite)
     close_tally(tally)
-    log.info(f"Wrote the maps to {out}")
+    explained.write_drivers(model, drivers, note, sample, out, overwrite)
+    log.info(f"Wrote the {'reasons' if sample else 'maps and reasons'} to {out}")
 
 
 def suggest(

@@ -9,7 +9,7 @@ from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.dataset import Judged, Quality, Rankings
 from crowdfeel.data.splits import Split
 from crowdfeel.errors import InputError
-from crowdfeel.learning.learner import Learner
+from crowdfeel.learning.learner import Fitted, Learner
 from crowdfeel.learning.qualities import examples_of
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
@@ -76,6 +76,7 @@ def held_out_run(
     examples: Examples,
     splits: Sequence[Split],
     training_groups: Sequence[Ints] | None = None,
+    keep: list[Fitted] | None = None,
 ) -> HeldOut:
     """Fit once for each split, and pool the predictions for the test rows, which must not overlap.
 
@@ -90,6 +91,7 @@ def held_out_run(
 
     Args:
         training_groups: `groups_among` each split's training rows, if they are at hand.
+        keep: Receives each split's fitted estimator.
     """
     standardise = isinstance(examples.dataset, Rankings) and len(splits) > 1
     answered, by_split, scored = has_input(examples.dataset), [], []
@@ -97,7 +99,7 @@ def held_out_run(
     for place, (training, test) in enumerate(track(splits, f"Testing {learner.estimator.name}")):
         asked = np.arange(len(examples)) if standardise else test
         groups = training_groups[place] if training_groups else None
-        values = comparable = learner.predict_held_out(examples, training, asked, groups)
+        values = comparable = learner.predict_held_out(examples, training, asked, groups, keep)
         if standardise:
             of_all = np.apply_along_axis(_standardised, 0, values)
             total, squares = total + of_all, squares + of_all**2

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -35,6 +35,8 @@ from crowdfeel.training.estimator import Estimator
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.precision import fit_rounding
 from crowdfeel.vectors.examples import Examples
+
+Fitted: TypeAlias = Estimator | Rankers
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Learner:
         takes_views = "views" in self.estimator.get_params(deep=False) and not self.tuning
         return examples if takes_views else examples.pooled_only()
 
-    def fit(self, examples: Examples) -> tuple[Estimator | Rankers, Encoder | None]:
+    def fit(self, examples: Examples) -> tuple[Fitted, Encoder | None]:
         """Return a fitted copy of the estimator, and the encoder whose vectors it takes."""
         examples = self.as_seen(examples)
         if qualities_of(examples.dataset):
@@ -95,12 +97,18 @@ class Learner:
         return estimator, finetune(estimator, fit, encoder, pictures, self.tuning)
 
     def predict_held_out(
-        self, examples: Examples, training: Ints, test: Ints, groups: Ints | None = None
+        self,
+        examples: Examples,
+        training: Ints,
+        test: Ints,
+        groups: Ints | None = None,
+        keep: list[Fitted] | None = None,
     ) -> Floats:
         """Learn from some rows as `train` would if it were given no more, and predict others.
 
         Args:
             groups: `groups_among` the training rows, if they are at hand.
+            keep: Receives the fitted estimator.
         """
         groups = groups_among(examples, training) if groups is None else groups
         examples = self.as_seen(examples)
@@ -111,6 +119,8 @@ class Learner:
             # It fits the raters last, which takes long and leaves the crowd's answer as it is.
             part = replace(part, dataset=_without_raters(part.dataset))
         estimator, encoder = self.fit(part)
+        if keep is not None:
+            keep.append(estimator)
         vectors = examples.take(test).seen_by(encoder).vectors
         if isinstance(encoder, TunedEncoder):
             encoder.checkpoint.remove()

@@ -7,6 +7,7 @@ import numpy as np
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.learning.record import Training
 from crowdfeel.media.copies import SIGNATURE_WIDTH
+from crowdfeel.model.grounds import Grounds
 from crowdfeel.model.histograms import MOMENTS, WithMoments
 from crowdfeel.model.sketches import Sketches
 from crowdfeel.model.uncertainty import Familiarity, Intervals
@@ -61,6 +62,7 @@ class Contents:
         points: The number that each label is, where they are the points of a rating scale.
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
+        grounds: What its reasons rest on.
     """
 
     labels: tuple[str, ...] | None = None
@@ -75,6 +77,7 @@ class Contents:
     familiarity: Familiarity
     intervals: Intervals | None = None
     seen: SeenItems
+    grounds: Grounds | None = None
 
     @property
     def outputs(self) -> list[str]:
@@ -134,3 +137,6 @@ class Contents:
         are_shares = answer.min() >= 0 and np.isclose(answer.sum(), 1, atol=1e-3)
         if not np.isfinite(answer).all() or (self.labels and not are_shares):
             raise ValueError(f"it gives no {'shares' if self.labels else 'numbers'}")
+        if self.grounds:
+            axes = len(self.familiarity.axes)
+            self.grounds.check(self.columns, self.features, axes, width - pooled_width)

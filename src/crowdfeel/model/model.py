@@ -86,6 +86,7 @@ class Model(Contents):
             raters_by_quality={},
             prior=Prior(self.prior.mean[[column]], self.prior.ends[:, [column]]),
             intervals=self.intervals and self.intervals.of_column(column),
+            grounds=self.grounds and self.grounds.of_score(column, quality),
             estimator=self.estimator and self.estimator.rankers.get(quality),
         )
 

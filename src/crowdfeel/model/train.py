@@ -14,7 +14,7 @@ from crowdfeel.data.splits import hold_out, validation_splits
 from crowdfeel.errors import InputError
 from crowdfeel.kernels.auto import Auto
 from crowdfeel.learning.held_out import HeldOut, held_out_run
-from crowdfeel.learning.learner import Learner
+from crowdfeel.learning.learner import Fitted, Learner
 from crowdfeel.learning.learning_curve import learning_curve
 from crowdfeel.learning.qualities import Rankers
 from crowdfeel.learning.recipe import FILLED_IN, Recipe, TrainingOptions, clock_learner
@@ -26,6 +26,7 @@ from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.calibration import KINDS, fit_familiarity, fit_intervals
 from crowdfeel.model.contents import Prior, SeenItems
+from crowdfeel.model.grounding import fit_grounds, with_importance
 from crowdfeel.model.histograms import scale_points
 from crowdfeel.model.model import Model
 from crowdfeel.model.sketches import fit_sketches
@@ -107,7 +108,7 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
     fingerprints = examples.fingerprints
     if encoder is None:
         fingerprints = row_fingerprints(vectors[are_distinctive(vectors)], estimator.rounding_)
-    return Model(
+    model = Model(
         encoder=encoder,
         estimator=estimator,
         labels=tuple(dataset.labels) if isinstance(dataset, Votes) else None,
@@ -128,6 +129,7 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
             fit_sketches(examples.pooled) if dataset.has_stills else None,
         ),
     )
+    return replace(model, grounds=fit_grounds(model, examples))
 
 
 def _tuned_and_checked(learner: Learner, examples: Examples) -> Model:
@@ -153,11 +155,13 @@ def _cross_checked(learner: Learner, examples: Examples) -> Model:
     if isinstance(dataset, Rankings) and dataset.qualities:  # The rarest needs as many.
         enough = enough * len(dataset) // min(len(dataset.rows_of(q)) for q in dataset.qualities)
     splits = validation_splits(examples.groups, learner.seed, enough)
+    fitted: list[Fitted] = []
     try:
-        held_out = held_out_run(learner, examples, splits)
+        held_out = held_out_run(learner, examples, splits, keep=fitted if model.features else None)
     except InputError as error:
         log.warning(f"The model has no intervals, as it could not be tested. {error}")
         return model
+    model = with_importance(model, examples, fitted, splits)
     estimates = held_out.estimates()
     curve = learning_curve(learner, examples, splits, estimates)
     model = replace(model, training=replace(model.training, learning_curve=curve))

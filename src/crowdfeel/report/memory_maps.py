@@ -1,109 +1,71 @@
-"""Explanations as pictures, after Figs. 5 to 7 of the SAMNet paper, and as a table of votes."""
+"""Explanations as figures: a large map with its reasons, and Figs. 5 to 7 of the SAMNet paper."""
 
 import math
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+import textwrap
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from PIL import Image
+from PIL import Image, ImageColor, ImageFilter, ImageOps
 
 from crowdfeel.analysis.explain import Appraisal, Explanation
 from crowdfeel.arrays import Floats
 from crowdfeel.errors import InputError
-from crowdfeel.files import check_output, written_output
-from crowdfeel.media.picture import Status
 from crowdfeel.palette import colours
-from crowdfeel.report.plots.axes import legend_above, missing_glyphs_ignored
-from crowdfeel.results import check_destination, write_results
+from crowdfeel.report.plots.axes import in_percent, legend_above, literal
+from crowdfeel.report.plots.reasons import LOWERS, RAISES, draw_effects, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure, SubFigure
 
-TABLE = "votes.csv"
-SUFFIX = ".explained.png"
-OVERVIEW = f"distributions{SUFFIX}"
+__all__ = ["LOWERS", "MAP_KEY", "RAISES", "VOTERS_KEY", "overlay"]
+
+MAP_KEY = "Orange places raise {output}, and blue places lower it."
+VOTERS_KEY = (
+    "The model's answer is the mean of these simulated voters. They are parts of the model, and no "
+    "real people. Each map shows what raises or lowers that voter's choice."
+)
 
 PANEL_INCHES = 2.2
 MOST_COLUMNS = 6
-MOST_IN_OVERVIEW = 12
-OPACITY = 0.6
-WIDE_FONTS = {
-    *("Arial Unicode MS", "Malgun Gothic", "Microsoft YaHei", "Yu Gothic"),
-    *("Noto Sans CJK JP", "Noto Sans CJK SC"),
-}
-"""Where installed, they draw the Chinese, Japanese and Korean that Matplotlib's own font lacks."""
+OPACITY = 0.7
+GREYS = ("#303030", "#f0f0f0")
+"""What a picture's black and white become, so that a tint shows on both."""
 
 
-def write_explanations(
-    explanations: Iterable[Explanation], folder: Path, overwrite: bool = False
-) -> Counter[Status]:
-    """Write a figure for each picture and ``votes.csv``, and return how many had each status.
+def memory_maps_figure(explanation: Explanation, note: str | None = None) -> "Figure":
+    """Draw the map with its key, the picture, the answer and its reasons, and then any voters.
 
-    Where true shares are known, one more figure sets the first few against their predictions.
+    Args:
+        note: What the reader must know of the reasons.
     """
-    check_destination(folder / TABLE, overwrite)
-    for earlier in folder.glob(f"*{SUFFIX}"):
-        check_output(earlier, [".png"], overwrite)
-    statuses: Counter[Status] = Counter()
-    with_truth: list[Explanation] = []
-
-    def tables() -> Iterator[pd.DataFrame]:
-        for number, explanation in enumerate(explanations, start=1):
-            statuses[explanation.status] += 1
-            file = None
-            if explanation.status is Status.OK:
-                stem = re.sub(r"[^\w-]+", "_", PurePath(explanation.name).stem)[:50]
-                file = f"{number:03}-{stem}{SUFFIX}"
-                _save(memory_maps_figure(explanation), folder / file, overwrite)
-                if explanation.truth is not None and len(with_truth) < MOST_IN_OVERVIEW:
-                    with_truth.append(explanation)
-            yield votes_table(explanation, file)
-
-    write_results(tables(), folder / TABLE, overwrite)
-    if with_truth:
-        _save(distributions_figure(with_truth), folder / OVERVIEW, overwrite)
-    return statuses
-
-
-def votes_table(explanation: Explanation, figure: str | None = None) -> pd.DataFrame:
-    """Return a row for the whole model, as the branch ``all``, and one for each branch."""
-    nothing = Appraisal(np.full(len(explanation.outputs), np.nan), None, np.empty((0, 0)))
-    appraisals = [explanation.overall or nothing, *explanation.branches]
-    own = {
-        "item": explanation.name,
-        "status": explanation.status.value,
-        "time": np.nan if explanation.time is None else explanation.time,
-        "figure": figure,
-        "branch": ["all", *map(str, range(1, len(appraisals)))],
-        "vote": [appraisal.vote for appraisal in appraisals],
-    }
-    # Labels keep their names, so a column of ours gives way to one.
-    table = pd.DataFrame({k + "_" * (k in explanation.outputs): v for k, v in own.items()})
-    table[list(explanation.outputs)] = np.array([appraisal.values for appraisal in appraisals])
-    return table
-
-
-def memory_maps_figure(explanation: Explanation) -> "Figure":
-    """Draw the picture, the model's map and shares, and each branch's map (Figs. 5 and 6)."""
     image, overall, branches = explanation.image, explanation.overall, explanation.branches
     if image is None or overall is None:
-        raise InputError(f"{explanation.name} is {explanation.status}, so it has no maps to draw.")
+        raise InputError(f"{explanation.name} has no maps to draw.")
     rows = math.ceil(len(branches) / MOST_COLUMNS)
-    columns = 2 if overall.vote is None else max(4, math.ceil(len(branches) / max(rows, 1)))
-    figure = _figure(1 + rows, columns)
-    grid = figure.add_gridspec(1 + rows, columns)
-    _draw_picture(figure.add_subplot(grid[0, 0]), image, _short_name(explanation))
-    _draw_map(figure.add_subplot(grid[0, 1]), image, overall, "All" if branches else "")
-    if overall.vote is not None:
-        _draw_shares(figure.add_subplot(grid[0, 2:]), explanation, overall.values)
-    for place, branch in enumerate(branches):
-        _draw_map(figure.add_subplot(grid[columns + place]), image, branch, str(place + 1))
+    heights = [7, *([1.9 * rows + 0.6] if rows else [])]
+    figure = new_figure(12, sum(heights))
+    bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    left, right = bands[0].subfigures(1, 2, width_ratios=[3, 2])
+    _draw_main_map(left, explanation, image, overall)
+    has_shares = overall.vote is not None
+    panels = right.subplots(2 + has_shares, height_ratios=[3, *[2] * has_shares, 2])
+    _draw_picture(panels[0], image, _short_name(explanation))
+    if has_shares:
+        _draw_shares(panels[1], explanation, overall.values)
+    reasons = [each for each in explanation.reasons if each.output == overall.output]
+    draw_effects(panels[-1], reasons, has_shares, note or "No phrase has a clear effect.")
+    panels[-1].set_title(f"What it shows, and the effect on {literal(overall.output)}", size=10)
+    if branches:
+        bands[1].suptitle(textwrap.fill(VOTERS_KEY, 120), size=10)
+        grid = bands[1].add_gridspec(rows, MOST_COLUMNS)
+        for place, branch in enumerate(branches):
+            column = explanation.outputs.index(branch.output)
+            title = f"Voter {place + 1}: {_answer(branch, column)}"
+            axes = bands[1].add_subplot(grid[place])
+            _draw_picture(axes, overlay(image, branch.effects[column]), title)
     return figure
 
 
@@ -111,7 +73,7 @@ def distributions_figure(explanations: Sequence[Explanation]) -> "Figure":
     """Draw each picture beside its predicted shares, and the true ones if known (Fig. 7)."""
     across = min(len(explanations), 2)
     rows = math.ceil(len(explanations) / across)
-    figure = _figure(rows, 3 * across)
+    figure = new_figure(3 * across * PANEL_INCHES, rows * PANEL_INCHES)
     grid = figure.add_gridspec(rows, 2 * across, width_ratios=[1, 2] * across)
     for place, explanation in enumerate(explanations):
         image, overall = explanation.image, explanation.overall
@@ -121,58 +83,63 @@ def distributions_figure(explanations: Sequence[Explanation]) -> "Figure":
     return figure
 
 
-def overlay(image: Image.Image, heat: Floats) -> Image.Image:
-    """Return the picture under its map, from dark for nothing to yellow for the strongest place."""
-    from matplotlib import colormaps
-
-    smooth = Image.fromarray(heat.astype(np.float32)).resize(image.size, Image.Resampling.BICUBIC)
-    painted = colormaps["inferno"](np.asarray(smooth).clip(0, 1), bytes=True)[..., :3]
-    return Image.blend(image.convert("L").convert("RGB"), Image.fromarray(painted), OPACITY)
-
-
-def _figure(rows: int, columns: int) -> "Figure":
-    from matplotlib.figure import Figure
-
-    return Figure((columns * PANEL_INCHES, rows * PANEL_INCHES), layout="constrained")
-
-
-def _text(size: int = 9) -> dict[str, Any]:
-    """Users' names are text, even between dollar signs."""
-    return {"fontsize": size, "fontfamily": _fonts(), "parse_math": False}
+def overlay(image: Image.Image, effects: Floats) -> Image.Image:
+    """Return the picture in grey, tinted `RAISES` or `LOWERS` as strongly as each place does so."""
+    grey = ImageOps.colorize(image.convert("L"), *GREYS)
+    blur = ImageFilter.GaussianBlur([side / len(effects) / 2 for side in image.size])
+    smooth = np.zeros(image.size[::-1])
+    for sign in (1, -1):
+        part = (255 * sign * effects / (np.abs(effects).max() or 1)).clip(0).astype(np.uint8)
+        large = Image.fromarray(part).resize(image.size, Image.Resampling.BILINEAR)
+        smooth += sign * np.asarray(large.filter(blur), float)
+    tint = np.where(smooth[..., None] > 0, ImageColor.getrgb(RAISES), ImageColor.getrgb(LOWERS))
+    opacity = 255 * OPACITY * np.abs(smooth) / (np.abs(smooth).max() or 1)
+    painted, mask = (Image.fromarray(each.astype(np.uint8)) for each in (tint, opacity))
+    return Image.composite(painted, grey, mask)
 
 
-@cache
-def _fonts() -> list[str]:
-    from matplotlib.font_manager import get_font_names
+def _draw_main_map(
+    figure: "SubFigure", explanation: Explanation, image: Image.Image, overall: Appraisal
+) -> None:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LinearSegmentedColormap
 
-    return ["sans-serif", *sorted(WIDE_FONTS.intersection(get_font_names()))]
+    column, axes = explanation.outputs.index(overall.output), figure.add_subplot()
+    _draw_picture(axes, overlay(image, overall.effects[column]), _answer(overall, column), 16)
+    tints = LinearSegmentedColormap.from_list("key", [LOWERS, GREYS[1], RAISES])
+    key = figure.colorbar(
+        ScalarMappable(cmap=tints), ax=axes, location="bottom", shrink=0.6, aspect=30, pad=0.02
+    )
+    key.set_ticks([0, 0.5, 1], labels=["lowers it", "no effect", "raises it"])
+    name = literal(overall.output)
+    lines = [MAP_KEY.format(output=name)]
+    if not overall.effects[column].any():
+        lines = [f"No place makes a difference to {name}."]
+    elif overall.when_covered is not None:
+        after = _value(overall, overall.when_covered)
+        lines.append(f"With the most orange quarter of the picture covered, it is {after}.")
+    key.set_label("\n".join(textwrap.fill(line, 90) for line in lines), size=10)
+
+
+def _answer(appraisal: Appraisal, column: int) -> str:
+    return f"{literal(appraisal.output)} {_value(appraisal, appraisal.values[column])}"
+
+
+def _value(appraisal: Appraisal, value: float) -> str:
+    if appraisal.vote is None:
+        return f"{value:z.3g}" if abs(value) < 1000 else f"{value:,.0f}"
+    return f"{value:.0%}"
 
 
 def _short_name(explanation: Explanation) -> str:
-    name = PurePath(explanation.name).name
-    name = name if len(name) <= 28 else f"…{name[-27:]}"
+    name = literal(PurePath(explanation.name).name)
     return f"{name}\n(unfamiliar to the model)" if explanation.is_unfamiliar else name
 
 
-def _short(label: str) -> str:
-    return label if len(label) <= 20 else f"{label[:19]}…"
-
-
-def _draw_picture(axes: "Axes", image: Image.Image, title: str) -> None:
+def _draw_picture(axes: "Axes", image: Image.Image, title: str, size: int = 9) -> None:
     axes.imshow(image)
-    axes.set_title(title, **_text())
+    axes.set_title(title, size=size)
     axes.set_axis_off()
-
-
-def _draw_map(axes: "Axes", image: Image.Image, appraisal: Appraisal, who: str) -> None:
-    best = appraisal.values.max()
-    verdict = (
-        f"score {best:.3g}" if appraisal.vote is None else f"{_short(appraisal.vote)} {best:.0%}"
-    )
-    title = f"{who}: {verdict}" if who else verdict
-    if not appraisal.map.any():
-        title += "\n(no place speaks for it)"
-    _draw_picture(axes, overlay(image, appraisal.map), title)
 
 
 def _draw_shares(axes: "Axes", explanation: Explanation, predicted: Floats) -> None:
@@ -181,12 +148,8 @@ def _draw_shares(axes: "Axes", explanation: Explanation, predicted: Floats) -> N
     if explanation.truth is not None:
         outlines = axes.bar(places, explanation.truth, 0.45, fill=False, label="true")
         legend_above(axes, handles=[bars, outlines], fontsize=8)
-    names = list(map(_short, labels))
-    axes.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor", **_text(8))
+    names = list(map(literal, labels))
+    axes.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor", size=8)
+    in_percent(axes.yaxis)
     axes.tick_params(axis="y", labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _save(figure: "Figure", path: Path, overwrite: bool) -> None:
-    with written_output(path, overwrite) as draft, missing_glyphs_ignored():
-        figure.savefig(draft, dpi=110)

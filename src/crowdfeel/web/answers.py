@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from io import StringIO
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from PIL import Image
@@ -24,9 +22,6 @@ from crowdfeel.results import print_csv
 from crowdfeel.web import schemas
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.uploads import screen, too_much_video
-
-if TYPE_CHECKING:
-    from crowdfeel.encoders.backbone import Backbone
 
 
 class Answers:
@@ -66,7 +61,7 @@ class Answers:
             read_picture(upload, at_least=1)  # A damaged file must not wait for the backbone.
         except UnreadableError as error:
             raise unreadable([upload], {0: str(error)}) from None
-        (found,) = explanations(self._model, [upload], backbone=self._backbone)
+        (found,) = explanations(self._model, [upload])
         if found.overall is None or found.image is None:
             raise HTTPException(422, f"There is no face in {upload.name}.")
         overall, *voters = (
@@ -89,13 +84,6 @@ class Answers:
         table = pd.DataFrame([row.model_dump(mode="json") for row in rows], columns=columns)
         print_csv([table.loc[:, table.notna().any() | table.columns.isin(outputs)]], text)
         return text.getvalue()
-
-    @cached_property
-    def _backbone(self) -> "Backbone":
-        """Loaded for the first map, since it needs torch and a prediction does not."""
-        from crowdfeel.encoders.backbone import load_backbone
-
-        return load_backbone(self.encoder.spec)
 
     def _table(self, pictures: Sequence[Picture], fps: float) -> pd.DataFrame:
         parts, most = [], self._limits.frames

@@ -1,0 +1,101 @@
+"""Maps from covering parts of a picture, which need nothing of an encoder but its answers."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+from PIL import Image
+
+from crowdfeel.arrays import Floats
+from crowdfeel.encoders.encoder import Encoder
+
+CELLS = 28
+"""Along each side of a map."""
+
+PLACES = 5
+PATCH = 10
+PEEPHOLE = 12
+"""In cells. A patch or a peephole is moved over `PLACES` rows and columns."""
+
+SMOOTHNESS = 3.0
+"""In cells, how far the effects of two places go together."""
+
+NOISE = 0.1
+"""The share of the answers' variance that is not taken to add up over places."""
+
+
+class Covered:
+    """A picture's rows with a patch on each place, and with all but a peephole there covered.
+
+    A patch misses what the picture says twice, and a peephole misses what needs its surroundings.
+    A map is the mean of the two. The cover is the median colour of what the encoder sees.
+
+    Attributes:
+        rows: The picture's own, then those with patches, then those with peepholes.
+    """
+
+    def __init__(self, image: Image.Image, encoder: Encoder) -> None:
+        self._image, self._encoder = image, encoder
+        left, top, right, bottom = encoder.spec.preprocessing.box(image)
+        self._box = int(left), int(top), math.ceil(right), math.ceil(bottom)
+        seen = np.asarray(image.crop(self._box))
+        colour = np.median(seen.reshape(-1, 3), axis=0).astype(np.uint8)
+        self._fill = Image.new("RGB", seen.shape[1::-1], tuple(colour))
+        gaps = Image.fromarray(np.abs(seen - colour.astype(np.float32)).mean(axis=2))
+        self._contrast = np.asarray(gaps.resize((CELLS, CELLS), Image.Resampling.BOX), float)
+        self.rows = self._embedded([np.zeros(CELLS**2), *_windows(PATCH), *1 - _windows(PEEPHOLE)])
+
+    def effects(self, answers: Floats) -> Floats:
+        """Return what each cell adds to each column of the ``answers`` for `rows`.
+
+        The shape is (columns, `CELLS`, `CELLS`).
+        """
+        whole, patched, peeped = np.split(answers.astype(float), [1, 1 + PLACES**2])
+        patches, peepholes = _windows(PATCH), _windows(PEEPHOLE)
+        # A blank picture is like none that the model knows, so peepholes are compared instead.
+        peeped = peeped - peeped[0]
+        effects = self._spread(patches, whole - patched) + self._spread(
+            peepholes - peepholes.mean(axis=0), peeped - peeped.mean(axis=0)
+        )
+        return effects.T.reshape(-1, CELLS, CELLS) / 2
+
+    def without_hottest(self, heat: Floats) -> Floats:
+        """Return the picture's row with the hottest quarter of a map covered, as a test of it."""
+        return self._embedded([heat > np.quantile(heat, 0.75)])
+
+    def _embedded(self, masks: Iterable[Floats]) -> Floats:
+        runtime, steps = self._encoder.start(), self._encoder.spec.preprocessing
+        return np.array([runtime.vector(steps.pixels(each)) for each in map(self._covered, masks)])
+
+    def _covered(self, cells: Floats) -> Image.Image:
+        mask, copy = Image.fromarray(cells.reshape(CELLS, CELLS) > 0), self._image.copy()
+        copy.paste(self._fill, self._box, mask.resize(self._fill.size, Image.Resampling.NEAREST))
+        return copy
+
+    def _spread(self, windows: Floats, sums: Floats) -> Floats:
+        """Return the smooth effects whose sums over the windows are nearly those measured.
+
+        This is the mean of a Gaussian process whose variance follows how much each cell differs
+        from the cover. A cell that covering leaves as it is can have had no effect.
+        """
+        deviations = np.sqrt(self._contrast.ravel())
+        with_sums = deviations[:, None] * (_nearness() @ (windows * deviations).T)
+        among_sums = windows @ with_sums
+        noise = NOISE * among_sums.diagonal().mean() or 1
+        return with_sums @ np.linalg.solve(among_sums + noise * np.eye(len(windows)), sums)
+
+
+@cache
+def _windows(side: int) -> Floats:
+    """Return a row of cells for each place of a square, with 1 inside it."""
+    starts, cells = np.linspace(0, CELLS - side, PLACES).round()[:, None], np.arange(CELLS)
+    inside = ((starts <= cells) & (cells < starts + side)).astype(float)
+    return np.kron(inside, inside)
+
+
+@cache
+def _nearness() -> Floats:
+    cells = np.arange(CELLS)
+    along = np.exp(-0.5 * ((cells[:, None] - cells) / SMOOTHNESS) ** 2)
+    return np.kron(along, along)
