@@ -1,8 +1,9 @@
 """Any methods, on the same splits, under the same metrics."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any, Unpack
 
@@ -11,9 +12,10 @@ import numpy as np
 from crowdfeel.analysis.comparison import TIME_ALONE, Comparison, Entry, Standings
 from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
 from crowdfeel.arrays import Ints
-from crowdfeel.data.dataset import Judged, Votes, check_judged
+from crowdfeel.data.dataset import Judged, Votes, check_judged, qualities_of
+from crowdfeel.data.subgroups import subgroups
 from crowdfeel.errors import InputError, NotApplicableError, counted
-from crowdfeel.learning.held_out import held_out_run
+from crowdfeel.learning.held_out import HeldOut, held_out_run
 from crowdfeel.learning.learner import Learner, groups_among
 from crowdfeel.learning.learning_curve import learning_curve
 from crowdfeel.learning.recipe import Recipe, TrainingOptions, clock_learner
@@ -41,6 +43,7 @@ def compare(
     against: str | None = None,
     convention: Convention = "paper",
     curve: bool = True,
+    by: str | None = None,
     **options: Unpack[TrainingOptions],
 ) -> Comparison:
     """Test methods on items that they did not learn from. The pictures are embedded once.
@@ -57,6 +60,8 @@ def compare(
         convention: Whether Clark and Canberra are divided as in the SAMNet ``paper``, or left as
             in ``geng``.
         curve: Also measure the best method's learning curve, if it has frozen vectors and folds.
+        by: Also give results for each value of this column, which describes the items or,
+            where they are known, their raters.
         options: See `crowdfeel.learning.recipe.Recipe`.
     """
     check_judged(dataset)
@@ -74,6 +79,8 @@ def compare(
     learners = _learners(recipe, dataset, contenders)
     if against is not None and against not in learners:
         raise InputError(f"{against!r} is not among the methods, which are {', '.join(learners)}.")
+    if by is not None:
+        subgroups(dataset, by)  # A wrong column should show before the long work.
     examples = recipe.examples(dataset)
     if folds is None and (shares := sorted(wanted_shares or preset.training_shares)):
         protocols = hold_outs(examples, shares, repeats or preset.repeats, recipe.seed)
@@ -86,7 +93,7 @@ def compare(
             for each in protocols
         ]
     standings = [
-        _standings(learners, examples, protocol, convention, against or preset.against)
+        _standings(learners, examples, protocol, convention, against or preset.against, by)
         for protocol in protocols
     ]
     last, best_curve = standings[-1], None
@@ -100,8 +107,8 @@ def compare(
         "preset": recipe.preset,
         "settings": _settings(recipe, contenders),
     }
-    best_possible = ceiling(examples.dataset)
-    return Comparison(examples.dataset, standings, best_possible, best_curve, convention, setup)
+    kept, left_out = examples.dataset, len(dataset) - len(examples)
+    return Comparison(kept, standings, ceiling(kept), best_curve, convention, setup, by, left_out)
 
 
 def _contenders(
@@ -148,6 +155,8 @@ def _learners(
         if title != TIME_ALONE or title not in learners:
             learners[title] = recipe.learner(method, dataset, own)
     recipe.check_settings(list(learners.values()))
+    for learner in learners.values():
+        learner.check(dataset)
     return learners
 
 
@@ -170,6 +179,7 @@ def _standings(
     protocol: Protocol,
     convention: Convention,
     against: str | None,
+    by: str | None,
 ) -> Standings:
     _check_testable(examples, protocol)
     entries, failures = {}, {}
@@ -177,7 +187,7 @@ def _standings(
     for title, learner in track(learners.items(), "Comparing"):
         try:
             entries[title] = _entry(
-                learner, _seen_by(title, examples), protocol, groups, convention
+                learner, _seen_by(title, examples), protocol, groups, convention, by
             )
         except InputError as error:
             log.warning(f"Skipping {title}. {error}")
@@ -195,7 +205,8 @@ def _check_testable(examples: Examples, protocol: Protocol) -> None:
         return
     for ((_, test),) in protocol.repeats:
         tested = examples.dataset.take(test)
-        if not np.isnan(measure(tested, np.zeros(len(test)))[leading_metric(tested)]):
+        nothing = np.zeros((len(test), len(tested.qualities)) if tested.qualities else len(test))
+        if not np.isnan(measure(tested, nothing)[leading_metric(tested)]):
             return
     raise InputError(
         f"With {protocol.description}, a test has {counted(len(test), 'item')}, and no two that "
@@ -209,16 +220,39 @@ def _entry(
     protocol: Protocol,
     training_groups: list[list[Ints]],
     convention: Convention,
+    by: str | None,
 ) -> Entry:
-    predictions, seconds, metrics, estimates = [], 0.0, [], []
-    for splits, groups in zip(protocol.repeats, training_groups, strict=True):
-        began = time.perf_counter()
-        run = held_out_run(learner, examples, splits, groups)
-        seconds += time.perf_counter() - began
-        predictions.append(list(run.by_split))
-        if protocol.training_share and len(protocol.repeats) > 1:
-            metrics.append(run.metrics(convention))
-        else:
-            estimates.append(run.estimates(convention))
-    overall = Estimates.of_repeats(metrics) if metrics else Estimates.averaged(estimates)
-    return Entry(overall, predictions, seconds, learner.tuning is not None, *estimates[:1])
+    began, repeats = time.perf_counter(), zip(protocol.repeats, training_groups, strict=True)
+    runs = [held_out_run(learner, examples, splits, groups) for splits, groups in repeats]
+    seconds = time.perf_counter() - began
+    are_samples = bool(protocol.training_share) and len(runs) > 1
+
+    def scored(runs: list[HeldOut], with_parts: bool = True) -> Entry:
+        each = [] if are_samples else [run.estimates(convention) for run in runs]
+        metrics = [run.metrics(convention) for run in runs if are_samples]
+        qualities = qualities_of(runs[0].examples.dataset) * with_parts
+        parts = (run.subgroups(by) for run in runs if by is not None and with_parts)
+        return Entry(
+            Estimates.of_repeats(metrics) if are_samples else Estimates.averaged(each),
+            [list(run.by_split) for run in runs],
+            seconds,
+            learner.tuning is not None,
+            each[0] if each else None,
+            round(np.mean([len(run.examples) for run in runs])),
+            _gathered(({name: run.only(name) for name in qualities} for run in runs), scored),
+            _gathered(parts, partial(scored, with_parts=False)),
+        )
+
+    return scored(runs)
+
+
+def _gathered(
+    repeats: Iterable[Mapping[str, HeldOut]], scored: Callable[[list[HeldOut]], Entry]
+) -> dict[str, Entry]:
+    """Score each part of the test items over the repeats that tested any of it."""
+    runs: dict[str, list[HeldOut]] = {}
+    for parts in repeats:
+        for name, run in parts.items():
+            if len(run.examples):
+                runs.setdefault(name, []).append(run)
+    return {name: scored(own) for name, own in runs.items()}

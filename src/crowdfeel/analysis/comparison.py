@@ -1,6 +1,6 @@
 """What a comparison found."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdfeel.analysis.protocols import Protocol
 from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Judged, Votes
+from crowdfeel.data.dataset import Judged, Votes, qualities_of
 from crowdfeel.learning.record import LearningCurve
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
@@ -26,6 +26,9 @@ class Entry:
         first_repeat: The figures of that repeat alone, under cross-validation.
         seconds: The time that fitting and predicting took in all.
         finetuned: Whether the encoder was trained too.
+        items: How many items the figures are of. With repeats, that is the mean.
+        qualities: How it did on each of several qualities, whose mean the ``estimates`` then are.
+        subgroups: How it did on each subgroup.
     """
 
     estimates: Estimates
@@ -33,6 +36,9 @@ class Entry:
     seconds: float
     finetuned: bool
     first_repeat: Estimates | None = None
+    items: int = 0
+    qualities: dict[str, "Entry"] = field(default_factory=dict)
+    subgroups: dict[str, "Entry"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,28 @@ class Standings:
     skipped: dict[str, str]
     metric: str
     against: str | None
+
+    @property
+    def items(self) -> int:
+        """How many items were tested."""
+        return next(iter(self.entries.values())).items
+
+    @property
+    def qualities(self) -> dict[str, "Standings"]:
+        """The standings on each of several qualities."""
+        return self._parts("qualities")
+
+    @property
+    def subgroups(self) -> dict[str, "Standings"]:
+        """The standings in each subgroup."""
+        return self._parts("subgroups")
+
+    def _parts(self, kind: str) -> dict[str, "Standings"]:
+        parts = {title: getattr(entry, kind) for title, entry in self.entries.items()}
+        return {
+            name: replace(self, entries={title: own[name] for title, own in parts.items()})
+            for name in next(iter(parts.values()))
+        }
 
     @property
     def values(self) -> pd.DataFrame:
@@ -107,6 +135,9 @@ class Standings:
             "test": {"metric": self.metric, "against": self.reference},
             "protocol": self.protocol.description,
             "caveat": self.protocol.caveat,
+            "tested": self.items,
+            "qualities": {name: own.to_dict() for name, own in self.qualities.items()},
+            "subgroups": {name: own.to_dict() for name, own in self.subgroups.items()},
         }
 
 
@@ -120,6 +151,8 @@ class Comparison:
         ceiling: The best metrics that these noisy judgements allow, where they can tell.
         learning_curve: That of `Standings.best_model`.
         setup: What is needed to repeat the comparison: the encoder, the seed and the settings.
+        by: The column whose values make the subgroups.
+        left_out: How many of the given items could not be read, or have no face.
     """
 
     dataset: Judged
@@ -128,6 +161,8 @@ class Comparison:
     learning_curve: LearningCurve | None
     convention: Convention
     setup: dict[str, Any]
+    by: str | None = None
+    left_out: int = 0
 
     def __repr__(self) -> str:
         tables = (f"{part.protocol.description}\n{part.values.round(3)}" for part in self.standings)
@@ -137,6 +172,22 @@ class Comparison:
     def table(self) -> pd.DataFrame:
         """One row per method, and per training share where there are hold-outs."""
         return pd.concat([_with_share(part.table, part) for part in self.standings])
+
+    @property
+    def breakdown(self) -> pd.DataFrame:
+        """The `table`, and then its rows again for each ``quality`` and ``subgroup`` of the data.
+
+        Either column is empty in the rows that are of them all.
+        """
+        tables = []
+        for whole in self.standings:
+            for quality, part in [(None, whole), *whole.qualities.items()]:
+                for subgroup, own in [(None, part), *part.subgroups.items()]:
+                    labels = {"quality": quality} if whole.qualities else {}
+                    labels |= {"subgroup": subgroup} if self.by else {}
+                    table = own.table.assign(**labels, **{"items": own.items} if labels else {})
+                    tables.append(_with_share(table, whole))
+        return pd.concat(tables)
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -158,7 +209,8 @@ class Comparison:
     @property
     def predictions(self) -> pd.DataFrame:
         """What each method said of each item while it was held out."""
-        outputs = self.dataset.labels if isinstance(self.dataset, Votes) else ["score"]
+        outputs = self.dataset.labels if isinstance(self.dataset, Votes) else None
+        outputs = outputs or qualities_of(self.dataset) or ["score"]
         tables = []
         for part in self.standings:
             for title, entry in part.entries.items():
@@ -188,6 +240,8 @@ class Comparison:
             "ceiling": self.ceiling,
             "learning_curve": self.learning_curve and asdict(self.learning_curve),
             "items": len(self.dataset),
+            "left_out": self.left_out,
+            "by": self.by,
             "flat_groups": flat_groups(self.dataset),
             "conventions": conventions(self.dataset, self.convention),
             **self.setup,

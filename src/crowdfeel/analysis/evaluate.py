@@ -1,24 +1,59 @@
 """How a trained model does on judged items that it has not seen."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from crowdfeel.analysis.verdict import Verdict, baseline_predictions, judge, off_the_scale
-from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Judged, Rankings, Votes
+from crowdfeel.analysis.verdict import (
+    Verdict,
+    baseline_predictions,
+    has_scale,
+    judge,
+    off_the_scale,
+    with_exceptions,
+)
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.dataset import Judged, Rankings, Votes, qualities_of
+from crowdfeel.data.splits import group_codes
+from crowdfeel.data.subgroups import subgroups
 from crowdfeel.errors import InputError
 from crowdfeel.learning.held_out import has_input
+from crowdfeel.learning.qualities import examples_of
 from crowdfeel.learning.record import LearningCurve
 from crowdfeel.metrics.ceiling import ceiling
 from crowdfeel.metrics.distribution import Convention
-from crowdfeel.metrics.estimates import Estimates
+from crowdfeel.metrics.estimates import Estimates, jackknife
 from crowdfeel.metrics.scoring import conventions, estimate, flat_groups, leading_metric
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.model.rereading import note_differences
 from crowdfeel.progress import log
 from crowdfeel.vectors.examples import Examples, group_fingerprints
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """How a model does on the items, or for the raters, that share one value of a column.
+
+    Attributes:
+        bias: By how much one score is predicted too high on average, under the name ``bias``.
+            No metric of order shows that.
+        coverage: The share of true values inside the model's 90% intervals.
+    """
+
+    items: int
+    estimates: Estimates
+    bias: Estimates | None
+    coverage: float | None
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = list(filter(None, [self.estimates, self.bias]))
+        return {
+            "items": self.items,
+            "metrics": {name: value for part in parts for name, value in part.values.items()},
+            "intervals": {name: ends for part in parts for name, ends in part.intervals().items()},
+            "coverage": self.coverage,
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +74,10 @@ class Evaluation:
         includes_trained: Whether those are among the scored items, and so flatter the figures.
         shared_groups: How many of the scored groups have the name of a training group.
         unfamiliar: How many of the scored items are unlike its training items.
+        left_out: How many of the given items could not be read, or have no face or features.
+        qualities: The evaluation of each of several scores that the judgements have. The figures
+            here are then the means over them, and ``predictions`` has a column for each.
+        by: The column whose values make the ``subgroups``.
     """
 
     model: Model
@@ -56,9 +95,14 @@ class Evaluation:
     shared_groups: int
     unfamiliar: int
     convention: Convention
+    left_out: int = 0
+    qualities: dict[str, "Evaluation"] = field(default_factory=dict)
+    by: str | None = None
+    subgroups: dict[str, Subgroup] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.3f}" for name, value in self.metrics.items())
+        figures += f", as means over {', '.join(self.qualities)}" * (len(self.qualities) > 1)
         return f"<Evaluation on {len(self.dataset):,} items: {figures}>\n{self.headline}"
 
     @property
@@ -108,6 +152,10 @@ class Evaluation:
             "unfamiliar": self.unfamiliar,
             "flat_groups": flat_groups(self.dataset),
             "conventions": conventions(self.dataset, self.convention),
+            "left_out": self.left_out,
+            "qualities": {name: own.to_dict() for name, own in self.qualities.items()},
+            "by": self.by,
+            "subgroups": {name: own.to_dict() for name, own in self.subgroups.items()},
         }
 
 
@@ -118,6 +166,7 @@ def evaluate(
     convention: Convention = "paper",
     include_trained: bool = False,
     skip_unreadable: bool = False,
+    by: str | None = None,
 ) -> Evaluation:
     """Score a model on judged items.
 
@@ -126,12 +175,17 @@ def evaluate(
             in ``geng``.
         include_trained: Also score the items that the model was trained on, which flatters it.
         skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
+        by: Also give results for each value of this column, which describes the items or,
+            where they are known, their raters.
     """
     check_model(model)
     if isinstance(dataset, Rankings) and model.training.within_groups:
         if dataset.groups is None:
             raise InputError("This model orders items inside their groups. Name them with --group.")
         dataset = replace(dataset, within_groups=True)
+    dataset = model.bound(dataset)
+    if by is not None:
+        subgroups(dataset, by)  # A wrong column should show before the long work.
     examples = model.examples(dataset, skip_unreadable)
     note_differences(model.training, dataset)
     answered = has_input(examples.dataset)
@@ -140,7 +194,7 @@ def evaluate(
     if not answered.all():
         log.warning(f"Left out {(~answered).sum():,} rows that have no value for any feature.")
         examples = examples.take(np.flatnonzero(answered))
-    stills = dataset.has_stills
+    stills, left_out = dataset.has_stills, len(dataset) - len(examples)
     seen = model.has_seen(examples.fingerprints, examples.vectors, examples.thumbnails, stills)
     if seen.all() and not include_trained:
         raise InputError(
@@ -153,31 +207,87 @@ def evaluate(
         log.warning(f"The model was trained on {seen.sum():,} of these items. They {fate}.")
         if not include_trained:
             examples = examples.take(np.flatnonzero(~seen))
-    scored = examples.dataset
-    if shared := np.isin(group_fingerprints(scored), model.seen.groups).sum():
+    if shared := np.isin(group_fingerprints(examples.dataset), model.seen.groups).sum():
         log.warning(
             f"The model was trained on {shared:,} of these groups, to judge by their names. "
             "It may do worse on new groups than these figures say."
         )
-    predictions, doubt = model.predict_vectors(examples.vectors)
-    truth = scored.shares if isinstance(scored, Votes) else scored.scores
-    coverage = None
-    if model.intervals and truth is not None:
-        low, high = model.intervals.bounds(predictions, doubt)
-        coverage = float(((low <= truth) & (truth <= high)).mean())
-    estimates, best = estimate(scored, predictions, examples.groups, convention), ceiling(scored)
-    baselines = {
-        name: estimate(scored, said, examples.groups, convention)
-        for name, said in baseline_predictions(model, examples).items()
+    counts = {
+        "trained_on": int(seen.sum()),
+        "includes_trained": bool(include_trained and seen.any()),
+        "shared_groups": int(shared),
+        "left_out": left_out,
     }
-    verdict = judge(estimates, baselines, leading_metric(scored), best)
-    caveats = off_the_scale(model, examples, predictions), _unknown_copies(model, examples)
-    for caveat in filter(None, caveats):
-        verdict = replace(verdict, text=f"{verdict} {caveat}")
+    evaluation = _scored(model, examples, _answers(model, examples), convention, by, counts)
+    if caveat := _unknown_copies(model, examples):
+        verdict = replace(evaluation.verdict, text=f"{evaluation.verdict} {caveat}")
+        return replace(evaluation, verdict=verdict)
+    return evaluation
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """What the model and each baseline say of some items, and the ends of the model's intervals."""
+
+    predictions: Floats
+    doubt: Floats
+    bounds: tuple[Floats, ...]
+    baselines: dict[str, Floats]
+
+    def at(self, rows: Ints, *column: int) -> "_Answers":
+        place = (rows, *column)
+        return _Answers(
+            self.predictions[place],
+            self.doubt[rows],
+            tuple(end[place] for end in self.bounds),
+            {name: said[place] for name, said in self.baselines.items()},
+        )
+
+    def coverage(self, dataset: Judged) -> float | None:
+        truth = dataset.shares if isinstance(dataset, Votes) else dataset.scores
+        if truth is None or not self.bounds:
+            return None
+        low, high = self.bounds
+        is_inside = ((low <= truth) & (truth <= high))[~np.isnan(truth + low)]
+        return float(is_inside.mean()) if is_inside.size else None
+
+
+def _answers(model: Model, examples: Examples) -> _Answers:
+    predictions, doubt = model.predict_vectors(examples.vectors)
+    values = [predictions, *(model.intervals.bounds(predictions, doubt) if model.intervals else ())]
+    if judged := qualities_of(examples.dataset):
+        values = [own[:, list(map(model.qualities.index, judged))] for own in values]
+    return _Answers(values[0], doubt, tuple(values[1:]), baseline_predictions(model, examples))
+
+
+def _scored(
+    model: Model,
+    examples: Examples,
+    answers: _Answers,
+    convention: Convention,
+    by: str | None,
+    counts: dict[str, Any],
+) -> Evaluation:
+    dataset, predictions, qualities = examples.dataset, answers.predictions, {}
+    for column, name in enumerate(qualities_of(dataset)):
+        assert isinstance(dataset, Rankings)
+        if len(rows := dataset.rows_of(name)):
+            own = model.only(name), examples_of(examples, name), answers.at(rows, column)
+            qualities[name] = _scored(*own, convention, by, counts)
+    estimates, best = estimate(dataset, predictions, examples.groups, convention), ceiling(dataset)
+    baselines = {
+        name: estimate(dataset, said, examples.groups, convention)
+        for name, said in answers.baselines.items()
+    }
+    verdict = judge(estimates, baselines, leading_metric(dataset), best)
+    if qualities:
+        verdict = with_exceptions(verdict, {name: own.verdict for name, own in qualities.items()})
+    elif caveat := off_the_scale(model, examples, predictions):
+        verdict = replace(verdict, text=f"{verdict} {caveat}", off_the_scale=caveat)
     figures = {name: baseline.values for name, baseline in baselines.items()}
     return Evaluation(
         model=model,
-        dataset=scored,
+        dataset=dataset,
         predictions=predictions,
         estimates=estimates,
         verdict=verdict,
@@ -185,13 +295,31 @@ def evaluate(
         constant=figures["constant"],
         time_alone=figures.get("time"),
         ceiling=best,
-        coverage=coverage,
-        trained_on=int(seen.sum()),
-        includes_trained=bool(include_trained and seen.any()),
-        shared_groups=int(shared),
-        unfamiliar=int((doubt > 0).sum()),
+        coverage=answers.coverage(dataset),
+        unfamiliar=int((answers.doubt > 0).sum()),
         convention=convention,
+        qualities=qualities,
+        by=by,
+        subgroups={
+            name: _subgroup(model, part, examples.groups[rows], answers.at(rows), convention)
+            for name, (rows, part) in ({} if by is None else subgroups(dataset, by)).items()
+        },
+        **counts,
     )
+
+
+def _subgroup(
+    model: Model, dataset: Judged, groups: Ints, answers: _Answers, convention: Convention
+) -> Subgroup:
+    bias, predictions = None, answers.predictions
+    if predictions.ndim == 1 and has_scale(model, dataset):
+        assert isinstance(dataset, Rankings)
+        misses = predictions - dataset.scores
+        bias = jackknife(
+            lambda rows: {"bias": misses[rows].mean()}, group_codes(groups, len(groups))
+        )
+    estimates = estimate(dataset, predictions, groups, convention)
+    return Subgroup(len(dataset), estimates, bias, answers.coverage(dataset))
 
 
 def _unknown_copies(model: Model, examples: Examples) -> str | None:

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from crowdfeel.analysis.comparison import Comparison
 
 NewModel = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
+By = Annotated[
+    str | None, Option(metavar="COL", help="Also give results for each value of this column.")
+]
 
 
 def inspect(
@@ -81,6 +84,7 @@ def evaluate(
     source: Labels,
     data: Data,
     model_folder: ModelFolder = None,
+    by: By = None,
     as_json: AsJson = False,
     report: Report = None,
     convention: Convention = "paper",
@@ -93,7 +97,7 @@ def evaluate(
 ) -> None:
     """Score a model on judged items, beside the mean baseline and the ceiling."""
     from crowdfeel.cli.showing import show_json, show_report, show_sheet
-    from crowdfeel.report.sheets import evaluation_sheet
+    from crowdfeel.report.sheets import evaluation_breakdown, evaluation_sheet
 
     check_outputs([], [], overwrite, report)
     model = crowdfeel.load(model_folder, precision=precision)
@@ -103,11 +107,13 @@ def evaluate(
         convention=convention,
         include_trained=include_trained,
         skip_unreadable=skip_unreadable,
+        by=by,
     )
     if as_json:
         show_json(evaluation.to_dict())
     else:
-        show_sheet(evaluation_sheet(evaluation))
+        for sheet in (evaluation_sheet(evaluation), *evaluation_breakdown(evaluation)):
+            show_sheet(sheet)
     show_report(evaluation, report, overwrite)
 
 
@@ -129,6 +135,7 @@ def compare(
         str | None, Option(metavar="NAME", help="Test against this method instead of the best.")
     ] = None,
     curve: Annotated[bool, Option(help="Measure the best method's learning curve.")] = True,
+    by: By = None,
     convention: Convention = "paper",
     as_json: AsJson = False,
     report: Report = None,
@@ -164,6 +171,7 @@ def compare(
         against=against and against.strip().lower(),
         convention=convention,
         curve=curve,
+        by=by,
         **options,
     )
     if not is_main_process():
@@ -212,15 +220,15 @@ def _shares(text: str | None) -> list[float]:
 
 def _show_comparison(comparison: "Comparison", style: str) -> None:
     from crowdfeel.cli.showing import show_json, show_sheet
-    from crowdfeel.report.sheets import comparison_sheets
+    from crowdfeel.report.sheets import comparison_breakdown, comparison_sheets
     from crowdfeel.results import write_results
 
     if style == "json":
         show_json(comparison.to_dict())
     elif style == "csv":
-        write_results([comparison.table.reset_index()], None)
+        write_results([comparison.breakdown.reset_index()], None)
     else:
-        for sheet in comparison_sheets(comparison):
+        for sheet in (*comparison_sheets(comparison), *comparison_breakdown(comparison)):
             if style == "terminal":
                 show_sheet(sheet)
             else:

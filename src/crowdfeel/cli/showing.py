@@ -145,7 +145,7 @@ def show_sheet(sheet: Sheet) -> None:
         heading = (
             name if wide or len(name) <= 8 or name[-1] not in "↓↑" else f"{name[:5]}.{name[-1]}"
         )
-        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+        table.add_column(Text(heading), justify="right" if place else "left", overflow="fold")
     for row in sheet.rows:
         table.add_row(
             *(

@@ -106,7 +106,7 @@ def compared_items(
     if layout.answers:
         questions = _questions_scored(pairs, list(asked), layout.answers)
         qualities = {
-            column: replace(qualities[name], scores=_means(table.numbers(column), of_row))
+            column: replace(qualities[name], scores=mean_ratings(table.numbers(column), of_row))
             for column, name in zip(layout.answers, questions, strict=True)
         }
     return _ordered(items, qualities)
@@ -154,7 +154,9 @@ def _ordered(items: Rankings, qualities: Mapping[str | None, Quality]) -> Rankin
 def _rated(judgements: pd.DataFrame, size: int, has_raters: bool) -> Quality:
     rows, ratings = judgements["row"].to_numpy(), judgements["answer"].to_numpy(float)
     raters = Judgements(rows, judgements["rater"].to_numpy(object), ratings) if has_raters else None
-    return Quality(_means(ratings, rows, judgements["count"].to_numpy(float), size), raters=raters)
+    return Quality(
+        mean_ratings(ratings, rows, judgements["count"].to_numpy(float), size), raters=raters
+    )
 
 
 def _compared(judgements: pd.DataFrame) -> Quality:
@@ -180,7 +182,9 @@ def _questions_scored(
     return [by_name[folded(column)] for column in columns]
 
 
-def _means(ratings: Floats, items: Ints, counts: Floats | None = None, size: int = 0) -> Floats:
+def mean_ratings(
+    ratings: Floats, items: Ints, counts: Floats | None = None, size: int = 0
+) -> Floats:
     """Return each item's mean, or NaN where it has no rating."""
     totals = np.bincount(items, ratings if counts is None else ratings * counts, size)
     with np.errstate(invalid="ignore"):

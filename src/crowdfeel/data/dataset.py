@@ -9,6 +9,7 @@ import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.layout import Layout, aligned
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
@@ -66,6 +67,23 @@ class Embeddings:
         return Embeddings(self.origin, self.rows.take(rows))
 
 
+@dataclass(frozen=True)
+class OtherColumns:
+    """What else the items' table says, by which results can be broken down.
+
+    Attributes:
+        of_row: The number of each row's item, as the items were first read.
+        items: Those numbers for the items that the data set has now.
+    """
+
+    table: Table
+    of_row: Ints
+    items: Ints
+
+    def of_rows(self, rows: Ints) -> "OtherColumns":
+        return replace(self, items=self.items[rows])
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Dataset:
     """Items, each with either a picture or a row of features.
@@ -78,6 +96,7 @@ class Dataset:
         thumbnails: Of the pictures behind the features, where the table came from `embed`.
         groups: Items that share a value never straddle a split.
         possible_groups: Each item's value in the columns that may prove to be its group.
+        other_columns: The table, without its features and answers.
         times: Each item's moment in its recording.
         raters: The single judgements, where it is known who gave them.
         layout: What the file was taken to mean.
@@ -90,6 +109,7 @@ class Dataset:
     thumbnails: Thumbnails | None = None
     groups: Names | None = None
     possible_groups: pd.DataFrame | None = None
+    other_columns: OtherColumns | None = None
     times: Floats | None = None
     raters: Judgements | None = None
     layout: Layout = field(default_factory=Layout)
@@ -106,6 +126,12 @@ class Dataset:
         return bool(self.pictures and self.pictures[0].time is None)
 
     @property
+    def panels(self) -> list[Judgements]:
+        """The `raters`, or those of each of several qualities, as far as they are known."""
+        each = (self, *getattr(self, "qualities", {}).values())
+        return [own.raters for own in each if own.raters]
+
+    @property
     def facts(self) -> dict[str, str]:
         """What the reader understood, so that a misreading shows before the long work."""
         named = f", named by {self.layout.item!r}" if self.layout.item else ""
@@ -117,8 +143,7 @@ class Dataset:
             by = f", by {self.layout.group!r}" if self.layout.group else ""
             within = ", compared only inside each" if getattr(self, "within_groups", False) else ""
             facts["Groups"] = f"{len(pd.unique(self.groups)):,}{by}{within}"
-        panels = [own.raters for own in (self, *getattr(self, "qualities", {}).values())]
-        if names := [panel.raters for panel in panels if panel]:
+        if names := [panel.raters for panel in self.panels]:
             facts["Raters"] = f"{len(pd.unique(np.concatenate(names))):,}"
         shown = ("Export", "Sides", "Winner", "Loser", "Codes", "Wins", "Rows", "Left out")
         return facts | {name: fact for name, fact in self.layout.facts.items() if name in shown}

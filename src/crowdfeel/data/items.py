@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
-from crowdfeel.data.dataset import Rankings
+from crowdfeel.data.dataset import OtherColumns, Rankings
 from crowdfeel.data.embeddings import EmbeddingFile, is_embedding_file
 from crowdfeel.data.files import locate, locate_among, media_folders
 from crowdfeel.data.inference.groups import possible_groups
@@ -70,6 +70,8 @@ def read_items(
         privileged = (
             feature_frame(table, layout.privileged, layout.categories).groupby(of_row).mean()
         )
+    used = {*layout.features, *layout.answers} - layout.categories.keys()
+    rest = replace(table, frame=table.frame.loc[:, ~table.frame.columns.isin(used)])
     items = Rankings(
         items=names[firsts],
         pictures=pictures,
@@ -80,6 +82,7 @@ def read_items(
         possible_groups=None
         if options.group
         else possible_groups(table, layout, options.features, of_row, firsts),
+        other_columns=OtherColumns(rest, of_row, np.arange(len(firsts))),
         within_groups=options.within_groups,
         times=None if times is None else times[firsts],
         layout=layout,

@@ -69,7 +69,9 @@ def read_feature_rows(
     if (window := layout.options.get("window")) is None:
         times = np.full(len(table), np.nan)
         with suppress(InputError):  # The times are only passed on, so they may be absent.
-            times = _seconds(table, layout)
+            is_timed = ~table.is_blank(table.column(layout.time))
+            if is_timed.any():
+                times[is_timed] = _seconds(table.take(is_timed), layout)
         return replace(rows, groups=recordings, times=times)
     times = _checked_seconds(table, layout, recordings, window)
     means = values.groupby([recordings, window_numbers(times, window)]).transform("mean")

@@ -8,9 +8,10 @@ import numpy as np
 from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.dataset import Judged, Quality, Rankings
 from crowdfeel.data.splits import Split
+from crowdfeel.data.subgroups import subgroups
 from crowdfeel.errors import InputError
 from crowdfeel.learning.learner import Fitted, Learner
-from crowdfeel.learning.qualities import examples_of
+from crowdfeel.learning.qualities import examples_of, without_vectors
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.ranking import without_rounding_noise
@@ -62,6 +63,19 @@ class HeldOut:
             [values[:, column] for values in self.by_split],
             float(np.broadcast_to(self.dependence, len(dataset.qualities))[column]),
         )
+
+    def subgroups(self, by: str) -> dict[str, "HeldOut"]:
+        """Return what concerns each value of a column."""
+        blind = without_vectors(self.examples)
+        return {
+            name: HeldOut(
+                replace(blind.take(rows), dataset=dataset),
+                self.predictions[rows],
+                self.scored[rows],
+                dependence=self.dependence,
+            )
+            for name, (rows, dataset) in subgroups(self.examples.dataset, by).items()
+        }
 
 
 def has_input(dataset: Judged) -> Flags:

@@ -25,6 +25,7 @@ from crowdfeel.learning.qualities import (
     examples_of,
     has_order,
     one_answer,
+    without_vectors,
 )
 from crowdfeel.methods.prior import TextEncoder, prior_parameters
 from crowdfeel.predictors import Columns, Join, chain
@@ -135,7 +136,7 @@ class Learner:
     def _fit_each(self, examples: Examples) -> Rankers:
         dataset, X = examples.dataset, examples.vectors
         assert isinstance(dataset, Rankings) and self.tuning is None
-        blind = replace(examples, vectors=X[:, :0], known_groups=examples.groups)
+        blind = without_vectors(examples)
         parts = {name: examples_of(blind, name) for name in dataset.qualities}
         own = {name: cast(Rankings, part.dataset) for name, part in parts.items()}
         rankers = dict(zip(own, self._estimators(examples.encoder, [*own.values()]), strict=True))

@@ -63,6 +63,12 @@ def examples_of(examples: Examples, quality: str) -> Examples:
     return replace(part, dataset=dataset.only(quality))
 
 
+def without_vectors(examples: Examples) -> Examples:
+    """Return the same items, in a form whose parts are quick to take."""
+    blank = examples.vectors[:, :0]
+    return replace(examples, vectors=blank, known_groups=examples.groups, thumbnails=None)
+
+
 def has_order(dataset: Rankings) -> bool:
     """Tell whether the judgements of one quality put any two items in order."""
     if dataset.pairs is not None:

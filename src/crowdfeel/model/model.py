@@ -135,6 +135,18 @@ class Model(Contents):
         raters: Sequence[str] | None = None,
     ) -> Iterator[Columns]:
         """Yield the parts of `stream` as plain columns, for which pictures need no pandas."""
+        for columns, _ in self.answers(inputs, fps, item, uncertainty, raters):
+            yield columns
+
+    def answers(
+        self,
+        inputs: Inputs,
+        fps: float = 1.0,
+        item: str | None = None,
+        uncertainty: bool = False,
+        raters: Sequence[str] | None = None,
+    ) -> Iterator[tuple[Columns, Floats]]:
+        """Yield the parts of `stream_columns`, each with the vectors of its ``ok`` rows."""
         raters = raters if raters is None or isinstance(raters, str) else list(raters)
         if uncertainty and raters:
             raise InputError("Intervals are for the whole crowd. Drop --uncertainty or --rater.")
@@ -150,7 +162,7 @@ class Model(Contents):
             if unrated := [q for q in self.qualities if not self._raters_of(q, raters)]:
                 log.warning(f"No such rater judged {first_few(unrated)}, which is left empty.")
         for batch in self.batches(inputs, fps, item):
-            yield batch.columns(self._columns(batch.vectors, uncertainty, raters))
+            yield batch.columns(self._columns(batch.vectors, uncertainty, raters)), batch.vectors
 
     def batches(
         self, inputs: Inputs, fps: float = 1.0, item: str | None = None, thumbnails: bool = False
@@ -189,12 +201,17 @@ class Model(Contents):
 
     def examples(self, dataset: Judged, skip_unreadable: bool = False) -> Examples:
         """Return judged items as this model sees them: its labels, columns and encoder."""
+        from crowdfeel.vectors.examples import gather
+
+        return gather(self.bound(dataset), self.encoder, skip_unreadable)
+
+    def bound(self, dataset: Judged) -> Judged:
+        """Give judgements this model's labels or qualities, and its features, in its order."""
         import pandas as pd
 
         from crowdfeel.data.dataset import Votes, check_judged
         from crowdfeel.data.labels import bind, bind_qualities
         from crowdfeel.data.new_items import in_order
-        from crowdfeel.vectors.examples import gather
 
         check_judged(dataset)
         if isinstance(dataset, Votes) != (self.labels is not None):
@@ -203,16 +220,16 @@ class Model(Contents):
                 if self.labels
                 else "This model is a ranker, so it needs --score, --pairs or --traces."
             )
-        if isinstance(dataset, Votes) and self.labels:
-            dataset = bind(dataset, self.labels)
-        elif not isinstance(dataset, Votes):
+        if isinstance(dataset, Votes):
+            dataset = bind(dataset, self.outputs)
+        else:
             dataset = bind_qualities(dataset, self.qualities, self.training.quality)
         if self.features is None and dataset.features is not None:
             raise InputError("This model looks at pictures, so drop --features.")
         if self.features is not None:
             given = pd.DataFrame() if dataset.features is None else dataset.features
             dataset = replace(dataset, features=in_order(given, self.features, "This data"))
-        return gather(dataset, self.encoder, skip_unreadable)
+        return dataset
 
     def has_seen(
         self,

@@ -84,7 +84,7 @@ def _note_unused(learner: Learner, dataset: Judged) -> None:
             f"A model of {estimator.name} can predict and be evaluated in this process. "
             "It can be neither saved nor exported: for that, train a built-in method."
         )
-    if "Raters" in dataset.facts and not hasattr(estimator, "adapt"):
+    if dataset.panels and not hasattr(estimator, "adapt"):
         log.info(f"{estimator.name} learns the crowd alone. auto also learns each rater.")
     if getattr(dataset, "privileged", None) is not None and not estimator.takes_privileged:
         log.warning(f"{estimator.name} makes no use of --privileged. affranknet and auto do.")

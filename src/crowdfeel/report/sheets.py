@@ -1,14 +1,14 @@
 """Tables of metrics, laid out once for the terminal, Markdown and LaTeX."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from crowdfeel.metrics.estimates import Estimates
-from crowdfeel.metrics.glossary import METRIC_NAMES
+from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
 from crowdfeel.metrics.scoring import LOWER_IS_BETTER, as_loss, conventions
 from crowdfeel.report.card import describe_curve
 from crowdfeel.report.names import public_value
@@ -23,9 +23,20 @@ BASELINES = {
     "single answer has a lower KL.",
     "time": "The baseline time sees nothing but the clock.",
 }
+PAIRS = (
+    "Pair accuracy is how often two items are put in the right order. Guessing gives 0.5 there, "
+    "and 0 in a correlation."
+)
 CEILING = "The ceiling is the best that any model could do against judgements this noisy."
 CLOCK = "The row time sees nothing but the clock."
 MARGINS = "± gives the 95% confidence interval."
+BIAS = "Bias is by how much the score is too high on average."
+COVERED = "Covered is the share of true values inside the model's 90% intervals."
+OUTCOMES = {"better": "ahead", "unclear": "unclear", "worse": "behind"}
+
+METHODS_ON_A_SHEET = 7
+
+_FOR_SPECIALISTS = ("clark", "canberra")
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -58,7 +69,7 @@ class Sheet:
             plain = _markdown(cell.text)
             return (f"**{plain}**" if cell.best else plain) + (cell.margin and f" ±{cell.margin}")
 
-        lines = [self.header, ["---"] + ["---:"] * (len(self.header) - 1)]
+        lines = [list(map(_markdown, self.header)), ["---"] + ["---:"] * (len(self.header) - 1)]
         lines += [list(map(text, row)) for row in self.rows]
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
         return f"{_markdown(self.title)}\n\n{table}\n\n{_markdown(' '.join(self.notes))}\n"
@@ -103,7 +114,8 @@ def evaluation_sheet(evaluation: "Evaluation") -> Sheet:
                 *(_figures(ceiling, [metric]) if ceiling else []),
             ]
         )
-    notes = [MARGINS, *map(BASELINES.__getitem__, baselines), *([CEILING] if ceiling else [])]
+    notes = [MARGINS, *[PAIRS] * ("pair_accuracy" in evaluation.metrics)]
+    notes += [*map(BASELINES.__getitem__, baselines), *([CEILING] if ceiling else [])]
     notes += _sentences(conventions(evaluation.dataset, evaluation.convention))
     if evaluation.coverage is not None:
         notes.append(
@@ -112,8 +124,66 @@ def evaluation_sheet(evaluation: "Evaluation") -> Sheet:
     if evaluation.learning_curve:
         notes.append(f"In training, {describe_curve(evaluation.learning_curve)}")
     header = ["Metric", *baselines, method, *(["ceiling"] if ceiling else [])]
-    title = f"{method} on {len(evaluation.dataset):,} items\n{evaluation.headline}"
-    return Sheet(title, header, rows, notes)
+    title = f"{method} on {len(evaluation.dataset):,} items{_of_qualities(evaluation.qualities)}"
+    return Sheet(f"{title}\n{evaluation.headline}", header, rows, notes)
+
+
+def evaluation_breakdown(evaluation: "Evaluation") -> list[Sheet]:
+    """A sheet with a row for each of several scores, and those with a row for each subgroup."""
+    parts = evaluation.qualities
+    sheets = [_qualities_sheet(evaluation)] if len(parts) > 1 else []
+    if evaluation.subgroups:
+        wholes = [] if len(parts) == 1 else [(_of_qualities(parts), evaluation)]
+        wholes += [(f", for {name}", own) for name, own in parts.items()]
+        sheets += [_subgroups_sheet(f"By {own.by}{of_what}", own) for of_what, own in wholes]
+    return sheets
+
+
+def _qualities_sheet(evaluation: "Evaluation") -> Sheet:
+    metrics, has_intervals = list(evaluation.metrics), evaluation.coverage is not None
+    rows = [
+        [
+            Cell(name),
+            Cell(f"{len(own.dataset):,}"),
+            *(_estimated(own.estimates, metric) for metric in metrics),
+            *[_share(own.coverage)] * has_intervals,
+            Cell(OUTCOMES[own.verdict.outcome]),
+        ]
+        for name, own in evaluation.qualities.items()
+    ]
+    header = ["Score", "Items", *map(_heading, metrics), *["Covered"] * has_intervals, "Verdict"]
+    notes = [*[COVERED] * has_intervals, "The verdict is on the model against the baselines."]
+    notes += [
+        f"{name}: {own.verdict.off_the_scale}"
+        for name, own in evaluation.qualities.items()
+        if own.verdict.off_the_scale
+    ]
+    return Sheet("Each score", header, rows, notes)
+
+
+def _subgroups_sheet(title: str, evaluation: "Evaluation") -> Sheet:
+    parts = evaluation.subgroups
+    metrics = [name for name in evaluation.metrics if name not in _FOR_SPECIALISTS]
+    has_bias = all(own.bias for own in parts.values())
+    has_intervals = evaluation.coverage is not None
+    rows = [
+        [
+            Cell(name),
+            Cell(f"{own.items:,}"),
+            *(_estimated(own.estimates, metric) for metric in metrics),
+            *([_estimated(own.bias, "bias")] if has_bias and own.bias else []),
+            *[_share(own.coverage)] * has_intervals,
+        ]
+        for name, own in parts.items()
+    ]
+    header = [str(evaluation.by), "Items", *map(_heading, metrics)]
+    header += ["Bias"] * has_bias + ["Covered"] * has_intervals
+    return Sheet(title, header, rows, [BIAS] * has_bias + [COVERED] * has_intervals)
+
+
+def _of_qualities(names: Iterable[str]) -> str:
+    first, *others = [*names] or [None]
+    return f", mean of {len(others) + 1} scores" if others else f", for {first}" if first else ""
 
 
 def comparison_sheets(comparison: "Comparison") -> list[Sheet]:
@@ -129,6 +199,44 @@ def comparison_sheets(comparison: "Comparison") -> list[Sheet]:
         best = comparison.standings[-1].best_model
         notes.append(f"For {best}, {describe_curve(comparison.learning_curve)}")
     return sheets
+
+
+def comparison_breakdown(comparison: "Comparison") -> list[Sheet]:
+    """Sheets with a row for each quality or subgroup, and a column for each method.
+
+    Of hold-outs, they show the largest.
+    """
+    whole, by = comparison.standings[-1], comparison.by
+    sheets = list(_parts_sheets("Each score", "Score", whole.qualities))
+    wholes = [(_of_qualities(whole.qualities), whole)]
+    for of_what, own in wholes + [(f", for {name}", own) for name, own in whole.qualities.items()]:
+        sheets += _parts_sheets(f"By {by}{of_what}", str(by), own.subgroups)
+    return sheets
+
+
+def _parts_sheets(title: str, heading: str, parts: Mapping[str, "Standings"]) -> Iterator[Sheet]:
+    if not parts:
+        return
+    first = next(iter(parts.values()))
+    metric = "kl" if first.metric == "kl" else "pair_accuracy"
+    losses = {name: own.losses[metric] for name, own in parts.items()}
+    note = f"Each figure is {METRIC_NAMES[metric]}. {MEANINGS[metric]} The best of a row is bold."
+    for start in range(0, len(first.entries), METHODS_ON_A_SHEET):
+        methods = list(first.entries)[start : start + METHODS_ON_A_SHEET]
+        rows = [
+            [
+                Cell(name),
+                Cell(f"{own.items:,}"),
+                *(
+                    _estimated(
+                        own.entries[m].estimates, metric, losses[name][m] == losses[name].min()
+                    )
+                    for m in methods
+                ),
+            ]
+            for name, own in parts.items()
+        ]
+        yield Sheet(title, [heading, "Items", *methods], rows, [note])
 
 
 def _standings_sheet(comparison: "Comparison", standings: "Standings") -> Sheet:
@@ -147,11 +255,14 @@ def _standings_sheet(comparison: "Comparison", standings: "Standings") -> Sheet:
         rows.append([Cell("ceiling"), *_figures(comparison.ceiling, metrics), Cell(""), Cell("")])
     test = f"{METRIC_NAMES[standings.metric]} against {standings.reference}"
     return Sheet(
-        f"{len(comparison.dataset):,} items, {standings.protocol.description}",
+        f"{len(comparison.dataset):,} items, {standings.protocol.description}"
+        + _of_qualities(standings.qualities),
         ["Method", *map(_heading, metrics), "Rank↓", "p"],
         rows,
         [
-            f"{MARGINS} Rank is the average rank. p is from a paired t-test of {test}.",
+            f"{MARGINS} Rank is the average rank. p is from a paired t-test of {test}: "
+            "below 0.05, the gap is more than chance would give.",
+            *[PAIRS] * ("pair_accuracy" in metrics),
             *filter(None, [standings.protocol.caveat]),
             *([CLOCK] if "time" in standings.entries else []),
             *(f"{title} does not apply. {why}" for title, why in standings.skipped.items()),
@@ -163,11 +274,15 @@ def _heading(metric: str) -> str:
     return METRIC_NAMES[metric] + ("↓" if metric in LOWER_IS_BETTER else "↑")
 
 
-def _estimated(estimates: Estimates, metric: str, best: bool) -> Cell:
+def _estimated(estimates: Estimates, metric: str, best: bool = False) -> Cell:
     margin = estimates.margin(metric)
     return Cell(
         _figure(estimates.values[metric]), "" if np.isnan(margin) else _figure(margin), best
     )
+
+
+def _share(share: float | None) -> Cell:
+    return Cell("" if share is None else f"{share:.0%}")
 
 
 def _figures(values: Mapping[str, float], metrics: Iterable[str]) -> list[Cell]:

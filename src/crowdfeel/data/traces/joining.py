@@ -98,7 +98,10 @@ def _concatenated(parts: Sequence[Rankings]) -> Rankings:
     rows = np.concatenate([own.rows + start for own, start in zip(judged, starts, strict=True)])
     raters = Judgements(rows, joined("raters", judged), joined("values", judged))
     fields = ("items", "pictures", "features", "groups", "possible_groups", "times")
+    rest = parts[0].other_columns  # All the recordings are rows of one table, or none is.
     return Rankings(
+        other_columns=rest
+        and replace(rest, items=joined("items", [p.other_columns for p in parts])),
         **{name: joined(name) for name in (*fields, "scores", "privileged")},
         raters=raters if len(set(raters.raters)) > 1 else None,
         layout=parts[0].layout,
