@@ -156,7 +156,7 @@ def _named(baseline: str, metric: str, value: float) -> str:
 
 
 def has_scale(model: Model, dataset: Judged) -> bool:
-    """Tell whether a model's scores stand for these judgements' values, and not just their order."""
+    """Tell whether a model's scores stand for these judgements' values, beyond their order."""
     is_rated = isinstance(dataset, Rankings) and dataset.scores is not None
     return is_rated and not (getattr(dataset, "within_groups", False) or model.training.pairs)
 

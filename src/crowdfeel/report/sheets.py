@@ -35,6 +35,8 @@ COVERED = "Covered is the share of true values inside the model's 90% intervals.
 OUTCOMES = {"better": "ahead", "unclear": "unclear", "worse": "behind"}
 
 METHODS_ON_A_SHEET = 7
+MOST_CHART_ROWS = 40
+"""A sheet with more rows than this is not drawn as well."""
 
 _FOR_SPECIALISTS = ("clark", "canberra")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from io import StringIO
 from pathlib import Path
 
@@ -9,14 +10,15 @@ import numpy as np
 
 from crowdfeel.analysis.comparison import Comparison
 from crowdfeel.data.dataset import Judged
-from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES
+from crowdfeel.metrics.glossary import MEANINGS, METRIC_NAMES, in_plain_words
 from crowdfeel.metrics.scoring import conventions
 from crowdfeel.report import plots
 from crowdfeel.report.document import Document, render_document
 from crowdfeel.report.loss_surface import loss_surface_figure
 from crowdfeel.report.names import public_names, public_value
 from crowdfeel.report.pages.parts import Chart, chart, command_line, curve_chart, svg_uri
-from crowdfeel.report.sheets import comparison_sheets
+from crowdfeel.report.plots.comparisons import plot_parts
+from crowdfeel.report.sheets import MOST_CHART_ROWS, comparison_breakdown, comparison_sheets
 from crowdfeel.report.thumbnails import data_uri
 from crowdfeel.results import print_csv
 
@@ -31,7 +33,8 @@ def comparison_page(comparison: Comparison, command: Sequence[str] = ()) -> Docu
         "items": len(comparison.dataset),
         "verdict": " ".join(filter(None, [_verdict(comparison), last.protocol.caveat])),
         "charts": _charts(comparison),
-        "sheets": comparison_sheets(comparison),
+        "sheets": [*comparison_sheets(comparison), *comparison_breakdown(comparison)],
+        "left_out": comparison.left_out,
         "meanings": {METRIC_NAMES[metric]: MEANINGS[metric] for metric in last.values},
         "facts": comparison.dataset.facts | _setup_facts(comparison),
         "folds": _folds_file(comparison),
@@ -46,7 +49,10 @@ def _verdict(comparison: Comparison) -> str:
     leader = standings.entries[best].estimates
     if np.isnan(leader.values[metric]):
         return f"{METRIC_NAMES[metric]} is undefined on these items, so no method is best."
-    verdict = f"{best} is best on {METRIC_NAMES[metric]}, at {leader.values[metric]:.3f}."
+    verdict = f"{best} is best on {METRIC_NAMES[metric]}, at {leader.values[metric]:.3f}"
+    if several := standings.qualities:
+        verdict += f" on average over {len(several)} scores"
+    verdict += f". It {in_plain_words(leader.values)}."
     rivals = {
         title: entry.estimates.p_value(leader, metric)
         for title, entry in standings.entries.items()
@@ -65,6 +71,10 @@ def _charts(comparison: Comparison) -> list[Chart]:
     charts = [
         chart("The methods", reading, plots.plot_comparison, comparison, rows=len(last.entries))
     ]
+    for title, kind in (("Each score", "qualities"), (f"By {comparison.by}", "subgroups")):
+        if 0 < (rows := len(getattr(last, kind))) <= MOST_CHART_ROWS:
+            reading = "The methods on each part of the judgements. The tables give the intervals."
+            charts.append(chart(title, reading, partial(plot_parts, kind=kind), comparison, rows))
     if len(comparison.standings) > 1:
         reading = "Each method, trained on more and more of the items and tested on the rest."
         charts.append(chart("With more data", reading, plots.plot_training_shares, comparison))

@@ -1,7 +1,10 @@
 """Plots of what `compare` returns."""
 
+from collections.abc import Iterable
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
 
 from crowdfeel.analysis.compare import TIME_ALONE
 from crowdfeel.errors import InputError
@@ -44,6 +47,27 @@ def plot_comparison(
     return ax
 
 
+def plot_parts(
+    comparison: "Comparison",
+    metric: str | None = None,
+    *,
+    kind: Literal["qualities", "subgroups"] = "qualities",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw each method's figure for each of several qualities, or for each subgroup."""
+    parts, metric = getattr(comparison.standings[-1], kind), _metric(comparison, metric)
+    if not parts:
+        raise InputError(f"This comparison has no {kind}.")
+    values = pd.DataFrame({name: own.values[metric] for name, own in parts.items()})
+    ax = styled(ax, "both")
+    places = named_rows(ax, values.columns)
+    for (title, own), (marker, colour) in zip(values.iterrows(), _looks(values.index), strict=True):
+        ax.plot(own, places, marker, c=colour, alpha=0.8, label=literal(title))
+    ax.set_xlabel(metric_title(metric))
+    legend_above(ax)
+    return ax
+
+
 def plot_training_shares(
     comparison: "Comparison", metric: str | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
@@ -53,9 +77,9 @@ def plot_training_shares(
     metric = _metric(comparison, metric)
     ax = styled(ax, "y")
     methods = comparison.table.dropna(subset=metric).groupby("method", sort=False)
-    looks = zip(cycle("oD^vP*X"), cycle(METHOD_COLOURS))
-    for title, rows in methods:
-        marker, colour = BASELINE_LOOK if title == "mean" else next(looks)
+    for (title, rows), (marker, colour) in zip(
+        methods, _looks(title for title, _ in methods), strict=True
+    ):
         shares, values = rows["training_share"], rows[metric]
         margins = rows[f"{metric}_high"] - values
         ax.errorbar(shares, values, margins, fmt=f"{marker}-", c=colour, label=literal(title))
@@ -74,6 +98,11 @@ def plot_learning_curve(curve: LearningCurve | None, *, ax: "Axes | None" = None
     ax.set_xticks(curve.items, [f"{count:,}" for count in curve.items])
     ax.set(xlabel="Training items", ylabel=metric_title(curve.metric))
     return ax
+
+
+def _looks(methods: Iterable[object]) -> list[tuple[str, str]]:
+    looks = zip(cycle("oD^vP*X"), cycle(METHOD_COLOURS))
+    return [BASELINE_LOOK if title == "mean" else next(looks) for title in methods]
 
 
 def _metric(comparison: "Comparison", metric: str | None) -> str:

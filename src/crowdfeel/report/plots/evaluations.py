@@ -10,7 +10,7 @@ from crowdfeel.errors import InputError
 from crowdfeel.metrics.glossary import METRIC_NAMES
 from crowdfeel.palette import GREY, INK, SCORE_COLOUR, colours
 from crowdfeel.report.diagnostics import calibration, comparable_predictions, label_errors
-from crowdfeel.report.plots.axes import in_percent, legend_above, named_rows, styled
+from crowdfeel.report.plots.axes import in_percent, legend_above, metric_title, named_rows, styled
 from crowdfeel.report.plots.predictions import plot_distribution
 
 if TYPE_CHECKING:
@@ -38,9 +38,27 @@ def plot_metrics(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes
     return ax
 
 
+def plot_subgroups(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
+    """Draw the leading metric of each subgroup, with its 95% interval, beside that of all."""
+    if not (parts := evaluation.subgroups):
+        raise InputError("This evaluation has no subgroups. Give evaluate a column as by.")
+    metric, ax = evaluation.verdict.metric, styled(ax, "x")
+    places = named_rows(ax, (f"{name} ({own.items:,})" for name, own in parts.items()))
+    values = [own.estimates.values[metric] for own in parts.values()]
+    margins = [own.estimates.margin(metric) for own in parts.values()]
+    ax.errorbar(values, places, None, margins, "o", c=SCORE_COLOUR)
+    ax.axvline(evaluation.metrics[metric], color=INK, linestyle=":", label="all")
+    left, right = ax.get_xlim()  # A few items' interval may pass all that the metric can be.
+    least, most = {"kl": (0, right), "kendall": (-1, 1)}.get(metric, (0, 1))
+    ax.set_xlim(max(left, least - 0.02), min(right, most + 0.02))
+    ax.set_xlabel(metric_title(metric))
+    legend_above(ax)
+    return ax
+
+
 def plot_calibration(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
     """Draw what people said against what was predicted. With pairs alone: how often it is right."""
-    dataset, bins = evaluation.dataset, calibration(evaluation)
+    dataset, bins = _of_one(evaluation).dataset, calibration(evaluation)
     ax = styled(ax, "both")
     ax.plot(bins["predicted"], bins["true"], "o-", color=SCORE_COLOUR, zorder=3, label="average")
     if isinstance(dataset, Votes):
@@ -86,9 +104,15 @@ def plot_label_shares(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> 
 
 def plot_item(evaluation: "Evaluation", row: int, *, ax: "Axes | None" = None) -> "Axes":
     """Draw one item, predicted beside true. `item_errors` lists the rows, best first."""
-    dataset = evaluation.dataset
+    dataset = _of_one(evaluation).dataset
     truth = dataset.shares if isinstance(dataset, Votes) else dataset.scores
     if truth is None:
         raise InputError("These items were judged in pairs, so they have no true value to draw.")
     predicted = pd.Series(comparable_predictions(evaluation)[row], evaluation.model.outputs)
     return plot_distribution(predicted, np.atleast_1d(truth[row]), ax=ax)
+
+
+def _of_one(evaluation: "Evaluation") -> "Evaluation":
+    if names := list(evaluation.qualities):
+        raise InputError(f"This draws one score. Give it evaluation.qualities[{names[0]!r}].")
+    return evaluation

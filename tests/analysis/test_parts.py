@@ -1,0 +1,160 @@
+"""Results for each of several scores, and for each subgroup."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import crowdfeel
+from crowdfeel import InputError, compare, evaluate, read_rankings, read_votes
+from crowdfeel.report.html import write_report
+from tests.samples import LABELS, feature_table, long_ratings, several_scores, several_table
+
+NEW = several_table(90, seed=1).assign(site=["north", "south", "south"] * 30)
+LONG = {"features": "x*", "score": "rating", "question": "asked", "rater": "who"}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return crowdfeel.train(several_scores(), "ridge")
+
+
+def scored(model, table, **options):
+    return evaluate(model, model.read(table), **options)
+
+
+def test_each_score_is_tested_on_its_own_items(model):
+    found, said = scored(model, NEW), model.predict(NEW)
+    for name, own in found.qualities.items():
+        known = NEW[name].notna()
+        tau = stats.kendalltau(NEW[name][known], said[name][known]).statistic
+        assert (len(own.dataset), own.metrics["kendall"]) == (known.sum(), pytest.approx(tau))
+    each = [own.metrics["pearson"] for own in found.qualities.values()]
+    assert found.metrics["pearson"] == pytest.approx(np.mean(each))
+    assert found.verdict.outcome == "better" and 0.75 < found.coverage < 1
+
+
+@pytest.mark.parametrize(
+    ("table", "names"),
+    [
+        (NEW[NEW.columns[::-1]].rename(columns=str.upper), ["valence", "Arousal"]),
+        (NEW.drop(columns="valence"), ["Arousal"]),
+        (NEW.assign(valence=np.nan), ["Arousal"]),
+    ],
+)
+def test_qualities_are_matched_by_name(model, table, names):
+    whole, found = scored(model, NEW), scored(model, table)
+    assert list(found.qualities) == names
+    assert found.qualities["Arousal"].metrics == whole.qualities["Arousal"].metrics
+
+
+def test_a_model_takes_its_qualities_from_a_table_of_others(model, caplog):
+    both = read_rankings(NEW.assign(calm=NEW["x3"]), features="x*", score="calm,Arousal")
+    assert list(evaluate(model, both).qualities) == ["Arousal"]
+    assert "Left out 'calm'" in caplog.text
+    alone = evaluate(model.only("Arousal"), both)
+    assert alone.metrics == scored(model, NEW).qualities["Arousal"].metrics
+    with pytest.raises(InputError, match="are of 'x3', and the model predicts 'valence'"):
+        evaluate(model, read_rankings(NEW, features="x0,x1,x2", score="x3"))
+
+
+def test_the_verdict_names_a_score_that_fails(model):
+    verdict = scored(model, NEW.assign(Arousal=-NEW["Arousal"])).verdict
+    assert "For 'Arousal' alone, it falls behind" in verdict.text
+
+
+def test_a_subgroup_has_the_figures_of_its_rows_and_shows_a_bias(model):
+    shifted = NEW.assign(valence=NEW["valence"] - 2 * (NEW["site"] == "north"))
+    found = scored(model, shifted, by="Site").qualities["valence"].subgroups
+    alone = scored(model, shifted.query("site == 'south'")).qualities["valence"]
+    assert {name: own.items for name, own in found.items()} == {"north": 30, "south": 60}
+    assert found["south"].estimates.values == pytest.approx(alone.metrics)
+    north, south = (own.to_dict()["intervals"]["bias"] for own in found.values())
+    assert 1.6 < north[0] < north[1] < 2.4 and -0.4 < south[0] < south[1] < 0.4
+    assert found["north"].coverage < 0.2 < 0.7 < found["south"].coverage
+
+
+def test_a_column_of_the_raters_parts_their_judgements(model):
+    table = long_ratings(seed=1).assign(team=lambda t: np.where(t["who"] == "ann", "red", "blue"))
+    for by, name in (("who", "ann"), ("team", "red")):
+        found = evaluate(model, read_rankings(table, **LONG), by=by).qualities["valence"]
+        assert found.subgroups[name].bias.values["bias"] == pytest.approx(-1, abs=0.2)
+    by_rater = evaluate(model, read_rankings(table, **LONG), by="who").qualities["Arousal"]
+    assert list(by_rater.subgroups) == ["ann", "bob"]
+
+
+def test_a_column_that_describes_neither_is_refused(model):
+    table = long_ratings(seed=1).assign(day=lambda t: np.arange(len(t)) % 7)
+    with pytest.raises(InputError, match="'day' differs between the rows of an item"):
+        evaluate(model, read_rankings(table, **LONG), by="day")
+    with pytest.raises(InputError, match=r"--by 'sight' names no column.*'site'"):
+        scored(model, NEW, by="sight")
+
+
+def test_methods_are_compared_on_each_score_with_the_same_folds():
+    folds = pd.DataFrame({"item": NEW["item"], "fold": np.arange(90) // 30})
+    options = {"methods": "ridge", "folds": folds, "curve": False}
+    found = compare(read_rankings(NEW, features="x*", score="valence,Arousal"), **options)
+    alone = compare(read_rankings(NEW, features="x*", score="valence"), **options)
+    pd.testing.assert_frame_equal(
+        found.standings[0].qualities["valence"].values, alone.standings[0].values
+    )
+    assert found.standings[0].qualities["Arousal"].items == 60
+    np.testing.assert_allclose(found.predictions["valence"], alone.predictions["score"])
+
+
+@pytest.mark.parametrize("options", [{}, {"training_shares": 0.7, "repeats": 3}])
+def test_votes_are_compared_by_subgroup(options):
+    table = feature_table().assign(level=np.tile([10, 2, np.nan], 40))
+    votes = read_votes(table, features="x*", labels=LABELS, group="none")
+    found = compare(votes, "linear", by="level", curve=False, **options)
+    parts = found.standings[0].subgroups
+    assert [name.removesuffix(".0") for name in parts] == ["2", "10", "(empty)"]
+    if not options:
+        said = found.predictions.query("method == 'linear'")[LABELS].to_numpy()
+        kl = crowdfeel.kl(votes.shares, said)[1::3].mean()
+        assert next(iter(parts.values())).values["kl"]["linear"] == pytest.approx(kl)
+    assert len(found.breakdown) == 2 * 4
+
+
+def test_pairs_of_two_questions_give_two_scores():
+    rng, items = np.random.default_rng(0), several_table(60)
+    one, other = rng.choice(60, (2, 1500))
+    asked = rng.choice(["x0", "x1"], 1500)
+    gaps = np.where(asked == "x0", items["x0"].to_numpy()[one] - items["x0"].to_numpy()[other], 0)
+    gaps += np.where(asked == "x1", items["x1"].to_numpy()[one] - items["x1"].to_numpy()[other], 0)
+    names = items["item"].to_numpy()
+    pairs = pd.DataFrame({"left": names[one], "right": names[other], "asked": "by " + asked})
+    pairs["winner"] = np.where(gaps > 0, "left", "right")
+    dataset = read_rankings(items, pairs=pairs, features="x*", question="asked")
+    said = crowdfeel.train(dataset).predict(NEW)
+    assert said["by x0"].corr(NEW["x0"]) > 0.9 < said["by x1"].corr(NEW["x1"])
+    for own in compare(dataset, "ridge", curve=False).standings[0].qualities.values():
+        assert own.values["pair_accuracy"]["ridge"] > 0.9
+
+
+def test_the_commands_show_scores_and_subgroups(run, tmp_path):
+    several_table().to_csv("old.csv", index=False)
+    NEW.assign(site=NEW["site"].replace("north", "[b]<i>n")).to_csv("new.csv", index=False)
+    trained = run("train old.csv --features x* --score *al*e,arousal --method ridge --out m").err
+    assert re.search(r"Arousal: \d+ of 100 pairs", trained)
+    shown = run("evaluate new.csv --model m --by site --report e.html").out
+    assert "Each score" in shown and "By site, for Arousal" in shown and "[b]<i>n" in shown
+    found = json.loads(run("evaluate new.csv --model m --by site --json").out)
+    assert found["qualities"]["valence"]["subgroups"]["south"]["items"] == 60
+    line = "compare new.csv --features x* --score valence,arousal --methods ridge --by site"
+    assert "By site, for valence" in run(f"{line} --report c.html").out
+    assert "quality,subgroup,items" in run(f"{line} --format csv").out
+    for report in ("e.html", "c.html"):
+        page = (tmp_path / report).read_text("utf-8")
+        assert "By site, for valence" in page and "[b]&lt;i&gt;n" in page and "<i>n" not in page
+
+
+def test_a_report_has_one_verdict(model, tmp_path):
+    opposite = NEW.assign(valence=-NEW["valence"])
+    write_report(scored(model.only("valence"), opposite), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "does worse" in page and "does better" not in page
