@@ -94,8 +94,7 @@ def _packed(pictures: list[Picture], encoder: Encoder) -> bytes:
         for p in pictures
     ]
     files = [p.source for p in pictures if isinstance(p.source, Path)]
-    if encoder.spec.revision.startswith(HASHED):
-        files.append(Path(encoder.spec.name))
+    files += [Path(spec.name) for spec in encoder.specs if spec.revision.startswith(HASHED)]
     # Unlike Path.exists, this takes a file that cannot be looked at for a missing one.
     return pickle.dumps((pictures, [file for file in files if os.path.exists(file)]))  # noqa: PTH110
 

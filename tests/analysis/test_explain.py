@@ -169,7 +169,7 @@ def test_a_picture_one_pixel_thin_is_explained_and_drawn(model, shape, resize, t
     spec = model.encoder.spec
     spec = replace(spec, preprocessing=replace(spec.preprocessing, resize=resize))
     encoder = Encoder(spec)
-    encoder._runtime = model.encoder.start()
+    encoder._runtimes[0] = model.encoder.start()
     (found,) = explain(replace(model, encoder=encoder), [picture(np.zeros(shape, np.uint8))])
     assert min(found.image.size) == 1
     assert write_explanations([replace(found, branches=())], tmp_path) == {Status.OK: 1}

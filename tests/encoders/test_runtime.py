@@ -146,10 +146,10 @@ def test_the_cpu_takes_over_from_a_gpu_that_runs_out_of_memory(
                 raise torch.OutOfMemoryError("CUDA out of memory")
             super().__init__(backbone, "cpu", batch_size=2)
 
-        def _vectors(self, batch):
+        def _rows(self, batch):
             if next(batches) >= batches_that_fit:
                 raise torch.OutOfMemoryError("CUDA out of memory")
-            return super()._vectors(batch)
+            return super()._rows(batch)
 
     batches = count()
     monkeypatch.setattr(runtime, "has_gpu", lambda: True)
@@ -161,30 +161,32 @@ def test_the_cpu_takes_over_from_a_gpu_that_runs_out_of_memory(
 
 
 class TestGpuLogicOnTheCpu:
-    def test_each_call_gets_its_own_vector_in_any_company(self, spec, pictures, exact):
+    def test_each_call_gets_its_own_views_in_any_company(self, spec, pictures):
         running = GpuRuntime(load_backbone(spec), "cpu", batch_size=4)
-        together = at_once(running.vector, pictures)
-        np.testing.assert_allclose(together, exact, atol=5e-3)
-        np.testing.assert_array_equal(together, [running.vector(pixels) for pixels in pictures])
+        together = [np.hstack(views) for views in at_once(running.views, pictures)]
+        on_cpu = [np.hstack(views) for views in map(open_runtime(spec).views, pictures)]
+        np.testing.assert_allclose(together, on_cpu, atol=5e-3)
+        np.testing.assert_array_equal(together, [np.hstack(running.views(p)) for p in pictures])
 
     def test_calls_that_wait_share_a_batch(self, spec, pictures):
         backbone, batches, all_waiting = load_backbone(spec), [], threading.Barrier(7)
-        backbone.register_forward_pre_hook(lambda _, inputs: batches.append(len(inputs[0])))
+        tower = backbone.network.projection
+        tower.register_forward_pre_hook(lambda _, inputs: batches.append(len(inputs[0])))
         running = GpuRuntime(backbone, "cpu", batch_size=4)
         submit = running._worker.submit
         submit(all_waiting.wait, 10)
         running._worker.submit = lambda serve: (submit(serve), all_waiting.wait(10))
-        at_once(running.vector, pictures)
+        at_once(running.views, pictures)
         assert batches == [4, 4]
 
     def test_an_overflow_is_done_again_in_float32(self, spec, pictures, exact):
         backbone = load_backbone(spec)
         backbone.network.projection.weight.data = backbone.network.projection.weight * 1e6
-        vector = GpuRuntime(backbone, "cpu", batch_size=2).vector(pictures[0])
+        vector = GpuRuntime(backbone, "cpu", batch_size=2).views(pictures[0])[0]
         np.testing.assert_allclose(vector, exact[0], atol=1e-5)
 
     def test_a_failure_reaches_the_caller(self, spec, pictures, exact):
         running = GpuRuntime(load_backbone(spec), "cpu", batch_size=2)
         with pytest.raises(ValueError, match="shape"):
-            running.vector(pictures[0, :5])
-        np.testing.assert_allclose(running.vector(pictures[0]), exact[0], atol=5e-3)
+            running.views(pictures[0, :5])
+        np.testing.assert_allclose(running.views(pictures[0])[0], exact[0], atol=5e-3)

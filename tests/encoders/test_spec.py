@@ -49,7 +49,15 @@ def test_the_key_follows_all_that_changes_a_vector():
 
 
 def test_the_key_of_release_0_1_still_finds_its_vectors():
-    assert describe_encoder(precision="int8").key == "892610a00074a10568f78e604e4d47c2"
+    assert (
+        replace(describe_encoder(precision="float32"), blocks=()).key
+        == "62a6f395f1c0a94df14f880fd080c962"
+    )
+
+
+def test_the_int8_vectors_of_release_0_1_are_not_served():
+    spec = replace(describe_encoder(precision="int8"), blocks=())
+    assert spec.key != "892610a00074a10568f78e604e4d47c2"
 
 
 def test_no_description_in_the_cache_is_shared_with_release_0_1(folder, tmp_path):

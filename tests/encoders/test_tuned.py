@@ -31,7 +31,7 @@ def run(tmp_path_factory):
         graph = Graph("pixels", np.float32, x.shape)
         file = tmp_path_factory.mktemp("graph") / "graph.onnx"
         build(graph)
-        graph.save(file)
+        graph.save(file, graph.model.graph.node[-1].output[0])
         return CpuRuntime(file).vector(x[0].astype(np.float32))[None]
 
     return run
@@ -107,9 +107,12 @@ def tuned_errors(folder, images, scratch, **changes):
     pictures = np.stack([spec.preprocessing.pixels(image) for image in images])
     save_file(measure_activations(backbone, pictures[:3]), statistics)
     recipe = Recipe(blocks=2, heads=4, loud_neurons=4, statistics=statistics, **changes)
-    write_siglip(folder / "model.safetensors", spec.preprocessing, recipe, scratch / "graph.onnx")
-    tuned = np.stack(list(map(CpuRuntime(scratch / "graph.onnx").vector, pictures)))
-    return relative_error(tuned, backbone(torch.from_numpy(pictures)).detach().numpy())
+    write_siglip(folder / "model.safetensors", spec, recipe, scratch / "graph.onnx")
+    tuned = zip(*map(CpuRuntime(scratch / "graph.onnx").views, pictures), strict=True)
+    exact = backbone.views(torch.from_numpy(pictures))
+    assert len(exact) == 2
+    pairs = zip(tuned, exact, strict=True)
+    return np.array([relative_error(np.array(a), b.detach().numpy()) for a, b in pairs])
 
 
 def test_the_tuned_graph_follows_the_original(checkpoints, blotches, tmp_path):
@@ -128,14 +131,15 @@ def test_merging_twins_changes_nothing(checkpoints, tmp_path):
     assert tuned_errors(folder, images, tmp_path, tokens_from={0: 5, 1: 3}).max() < 0.02
 
 
-def test_siglip_2_stays_close_to_float32(real_data, monkeypatch):
+@pytest.mark.parametrize("name", ["flickr_ldl", "website_ratings"])
+def test_siglip_2_stays_close_to_float32(name, real_data, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     spec = describe_encoder(precision="int8")
     try:
         backbone = load_backbone(spec)
     except InputError:
         pytest.skip("SigLIP 2 has not been downloaded")
-    files = sorted((real_data / "flickr_ldl" / "images").iterdir())[:4]
+    files = sorted((real_data / name / "images").iterdir())[:6]
     pictures = np.stack([spec.preprocessing.pixels(Image.open(f).convert("RGB")) for f in files])
     with torch.no_grad():
         exact = backbone(torch.from_numpy(pictures)).numpy()

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from crowdfeel.encoders.preprocessing import Preprocessing
+from crowdfeel.encoders.runtime import Runtime
 from crowdfeel.encoders.spec import EncoderSpec
 
 SPEC = EncoderSpec(
@@ -20,13 +21,16 @@ SPEC = EncoderSpec(
 )
 
 
-class ColourRuntime:
+class ColourRuntime(Runtime):
     """Its vector is the picture's mean colour and a one, scaled to unit length."""
 
     streams = 3
 
     def __init__(self):
         self.seen = []
+
+    def views(self, pixels):
+        return [self.vector(pixels)]
 
     def vector(self, pixels):
         self.seen.append(pixels)

@@ -13,9 +13,12 @@ import pytest
 
 import crowdfeel
 from crowdfeel import InputError
+from crowdfeel.encoders.spec import SIGLIP_2
 from crowdfeel.model.storage import checksum
 from crowdfeel.ranking import RidgeRanker
 from tests.samples import feature_scores, feature_table, feature_votes
+
+ENTRY = SIGLIP_2.to_json() | {"faces": False, "backbone": None}
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +157,10 @@ def test_a_manifest_without_its_checksum_is_refused(folder):
             lambda manifest: manifest["model"]["training"].update(items="many"),
             "damaged.*training/items is of the wrong type",
         ),
-        (lambda manifest: manifest.update(encoders=[{}, {}]), "needs several encoders"),
+        (
+            lambda manifest: manifest.update(encoders=[ENTRY | {"views": ["x"]}]),
+            "needs other views",
+        ),
         (lambda manifest: manifest.clear(), "not a crowdfeel model"),
     ],
 )

@@ -1,7 +1,6 @@
 """Which unlabelled items to send for labelling next."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from crowdfeel.media.thumbnails import stacked
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.progress import log, track
 from crowdfeel.vectors.batches import Batch, feature_batches, picture_batches
-from crowdfeel.vectors.embedding import open_encoder
+from crowdfeel.vectors.embedding import EncoderNames, open_encoder
 from crowdfeel.vectors.examples import fingerprints_of
 from crowdfeel.vectors.inputs import Inputs, feature_rows_in, tables_in
 
@@ -35,7 +34,7 @@ def suggest(
     count: int,
     model: Model | None = None,
     *,
-    encoder: str | Path | None = None,
+    encoder: EncoderNames = None,
     precision: str | None = None,
     features: Sequence[str] | None = None,
     fps: float = 1.0,
@@ -58,19 +57,19 @@ def suggest(
     elif features:
         batches = list(_feature_batches(list(tables_in(inputs)), features))
     else:
-        batches = list(
-            picture_batches(inputs, open_encoder(encoder, precision), fps, thumbnails=True)
-        )
+        opened = open_encoder(encoder, precision).pooled_only()
+        batches = list(picture_batches(inputs, opened, fps, thumbnails=True))
     rows = pd.concat([batch.rows for batch in batches], ignore_index=True)
     usable = rows[rows["status"] == Status.OK]
     if len(usable) < len(rows):
         log.warning(f"{len(rows) - len(usable):,} of {len(rows):,} inputs cannot be used.")
     vectors = np.concatenate([batch.vectors for batch in batches])
+    pooled = model.pooled(vectors) if model else vectors
     digests = [digest.encode() for batch in batches for digest in batch.digests]
     fingerprints = fingerprints_of(digests)
     thumbnails = stacked([each for batch in batches for each in batch.thumbnails])
     # Each item stands for all of its copies, of which any one may be a training item.
-    copies = copies_of(vectors, thumbnails)
+    copies = copies_of(pooled, thumbnails)
     fresh = ~pd.Series(copies).duplicated().to_numpy()
     if model:
         fresh &= ~np.isin(copies, copies[model.has_seen(fingerprints, vectors, thumbnails)])
@@ -78,7 +77,7 @@ def suggest(
         raise InputError("There is nothing to pick: no input is both readable and new.")
     if fresh.sum() < count:
         log.warning(f"There are only {fresh.sum():,} distinct new items to pick from.")
-    picks = most_informative(vectors[fresh], count, model, seed)
+    picks = most_informative(pooled[fresh], count, model, seed)
     return usable[fresh].iloc[picks].assign(rank=range(1, len(picks) + 1)).reset_index(drop=True)
 
 

@@ -60,7 +60,7 @@ Convention = Annotated[
 ]
 Encoder = Annotated[
     str | None,
-    Option(metavar="NAME", help="A vision model's hub name or folder. By default SigLIP 2."),
+    Option(metavar="A,B", help="A vision model's hub name or folder, or two. By default SigLIP 2."),
 ]
 Precision = Annotated[
     str | None,

@@ -34,6 +34,8 @@ class EmbeddingFile:
                 f"{table.name} does not say which encoder made it. Give --media a file that "
                 "`crowdfeel embed` wrote, or put the vectors in your table and use --features."
             )
+        if not set(self._origin.get("inner_views", ())) <= set(table.frame):
+            self._origin["inner_views"] = []  # Its owner has dropped them, to save room.
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -50,10 +52,15 @@ class EmbeddingFile:
         keys = list(map(_key, self.paths, times))
         wanted = [_key(picture.source, picture.time) for picture in pictures]
         rows = table.frame.set_axis(keys).loc[lambda rows: rows.index.isin(wanted)]
+        vectors = rows[table.column("embedding")]
+        if views := self._origin.get("inner_views"):
+            parts = zip(vectors, *(rows[name] for name in views), strict=True)
+            whole = [None if own[0] is None else np.concatenate(own) for own in parts]
+            vectors = pd.Series(whole, rows.index, object)
         rows = pd.DataFrame(
             {
                 "status": rows[table.column("status")],
-                "vector": (vectors := rows[table.column("embedding")]),
+                "vector": vectors,
                 "digest": rows["digest"] if "digest" in rows else vectors.map(_hash, "ignore"),
                 "thumbnail": rows.get("thumbnail"),
                 "problem": f"{table.name} has no vector for it",

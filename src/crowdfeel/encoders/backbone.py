@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from crowdfeel.encoders import vggface
-from crowdfeel.encoders.feature_maps import last_spatial_layer, map_and_outputs
+from crowdfeel.encoders.feature_maps import inner_view, last_spatial_layer, map_and_outputs
 from crowdfeel.encoders.preprocessing import Preprocessing
-from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.encoders.spec import EncoderSpec, viewed_blocks
 from crowdfeel.encoders.weights import content_revision, find_weights
 from crowdfeel.errors import InputError, first_line
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from crowdfeel.encoders.pretrained import ImageTower
 
 PREPROCESSING_FILE = "preprocessing.json"
+CANNOT_RUN = (RuntimeError, ValueError, TypeError, AttributeError, AssertionError)
 
 
 class Backbone(nn.Module):
@@ -40,6 +41,13 @@ class Backbone(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         return _unit(self.network(self._inputs(pixels)))
+
+    def views(self, pixels: Tensor) -> list[Tensor]:
+        """Return the unit vectors, and then the inner views of each of ``spec.blocks``."""
+        if not self.spec.blocks:
+            return [self(pixels)]
+        vectors, outputs = self.network.with_blocks(inputs := self._inputs(pixels))
+        return [_unit(vectors), *(inner_view(outputs[n - 1], inputs) for n, _ in self.spec.blocks)]
 
     def map_and_vectors(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the last feature map, (n, channels, h, w), and the vectors that follow from it.
@@ -69,6 +77,17 @@ class Backbone(nn.Module):
         return inputs if inputs.device.type in ("cpu", "cuda") else inputs.contiguous()
 
 
+class _AllViews(nn.Module):
+    """The exporter follows a module's ``forward`` and no other method."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        return self.backbone.views(pixels)
+
+
 def load_backbone(spec: EncoderSpec) -> Backbone:
     """Return the encoder in float32 and in evaluation mode, whatever the spec's precision."""
     backbone = Backbone(spec, find_weights(spec.name, spec.revision))
@@ -77,8 +96,8 @@ def load_backbone(spec: EncoderSpec) -> Backbone:
 
 
 def export_backbone(spec: EncoderSpec, file: Path) -> None:
-    """Write a graph from ``pixels``, (1, height, width, 3) bytes, to one unit vector."""
-    backbone = load_backbone(spec)
+    """Write a graph from ``pixels``, (1, height, width, 3) bytes, to each of the views."""
+    backbone = _AllViews(load_backbone(spec)).eval()
     example = torch.zeros(1, *spec.preprocessing.size, 3, dtype=torch.uint8)
     # The exporter remarks on its own internals, and on packages that it does not need.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -120,7 +139,8 @@ def inspect_weights(weights: Path, name: str, revision: str) -> EncoderSpec:
     spec = EncoderSpec(
         name=name, revision=revision, preprocessing=preprocessing, has_text=has_text, width=0
     )
-    return replace(spec, width=_width(Backbone(spec, weights)))
+    backbone = Backbone(spec, weights)
+    return replace(spec, width=_width(backbone), blocks=_blocks(backbone))
 
 
 def _network(weights: Path) -> "vggface.VGGFace | ImageTower":
@@ -138,11 +158,23 @@ def _width(backbone: Backbone) -> int:
     try:
         with torch.no_grad():
             return backbone(torch.zeros(1, height, width, 3)).shape[1]
-    except (RuntimeError, ValueError, TypeError, AttributeError, AssertionError) as error:
+    except CANNOT_RUN as error:
         raise InputError(
             f"The encoder {backbone.spec.name} gives no vector for a picture of {width} x {height} "
             f"pixels ({first_line(error)}). Choose another size or encoder."
         ) from error
+
+
+def _blocks(backbone: Backbone) -> tuple[tuple[int, int], ...]:
+    """Return the number and the width of each block that gives an inner view."""
+    inputs = torch.zeros(1, 3, *backbone.spec.preprocessing.size)
+    try:
+        with torch.no_grad():
+            _, outputs = backbone.network.with_blocks(inputs)
+            viewed = viewed_blocks(len(outputs))
+            return tuple((n, inner_view(outputs[n - 1], inputs).shape[1]) for n in viewed)
+    except (*CANNOT_RUN, IndexError):  # Not every network shows its blocks, or has tokens in them.
+        return ()
 
 
 def _unit(vectors: Tensor) -> Tensor:

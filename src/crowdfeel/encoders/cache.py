@@ -94,12 +94,16 @@ def _warn_once(place: Path | str, problem: str) -> None:
     )
 
 
-def packed(vector: Floats) -> bytes:
-    return vector.astype("<f4").tobytes()
+def packed(vector: Floats, *inner_views: Floats) -> bytes:
+    """Keep the inner views in float16, whose rounding is far less than that of int8's graph."""
+    halves = (view.astype("<f2").tobytes() for view in inner_views)
+    return b"".join([vector.astype("<f4").tobytes(), *halves])
 
 
-def unpacked(value: bytes) -> Floats:
-    return np.frombuffer(value, "<f4").astype(np.float32)
+def unpacked(value: bytes, width: int) -> tuple[Floats, Floats]:
+    """Return the vector of this width, and the inner views one after the other."""
+    vector, inner_views = np.frombuffer(value, "<f4", width), value[4 * width :]
+    return vector.astype(np.float32), np.frombuffer(inner_views, "<f2").astype(np.float32)
 
 
 def stamp(source: Path | bytes) -> str | None:

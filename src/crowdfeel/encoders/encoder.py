@@ -1,21 +1,23 @@
 """Pictures and texts to unit vectors: streamed, on all cores, and never computed twice."""
 
 import heapq
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import islice
-from typing import TYPE_CHECKING
+from itertools import islice, starmap
+from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
 from PIL import Image
 
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.cache import Cache, packed, unpacked
 from crowdfeel.encoders.plan import NO_FACE, Planner, Task, keep
-from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.encoders.spec import EncoderSpec, public_name
 from crowdfeel.encoders.streams import Streams
 from crowdfeel.errors import InputError
 from crowdfeel.media.faces import NoFaceError
@@ -37,6 +39,9 @@ THUMBNAILS_AT_ONCE = 128
 
 _STARTING = threading.Lock()
 
+Row: TypeAlias = tuple[Task, ...]
+"""A picture's task for each network."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Embedded:
@@ -46,7 +51,7 @@ class Embedded:
         name: The picture's name.
         time: For a video, the seconds from its start.
         status: Whether there is a vector.
-        vector: Float32, of unit length.
+        vector: Float32, with the columns of the encoder's ``views``.
         digest: Identifies the content, whatever the encoder: the file's hash, and a frame's time.
         problem: Why there is no vector.
         thumbnail: What tells a copy of a still picture, if it was asked for.
@@ -62,31 +67,54 @@ class Embedded:
 
 
 class Encoder:
-    """A pretrained network behind the cache. It is loaded only when a picture is not found there.
+    """Pretrained networks behind the cache. Each is loaded only when a picture is not found there.
 
     Args:
-        spec: The network and its preprocessing.
+        spec: The network and its preprocessing, or several, whose views lie side by side.
         faces: Whether to embed the face in each picture instead of all of it.
         cached: Whether to use the cache. Without it, a picture leaves no trace on the disk.
+        inner_views: Whether a picture's vector goes on, after the pooled part, with these.
     """
 
-    def __init__(self, spec: EncoderSpec, faces: bool = False, cached: bool = True) -> None:
-        self.spec = spec
+    def __init__(
+        self,
+        spec: EncoderSpec | Sequence[EncoderSpec],
+        faces: bool = False,
+        cached: bool = True,
+        inner_views: bool = False,
+    ) -> None:
+        self.specs = (spec,) if isinstance(spec, EncoderSpec) else tuple(spec)
         self.faces = faces
         self.cached = cached
-        self._runtime: Runtime | None = None
+        self.inner_views = inner_views and any(spec.blocks for spec in self.specs)
+        self._runtimes: dict[int, Runtime] = {}
 
     def __repr__(self) -> str:
-        return f"Encoder({self.spec.name!r}, faces={self.faces})"
+        return f"Encoder({self.name!r}, faces={self.faces})"
 
-    def __reduce__(self) -> tuple[type["Encoder"], tuple[EncoderSpec, bool, bool]]:
-        """Leave the runtime behind: another process starts its own."""
-        return Encoder, (self.spec, self.faces, self.cached)
+    def __reduce__(self) -> tuple[type["Encoder"], tuple[object, ...]]:
+        """Leave the runtimes behind: another process starts its own."""
+        return Encoder, (self.specs, self.faces, self.cached, self.inner_views)
+
+    @property
+    def spec(self) -> EncoderSpec:
+        """The first network, which mostly is the only one."""
+        return self.specs[0]
+
+    @property
+    def name(self) -> str:
+        """Where the weights are. Several networks are listed without the ways to their folders."""
+        if len(self.specs) == 1:
+            return self.spec.name
+        return " and ".join(public_name(spec.name) for spec in self.specs)
 
     @property
     def views(self) -> tuple[View, ...]:
         """The parts of a picture's vector."""
-        return (View(POOLED, self.spec.width),)
+        views = [View(POOLED, spec.width, place) for place, spec in enumerate(self.specs)]
+        for place, spec in enumerate(self.specs if self.inner_views else ()):
+            views += [View(f"block{block}", width, place) for block, width in spec.blocks]
+        return tuple(views)
 
     @property
     def width(self) -> int:
@@ -98,7 +126,11 @@ class Encoder:
 
     def pooled_only(self) -> "Encoder":
         """Return the encoder that gives only the pooled vectors, which is itself if it does."""
-        return self
+        return self._but(inner_views=False) if self.inner_views else self
+
+    def uncached(self) -> "Encoder":
+        """Return the same encoder, but with no use of the cache."""
+        return self._but(cached=False)
 
     def embed(
         self, pictures: Iterable[Picture], fps: float = 1.0, thumbnails: bool = False
@@ -116,7 +148,7 @@ class Encoder:
         found = {}
         duration_of = cache(duration)
         with closing(Cache(self.cached)) as stored:
-            planner = Planner(self.spec, self.faces, stored)
+            planner = Planner(self.specs, self.faces, stored)
             for index, picture in enumerate(track(pictures, "Checking files")):
                 try:
                     if is_video(picture):
@@ -127,42 +159,96 @@ class Encoder:
                     found[index] = str(error)
         return found
 
+    def embed_images(self, images: Iterable[Image.Image]) -> Floats:
+        """Return the vectors of RGB images as they are, on all cores and without the cache."""
+
+        def vector(image: Image.Image) -> Floats:
+            return self._vector(
+                packed(*self.start(place).views(spec.preprocessing.pixels(image)))
+                for place, spec in enumerate(self.specs)
+            )
+
+        with ThreadPoolExecutor(self.start().streams) as pool:
+            return np.array(list(pool.map(vector, images)), np.float32).reshape(-1, self.width)
+
     def embed_text(self, texts: Sequence[str]) -> Floats | None:
-        """Return a unit vector for each text, or None if the encoder has no text tower."""
-        if not self.spec.has_text:
+        """Return a row of `pooled_width` for each text, or None if there is no text tower.
+
+        Each network's unit vector lies where its pictures' do, and is scaled as they are. A network
+        without a text tower has zeros there.
+        """
+        if not any(spec.has_text for spec in self.specs):
             return None
-        keys = {text: f"text {self.spec.revision} {text}" for text in texts}
         with closing(Cache(self.cached)) as stored:
-            answers = {text: stored.get(key) for text, key in keys.items()}
-            if missing := [text for text, answer in answers.items() if answer is None]:
-                from crowdfeel.encoders.text import text_vectors
+            return _side_by_side([_text_vectors(spec, texts, stored) for spec in self.specs])
 
-                for text, vector in zip(missing, text_vectors(self.spec, missing), strict=True):
-                    answers[text] = answer = packed(vector)
-                    stored.put(keys[text], answer)
-        joined = b"".join(answers[text] or b"" for text in texts)
-        return unpacked(joined).reshape(len(texts), self.spec.width)
-
-    def start(self) -> "Runtime":
-        """Load the network now, if it is not running yet."""
+    def start(self, place: int | None = None) -> "Runtime":
+        """Load the network at this place, or else all, and return it or the first."""
         from crowdfeel.encoders.runtime import open_runtime
 
         with _STARTING:
-            if self._runtime is None:
-                self._runtime = open_runtime(self.spec)
-            return self._runtime
+            for each in range(len(self.specs)) if place is None else [place]:
+                if each not in self._runtimes:
+                    self._runtimes[each] = open_runtime(self.specs[each])
+            return self._runtimes[place or 0]
+
+    def _but(self, **changes: bool) -> "Encoder":
+        """Return a changed encoder that shares the runtimes."""
+        own = {"faces": self.faces, "cached": self.cached, "inner_views": self.inner_views}
+        other = Encoder(self.specs, **own | changes)
+        other._runtimes = self._runtimes
+        return other
 
     def _rows(
         self, pictures: Iterable[Picture], fps: float, thumbnails: bool
     ) -> Iterator[Embedded]:
         with closing(Cache(self.cached)) as stored:
-            tasks = Planner(self.spec, self.faces, stored).tasks(pictures, fps)
+            tasks = Planner(self.specs, self.faces, stored).tasks(pictures, fps)
             maker = _ThumbnailMaker(stored, self.spec.preprocessing.decoded_side)
             tasks = map(maker.watched, tasks) if thumbnails and not self.faces else tasks
-            with closing(Streams(self.start, self.spec.preprocessing, stored)) as streams:
-                finished = track(streams.finish(tasks), "Embedding", _row_count(pictures))
-                ordered = _in_input_order(finished)
-                yield from maker.rows(ordered) if thumbnails else map(_row, ordered)
+            with closing(Streams(self.start, self.specs, stored)) as streams:
+                finished = zip(*[streams.finish(tasks)] * len(self.specs), strict=True)
+                ordered = _in_input_order(track(finished, "Embedding", _row_count(pictures)))
+                if thumbnails:
+                    yield from starmap(self._row, maker.with_thumbnails(ordered))
+                else:
+                    yield from map(self._row, ordered)
+
+    def _row(self, tasks: Row, thumbnail: bytes | None = None) -> Embedded:
+        name, time, digest = tasks[0].picture.name, tasks[0].picture.time, tasks[0].digest
+        for task in tasks:
+            if task.answer is None:
+                return Embedded(name, time, Status.UNREADABLE, None, digest, task.problem)
+            if task.answer == NO_FACE:
+                return Embedded(name, time, Status.NO_FACE, None, digest, str(NoFaceError()))
+        vector = self._vector(task.answer or b"" for task in tasks)
+        return Embedded(name, time, Status.OK, vector, digest, None, thumbnail)
+
+    def _vector(self, answers: Iterable[bytes]) -> Floats:
+        """Lay out what each network made of a picture, as `views` says."""
+        parts = map(unpacked, answers, (spec.width for spec in self.specs))
+        pooled, inner = zip(*parts, strict=True)
+        return np.concatenate([_side_by_side(pooled), *(inner if self.inner_views else ())])
+
+
+def _side_by_side(unit_vectors: Sequence[Floats]) -> Floats:
+    """Join each network's unit vectors, so that together they are of length 1."""
+    return np.concatenate(unit_vectors, axis=-1) / math.sqrt(len(unit_vectors))
+
+
+def _text_vectors(spec: EncoderSpec, texts: Sequence[str], stored: Cache) -> Floats:
+    if not spec.has_text:
+        return np.zeros((len(texts), spec.width), np.float32)
+    keys = {text: f"text {spec.revision} {text}" for text in texts}
+    answers = {text: stored.get(key) for text, key in keys.items()}
+    if missing := [text for text, answer in answers.items() if answer is None]:
+        from crowdfeel.encoders.text import text_vectors
+
+        for text, vector in zip(missing, text_vectors(spec, missing), strict=True):
+            answers[text] = answer = packed(vector)
+            stored.put(keys[text], answer)
+    vectors = [unpacked(answers[text] or b"", spec.width)[0] for text in texts]
+    return np.array(vectors, np.float32).reshape(len(texts), spec.width)
 
 
 class _ThumbnailMaker:
@@ -173,18 +259,18 @@ class _ThumbnailMaker:
         self._made: dict[str, bytes] = {}
 
     def watched(self, task: Task) -> Task:
-        if task.load and task.picture.time is None:
+        if task.load and task.picture.time is None and task.encoder == 0:
             task.load = partial(self._load, task.key, task.load)
         return task
 
-    def rows(self, tasks: Iterator[Task]) -> Iterator[Embedded]:
+    def with_thumbnails(self, rows: Iterator[Row]) -> Iterator[tuple[Row, bytes | None]]:
         """Yield rows with their thumbnails. What must still be decoded is, on all cores."""
         from joblib import cpu_count
 
         with ThreadPoolExecutor(cpu_count()) as pool:
-            while batch := list(islice(tasks, THUMBNAILS_AT_ONCE)):
+            while batch := list(islice(rows, THUMBNAILS_AT_ONCE)):
                 stills = {
-                    _thumbnail_key(t): t for t in batch if t.answer and t.picture.time is None
+                    _thumbnail_key(t): t for t, *_ in batch if t.answer and t.picture.time is None
                 }
                 found = {key: self._stored.get(key) for key in stills}
                 jobs = {
@@ -195,9 +281,9 @@ class _ThumbnailMaker:
                 for key, job in jobs.items():
                     found[key] = job.result()
                     keep(replace(stills[key], key=key, answer=found[key]), self._stored)
-                for task in batch:
-                    self._made.pop(task.key, None)
-                    yield _row(task, found.get(_thumbnail_key(task)))
+                for row in batch:
+                    self._made.pop(row[0].key, None)
+                    yield row, found.get(_thumbnail_key(row[0]))
 
     def _thumbnail(self, task: Task) -> bytes | None:
         with suppress(UnreadableError):  # The file may have gone since its vector was made.
@@ -214,12 +300,12 @@ def _thumbnail_key(task: Task) -> str:
     return f"thumbnail {THUMBNAIL.itemsize} {task.key}"
 
 
-def _in_input_order(tasks: Iterable[Task]) -> Iterator[Task]:
+def _in_input_order(rows: Iterable[Row]) -> Iterator[Row]:
     """Hold back the frames that were taken from their video before their turn."""
-    held: list[tuple[int, int, Task]] = []
-    for arrival, task in enumerate(tasks):
-        heapq.heappush(held, (task.index, arrival, task))
-        while held and held[0][0] <= task.reached:
+    held: list[tuple[int, int, Row]] = []
+    for arrival, row in enumerate(rows):
+        heapq.heappush(held, (row[0].index, arrival, row))
+        while held and held[0][0] <= row[0].reached:
             yield heapq.heappop(held)[-1]
     while held:
         yield heapq.heappop(held)[-1]
@@ -230,12 +316,3 @@ def _row_count(pictures: Iterable[Picture]) -> int | None:
     if isinstance(pictures, Sequence) and not any(p.time is None and is_video(p) for p in pictures):
         return len(pictures)
     return None
-
-
-def _row(task: Task, thumbnail: bytes | None = None) -> Embedded:
-    name, time = task.picture.name, task.picture.time
-    if task.answer is None:
-        return Embedded(name, time, Status.UNREADABLE, None, task.digest, task.problem)
-    if task.answer == NO_FACE:
-        return Embedded(name, time, Status.NO_FACE, None, task.digest, str(NoFaceError()))
-    return Embedded(name, time, Status.OK, unpacked(task.answer), task.digest, None, thumbnail)

@@ -1,4 +1,4 @@
-"""The last feature map of any vision network, found by watching it run."""
+"""The feature maps of any vision network. The last is found by watching it run."""
 
 import math
 from contextlib import ExitStack
@@ -9,6 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from crowdfeel.errors import InputError
+
+
+def inner_view(output: Tensor, inputs: Tensor) -> Tensor:
+    """Return the mean of a block's tokens, or of its map's places, each layer-normalised."""
+    if output.ndim == 4:
+        are_channels_last = _is_grid(output.shape[1:3], inputs)
+        are_channels_last &= not _is_grid(output.shape[2:], inputs)
+        output = (output if are_channels_last else output.movedim(1, 3)).flatten(1, 2)
+    return nn.functional.layer_norm(output.float(), output.shape[2:], eps=1e-6).mean(1)
 
 
 def map_and_outputs(network: nn.Module, layer: str, inputs: Tensor) -> tuple[Tensor, Tensor]:

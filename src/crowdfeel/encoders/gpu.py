@@ -20,11 +20,11 @@ class GpuRuntime:
         self._backbone, self._device = backbone.to(device), device
         # Kernels, and so rounding, vary with the size of a batch. Each is therefore run in full.
         self._batch = np.zeros((batch_size, *backbone.spec.preprocessing.size, 3), np.uint8)
-        self._waiting: SimpleQueue[tuple[Pixels, Future[Floats]]] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[Pixels, Future[list[Floats]]]] = SimpleQueue()
         self._worker = ThreadPoolExecutor(1)
 
-    def vector(self, pixels: Pixels) -> Floats:
-        answer: Future[Floats] = Future()
+    def views(self, pixels: Pixels) -> list[Floats]:
+        answer: Future[list[Floats]] = Future()
         self._waiting.put((pixels, answer))
         self._worker.submit(self._serve)
         return answer.result()
@@ -37,19 +37,21 @@ class GpuRuntime:
         pictures, answers = zip(*calls, strict=True)
         try:
             np.stack(pictures, out=self._batch[: len(calls)])
-            vectors = self._vectors(torch.from_numpy(self._batch).to(self._device)).cpu().numpy()
+            rows = self._rows(torch.from_numpy(self._batch).to(self._device)).cpu().numpy()
         except Exception as error:
             for answer in answers:
                 answer.set_exception(error)
         else:
-            for answer, vector in zip(answers, vectors, strict=False):
-                answer.set_result(vector.copy())
+            spec = self._backbone.spec
+            stops = np.cumsum([spec.width, *(width for _, width in spec.blocks)])
+            for answer, row in zip(answers, rows, strict=False):
+                answer.set_result(np.split(row.copy(), stops[:-1]))
 
     @torch.inference_mode()
-    def _vectors(self, batch: Tensor) -> Tensor:
+    def _rows(self, batch: Tensor) -> Tensor:
         with torch.autocast(self._device, torch.float16):
-            vectors = self._backbone(batch)
-        overflowed = ~vectors.isfinite().all(1, keepdim=True)
-        return (
-            torch.where(overflowed, self._backbone(batch), vectors) if overflowed.any() else vectors
-        )
+            rows = torch.hstack(self._backbone.views(batch))
+        overflowed = ~rows.isfinite().all(1, keepdim=True)
+        if overflowed.any():
+            return torch.where(overflowed, torch.hstack(self._backbone.views(batch)), rows)
+        return rows

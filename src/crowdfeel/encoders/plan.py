@@ -1,11 +1,11 @@
 """The work that a list of pictures asks for: what the cache answers, and what must be decoded."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 from PIL import Image
@@ -24,25 +24,27 @@ NO_FACE = b""
 
 @dataclass(slots=True)
 class Task:
-    """One row of the results. It needs the encoder unless it has an ``answer`` or a ``problem``.
+    """One encoder's part of a row. It is open until it has an ``answer`` or a ``problem``.
 
     Attributes:
         picture: What the row is about.
         index: Its input's place in the list.
         reached: How far down the list the work has come; less than ``index`` for work done early.
+        encoder: The place of its encoder among several.
         stamp: The state of the file when it was hashed.
         digest: Identifies the content.
         decoding: The version of the way from this file to pixels.
         key: Identifies the content and all that is done to it.
-        answer: A float32 vector's bytes, or ``NO_FACE``.
+        answer: The views as `packed` writes them, or ``NO_FACE``.
         problem: Why the picture cannot be read.
         load: Gives the pixels, in any thread.
-        repeats: Whether the pixels are those of the last task that had any, as in a still video.
+        repeats: Whether the pixels are those of its encoder's last task, as in a still video.
     """
 
     picture: Picture
     index: int = 0
     reached: int = 0
+    encoder: int = 0
     stamp: str | None = None
     digest: str | None = None
     decoding: str = DECODING
@@ -58,11 +60,15 @@ class Task:
 
 
 class Planner:
-    """Turns pictures into tasks, looking each up in the cache before anything is decoded."""
+    """Turns pictures into tasks, looking each up in the cache before anything is decoded.
 
-    def __init__(self, spec: EncoderSpec, faces: bool, cache: Cache) -> None:
-        self._encoder_key = spec.key
-        self._at_least = spec.preprocessing.decoded_side
+    A row has a task for each encoder, one after the other. They share the hash of the file, but
+    each decodes at its own size, so that its answer is the one that it would give alone.
+    """
+
+    def __init__(self, specs: Sequence[EncoderSpec], faces: bool, cache: Cache) -> None:
+        self._encoder_keys = [spec.key for spec in specs]
+        self._sides = [spec.preprocessing.decoded_side for spec in specs]
         self._faces = faces
         self._cache = cache
 
@@ -92,7 +98,8 @@ class Planner:
         if task.problem is None:
             face = task.picture.face and [float(edge) for edge in task.picture.face]
             crop = f"{FRAMING} {face}" if self._faces else "whole"
-            task.key = f"image {self._encoder_key} {task.decoding} {crop} {task.digest}"
+            encoder = self._encoder_keys[task.encoder]
+            task.key = f"image {encoder} {task.decoding} {crop} {task.digest}"
             task.answer = self._cache.get(task.key)
         return task
 
@@ -116,39 +123,48 @@ class Planner:
                 yield from self._moments(self.identified(picture, index), moments)
 
     def _tasks_of(self, index: int, picture: Picture, fps: float) -> Iterator[Task]:
-        task = self.identified(picture, index)
-        if task.problem is not None:
-            yield task
-        elif is_video(picture):
-            yield from self._samples(task, fps)
-        else:
-            if self.looked_up(task).is_open:
-                task.load = partial(read_picture, picture, self._faces, self._at_least)
+        file = self.identified(picture, index)
+        if file.problem is None and is_video(picture):
+            yield from self._samples(file, fps)
+            return
+        for encoder, side in enumerate(self._sides):
+            if (task := self.looked_up(replace(file, encoder=encoder))).is_open:
+                task.load = partial(read_picture, picture, self._faces, side)
             yield task
 
     def _samples(self, video: Task, fps: float) -> Iterator[Task]:
         """Yield a video's frames at a steady rate, up to its end or the first that is damaged."""
         noted = self._cache.get(_end_key(video))
-        with closing(Clip(video.picture.source, self._faces, self._at_least)) as clip:
+        with self._clips(video) as clips:
             for step in count():
                 time = step / fps
                 if step and noted and time >= float(noted):
                     return
-                task = self._frame(video, replace(video.picture, time=time), clip)
-                if step and clip.end is not None and time >= clip.end:
+                picture = replace(video.picture, time=time)
+                tasks = [self._frame(own, picture, clip) for own, clip in clips]
+                if step and any(clip.end is not None and time >= clip.end for _, clip in clips):
                     return
-                yield task
-                if task.problem is not None:
+                yield from tasks
+                if any(task.problem is not None for task in tasks):
                     return
 
     def _moments(self, video: Task, moments: list[tuple[int, Picture]]) -> Iterator[Task]:
         """Yield the frames that were asked for in the order of time, in one pass over the video."""
         # A time that is NaN would upset the sorting of the others.
         moments.sort(key=lambda moment: max(0.0, moment[1].time or 0.0))
-        with closing(Clip(video.picture.source, self._faces, self._at_least)) as clip:
-            for index, picture in moments:
-                task = replace(video, picture=picture, index=index)
+        with self._clips(video) as clips:
+            for (index, picture), (own, clip) in product(moments, clips):
+                task = replace(own, picture=picture, index=index)
                 yield task if video.problem else self._frame(task, picture, clip)
+
+    @contextmanager
+    def _clips(self, video: Task) -> Iterator[list[tuple[Task, Clip]]]:
+        """Give each encoder its own task for a video, and its own way through the frames."""
+        clips = [Clip(video.picture.source, self._faces, side) for side in self._sides]
+        with ExitStack() as stack:
+            for clip in clips:
+                stack.callback(clip.close)
+            yield [(replace(video, encoder=place), clip) for place, clip in enumerate(clips)]
 
     def _frame(self, video: Task, picture: Picture, clip: Clip) -> Task:
         assert picture.time is not None

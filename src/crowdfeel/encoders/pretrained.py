@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
@@ -46,15 +46,28 @@ class ImageTower(nn.Module):
             self.projection.load_state_dict(state, assign=True)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        options = {"interpolate_pos_encoding": True} if self._stretches_positions else {}
-        vectors = self._pooled(self.tower(pixel_values=inputs, **options))
-        return vectors if self.projection is None else self.projection(vectors)
+        return self._run(inputs)[0]
+
+    def with_blocks(self, inputs: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
+        """Return the vectors, and each block's output."""
+        vectors, outputs = self._run(inputs, output_hidden_states=True)
+        # The first hidden state is what goes into the blocks, which timm leaves out.
+        return vectors, (outputs.get("hidden_states") or ())[
+            not hasattr(self.tower, "timm_model") :
+        ]
 
     def save(self, folder: Path) -> None:
         with quietly():
             self.tower.save_pretrained(folder)
         if self.projection is not None:
             save_file(self.projection.state_dict(), folder / PROJECTION_FILE)
+
+    def _run(self, inputs: Tensor, **options: bool) -> tuple[Tensor, Any]:
+        if self._stretches_positions:
+            options["interpolate_pos_encoding"] = True
+        outputs = self.tower(pixel_values=inputs, **options)
+        vectors = self._pooled(outputs)
+        return vectors if self.projection is None else self.projection(vectors), outputs
 
     def _pooled(self, outputs: Any) -> Tensor:
         if outputs.get("pooler_output") is not None:

@@ -2,9 +2,9 @@
 
 import shutil
 import threading
+from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
@@ -20,18 +20,24 @@ from crowdfeel.progress import log
 GRAPH_FILE = "graph.onnx"
 
 
-class Runtime(Protocol):
+class Runtime(ABC):
     """A running encoder, which any thread may call."""
 
     @property
+    @abstractmethod
     def streams(self) -> int:
         """How many calls at once keep the hardware busy."""
 
+    @abstractmethod
+    def views(self, pixels: Pixels) -> list[Floats]:
+        """Return a picture's `vector`, and then the inner view of each of ``spec.blocks``."""
+
     def vector(self, pixels: Pixels) -> Floats:
         """Return the unit vector of one picture, given ``spec.preprocessing.pixels`` of it."""
+        return self.views(pixels)[0]
 
 
-class CpuRuntime:
+class CpuRuntime(Runtime):
     """One ONNX Runtime session, on which each call takes one core.
 
     Cores that work on a picture each never wait for one another, and no picture meets another.
@@ -58,11 +64,11 @@ class CpuRuntime:
 
         return cpu_count()  # Unlike the os module, joblib knows a container's share.
 
-    def vector(self, pixels: Pixels) -> Floats:
-        return self._session.run(None, {"pixels": pixels[np.newaxis]})[0][0]
+    def views(self, pixels: Pixels) -> list[Floats]:
+        return [view[0] for view in self._session.run(None, {"pixels": pixels[np.newaxis]})]
 
 
-class GpuOrCpuRuntime:
+class GpuOrCpuRuntime(Runtime):
     """The GPU until it fails, and from then on the CPU in float32, which is the more exact."""
 
     def __init__(self, spec: EncoderSpec) -> None:
@@ -74,22 +80,26 @@ class GpuOrCpuRuntime:
         self._spec, self._starting = spec, threading.Lock()
         self._cores = threading.Semaphore(cpu_count())  # A GPU has far more callers.
         self._attempt = GpuAttempt("The pictures are embedded on the CPU instead.")
-        self._gpu: Runtime | None = None
+        self._gpu: GpuRuntime | None = None
         self._cpu: Runtime | None = None
         backbone = load_backbone(spec)
         with self._attempt.guarded():
             self._gpu = GpuRuntime(backbone)
-        self.streams: int = self._gpu.streams if self._gpu else cpu_count()
+        self._streams = self._gpu.streams if self._gpu else cpu_count()
 
-    def vector(self, pixels: Pixels) -> Floats:
+    @property
+    def streams(self) -> int:
+        return self._streams
+
+    def views(self, pixels: Pixels) -> list[Floats]:
         if gpu := self._gpu:
             with self._attempt.guarded():
-                return gpu.vector(pixels)
+                return gpu.views(pixels)
             self._gpu = None
         with self._starting:
             self._cpu = self._cpu or open_runtime(self._spec.at_precision("float32"))
         with self._cores:
-            return self._cpu.vector(pixels)
+            return self._cpu.views(pixels)
 
 
 def open_runtime(spec: EncoderSpec) -> Runtime:
@@ -130,7 +140,7 @@ def _write_graph(spec: EncoderSpec, file: Path) -> None:
         from crowdfeel.encoders.tuned.siglip import Recipe, write_siglip
 
         weights = find_weights(spec.name, spec.revision) / "model.safetensors"
-        write_siglip(weights, spec.preprocessing, Recipe(), file)
+        write_siglip(weights, spec, Recipe(), file)
     else:
         from crowdfeel.encoders.backbone import export_backbone
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import PurePath
 from typing import Any, Self
 
 from PIL import Image
@@ -13,7 +15,7 @@ from crowdfeel.errors import InputError
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 PRECISIONS = ("float32", "int8", "float16")
-INT8_VERSION = 1
+INT8_VERSION = 2
 """Raised whenever the tuned graph or its statistics change, so that no cache goes stale."""
 
 
@@ -25,9 +27,10 @@ class EncoderSpec:
         name: Where the weights are: a name on the Hugging Face hub, a folder or a file.
         revision: The hub's commit, or a hash of the files.
         preprocessing: How a picture becomes the network's input.
-        width: The length of a vector.
+        width: The length of the pooled vector.
         has_text: Whether a text tower puts phrases among the pictures' vectors.
         precision: ``float32`` is exact, ``int8`` is tuned for CPUs and ``float16`` is for GPUs.
+        blocks: The number, from 1, and the width of each block that gives an inner view.
     """
 
     name: str
@@ -36,6 +39,7 @@ class EncoderSpec:
     width: int
     has_text: bool = False
     precision: str = "float32"
+    blocks: tuple[tuple[int, int], ...] = ()
 
     @property
     def key(self) -> str:
@@ -44,7 +48,7 @@ class EncoderSpec:
         steps = asdict(self.preprocessing)
         if not self.preprocessing.rounds_margins:
             del steps["rounds_margins"]  # Saved models and caches hold keys without it.
-        return hash_of([self.revision, steps, arithmetic])
+        return hash_of([self.revision, steps, arithmetic, *self.blocks])
 
     @property
     def has_int8(self) -> bool:
@@ -59,7 +63,10 @@ class EncoderSpec:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         preprocessing = Preprocessing.from_json(fields["preprocessing"])
-        return replace(cls(**fields), preprocessing=preprocessing)
+        # Format 1 names no blocks. The default encoder's are known, so that it has one cache.
+        known = SIGLIP_2.blocks if fields["revision"] == SIGLIP_2.revision else ()
+        blocks = tuple(map(tuple, fields.get("blocks", known)))
+        return replace(cls(**fields), preprocessing=preprocessing, blocks=blocks)
 
     def at_precision(self, precision: str | None = None) -> Self:
         """Return this encoder at a precision, by default the fastest on this computer."""
@@ -74,6 +81,20 @@ class EncoderSpec:
         return replace(self, precision=precision)
 
 
+def at_precision(specs: Sequence[EncoderSpec], precision: str | None) -> list[EncoderSpec]:
+    """Return encoders at a precision. Beside one that has int8, the others take float32 for it."""
+    is_mixed = precision == "int8" and any(spec.has_int8 for spec in specs)
+    return [
+        spec.at_precision("float32" if is_mixed and not spec.has_int8 else precision)
+        for spec in specs
+    ]
+
+
+def viewed_blocks(depth: int) -> list[int]:
+    """Return the blocks, from 1, at each quarter of the depth, and the last but one."""
+    return sorted({depth // 4, depth // 2, 3 * depth // 4, depth - 1} - {0, -1})
+
+
 SIGLIP_2 = EncoderSpec(
     name=DEFAULT_ENCODER,
     revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
@@ -86,7 +107,13 @@ SIGLIP_2 = EncoderSpec(
     ),
     width=768,
     has_text=True,
+    blocks=tuple((block, 768) for block in viewed_blocks(12)),
 )
+
+
+def public_name(encoder: str) -> str:
+    """Return an encoder's name on the hub, or its folder's without the way there."""
+    return PurePath(encoder).name if PurePath(encoder).is_absolute() else encoder
 
 
 def hash_of(value: object) -> str:

@@ -1,7 +1,7 @@
 """Decoding and inference side by side, in as many threads as the runtime has streams."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from PIL import Image
 
 from crowdfeel.encoders.cache import Cache, packed
 from crowdfeel.encoders.plan import NO_FACE, Task, keep
-from crowdfeel.encoders.preprocessing import Preprocessing
+from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.media.faces import NoFaceError
 from crowdfeel.media.sources import UnreadableError
 
@@ -30,10 +30,10 @@ class Streams:
     """Finishes tasks in order, working a bounded way ahead. Each picture is a job of its own."""
 
     def __init__(
-        self, start: Callable[[], "Runtime"], preprocessing: Preprocessing, cache: Cache
+        self, start: Callable[[int], "Runtime"], specs: Sequence[EncoderSpec], cache: Cache
     ) -> None:
         self._start = start
-        self._preprocessing = preprocessing
+        self._specs = specs
         self._cache = cache
         self._pools: list[ThreadPoolExecutor] = []
         self._max_jobs = JOBS_PER_STREAM
@@ -42,12 +42,12 @@ class Streams:
 
     def finish(self, tasks: Iterable[Task]) -> Iterator[Task]:
         """Yield each task with its answer or its problem, and cache the answers."""
-        latest = None
+        latest: dict[int, Future[Outcome]] = {}
         for task in tasks:
-            if task.is_open:
-                latest = latest if task.repeats else self._job(task)
+            if task.is_open and not task.repeats:
+                latest[task.encoder] = self._job(task)
             task.load = None  # It may hold a frame.
-            self._waiting.append((task, latest if task.is_open else None))
+            self._waiting.append((task, latest[task.encoder] if task.is_open else None))
             while self._waiting and self._is_due():
                 yield self._next()
         while self._waiting:
@@ -63,26 +63,29 @@ class Streams:
 
     def _job(self, task: Task) -> Future[Outcome]:
         """Start a task's work, unless an identical picture is already under way."""
+        runtime = self._start(task.encoder)
         if not self._pools:
             # Counting the cores takes a slow import, which a single picture is spared.
-            self._runtime = self._start()
             self._pools.append(ThreadPoolExecutor(1, "crowdfeel-first"))
         elif len(self._pools) == 1:
-            self._pools.append(ThreadPoolExecutor(self._runtime.streams, "crowdfeel-stream"))
-            self._max_jobs = JOBS_PER_STREAM * self._runtime.streams
+            self._pools.append(ThreadPoolExecutor(runtime.streams, "crowdfeel-stream"))
+            self._max_jobs = JOBS_PER_STREAM * runtime.streams
         if task.key not in self._jobs:
             assert task.load is not None
-            self._jobs[task.key] = self._pools[-1].submit(self._compute, task.load)
+            work = task.load, self._specs[task.encoder], runtime
+            self._jobs[task.key] = self._pools[-1].submit(self._compute, *work)
         return self._jobs[task.key]
 
-    def _compute(self, load: Callable[[], Image.Image]) -> Outcome:
+    def _compute(
+        self, load: Callable[[], Image.Image], spec: EncoderSpec, runtime: "Runtime"
+    ) -> Outcome:
         try:
-            pixels = self._preprocessing.pixels(load())
+            pixels = spec.preprocessing.pixels(load())
         except NoFaceError:
             return NO_FACE, None
         except UnreadableError as error:
             return None, str(error)
-        return packed(self._runtime.vector(pixels)), None
+        return packed(*runtime.views(pixels)), None
 
     def _is_due(self) -> bool:
         job = self._waiting[0][1]

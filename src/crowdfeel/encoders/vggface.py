@@ -45,6 +45,15 @@ class VGGFace(nn.Sequential):
         self.add_module("relu7", nn.ReLU())
         self._load(file)
 
+    def with_blocks(self, inputs: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Return the vectors, and each block's output."""
+        blocks = []
+        for layer in self:
+            inputs = layer(inputs)
+            if isinstance(layer, nn.MaxPool2d):
+                blocks.append(inputs)
+        return inputs, blocks
+
     def save(self, folder: Path) -> None:
         save_file(self.state_dict(), folder / WEIGHTS_FILE)
 

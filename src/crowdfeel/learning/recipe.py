@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any, TypedDict
 
 from crowdfeel.data.dataset import Judged, Votes
@@ -14,7 +13,7 @@ from crowdfeel.methods.presets import Settings, find_preset
 from crowdfeel.methods.registry import Method, estimator_of
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.vectors.batches import check_label_names
-from crowdfeel.vectors.embedding import open_encoder
+from crowdfeel.vectors.embedding import EncoderNames, listed_encoders, open_encoder
 from crowdfeel.vectors.examples import Examples, gather, stored_encoder
 
 SPELLINGS = {"lambda": "lam"}
@@ -30,7 +29,7 @@ FILLED_IN = {
 class TrainingOptions(TypedDict, total=False):
     """What `train` and `compare` take. `Recipe` describes them."""
 
-    encoder: str | Path | None
+    encoder: EncoderNames
     precision: str | None
     finetune: bool | None
     faces: bool
@@ -46,7 +45,8 @@ class Recipe:
     """How to train.
 
     Attributes:
-        encoder: A name on the Hugging Face hub, a folder or a file. By default SigLIP 2.
+        encoder: A name on the Hugging Face hub, a folder or a file, or a list of them. By default
+            SigLIP 2.
         precision: The encoder's, by default the fastest on this computer.
         finetune: Train the encoder together with a neural method.
         faces: Look at the face in each picture instead of all of it.
@@ -58,7 +58,7 @@ class Recipe:
         skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
     """
 
-    encoder: str | Path | None = None
+    encoder: EncoderNames = None
     precision: str | None = None
     finetune: bool | None = None
     faces: bool = False
@@ -147,8 +147,13 @@ class Recipe:
             return stored_encoder(dataset.embeddings)
         if not isinstance(size, int | None):
             raise InputError(f"The setting size must be a whole number of pixels, not {size!r}.")
-        precision = "float32" if self.tunes else self.precision
-        return open_encoder(self.encoder or preset.encoder, precision, self.faces, size)
+        names = listed_encoders(self.encoder or preset.encoder)
+        if self.tunes and len(names) > 1:
+            raise InputError(
+                f"Fine-tuning trains one encoder, and --encoder names {len(names)}. "
+                "Name one, or add --no-finetune."
+            )
+        return open_encoder(names, "float32" if self.tunes else self.precision, self.faces, size)
 
 
 def clock_learner(dataset: Judged) -> Learner:

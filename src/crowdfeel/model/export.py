@@ -19,10 +19,10 @@ def onnx_model(model: Contents, encoder: Encoder | None) -> onnx.ModelProto:
     pack(model.predictor)  # Refuses a predictor that is not crowdfeel's.
     notes = {"columns": json.dumps(model.outputs)}
     if encoder:
-        graph = image_graph(encoder.spec)
+        graph = image_graph(encoder)
         notes |= {note.key: note.value for note in graph.metadata_props}
         notes["faces"] = json.dumps(encoder.faces)
-        shape = (1, encoder.spec.width)
+        shape = (1, encoder.width)
         _append(graph, predictor_graph(model.predictor, "embedding", shape, ndonnx.float32))
         if encoder.faces:
             log.warning(

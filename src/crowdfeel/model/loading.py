@@ -5,6 +5,7 @@ from pathlib import Path
 
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.encoders.hub import download_listed
+from crowdfeel.encoders.spec import at_precision
 from crowdfeel.errors import InputError
 from crowdfeel.model import storage
 from crowdfeel.model.model import Model
@@ -26,8 +27,11 @@ def load(folder: str | Path | None = None, *, precision: str | None = None) -> M
     folder = folder.parent if folder.name == storage.MANIFEST and folder.is_file() else folder
     contents, encoder = storage.read(folder)
     if encoder:
-        exact = "float32" if encoder.spec.precision == "float32" and folder != STARTER else None
-        encoder = Encoder(encoder.spec.at_precision(precision or exact), encoder.faces)
+        if precision or folder == STARTER:
+            specs = at_precision(encoder.specs, precision)
+        else:
+            specs = [s if s.precision == "float32" else s.at_precision() for s in encoder.specs]
+        encoder = Encoder(specs, encoder.faces, inner_views=encoder.inner_views)
     return Model(encoder=encoder, **vars(contents))
 
 

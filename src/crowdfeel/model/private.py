@@ -2,11 +2,12 @@
 
 import base64
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import safetensors.numpy
 
+from crowdfeel.encoders.spec import public_name
 from crowdfeel.model.packing import Arrays
 
 IGNORE_FILE = ".gitignore"
@@ -48,11 +49,6 @@ def keep_from_uploads(folder: Path) -> None:
     if IGNORE_RULE.strip() not in rules.splitlines():
         with file.open("ab") as stream:
             stream.write(b"\n" * bool(rules) + IGNORE_RULE)
-
-
-def public_name(encoder: str) -> str:
-    """Return an encoder's name on the hub, or its folder's without the way there."""
-    return PurePath(encoder).name if PurePath(encoder).is_absolute() else encoder
 
 
 def _stand_ins(manifest: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:

@@ -30,13 +30,11 @@ from crowdfeel.model.contents import Contents
 from crowdfeel.model.migration import contents_of_format_1
 from crowdfeel.model.packing import Arrays, UnknownKindError, pack, unpack
 from crowdfeel.progress import log
+from crowdfeel.views import POOLED
 
 FORMAT = "crowdfeel-model"
 VERSION = 2
 MANIFEST = "model.json"
-
-VIEWS = ["pooled"]
-"""What is taken from an encoder. A vector is these, of one encoder after another."""
 
 OWN_FILE = re.compile(
     r"weights-#\.safetensors|backbone-#|private-#\.json".replace("#", "[0-9a-f]{16}")
@@ -116,9 +114,7 @@ def _read(folder: Path) -> tuple[Contents, Encoder | None]:
         else:
             _restore_private(manifest, arrays, folder)
             contents, entries = unpack(Contents, manifest["model"], arrays), manifest["encoders"]
-        if len(entries) > 1 or any(entry.get("views", VIEWS) != VIEWS for entry in entries):
-            raise UnknownKindError("several encoders or views")
-        encoder = _read_encoder(entries[0], folder) if entries else None
+        encoder = _read_encoder(entries, folder) if entries else None
         width = encoder.width if encoder else len(contents.features or ())
         contents.check(width, encoder.pooled_width if encoder else width)
         return contents, encoder
@@ -141,7 +137,22 @@ def _restore_private(manifest: dict[str, Any], arrays: Arrays, folder: Path) -> 
         private.restore(manifest, arrays, json.loads(content))
 
 
-def _read_encoder(entry: dict[str, Any], folder: Path) -> Encoder:
+def _read_encoder(entries: list[dict[str, Any]], folder: Path) -> Encoder:
+    views = [entry.get("views", [POOLED]) for entry in entries]
+    specs = [_read_spec(entry, folder) for entry in entries]
+    encoder = Encoder(specs, entries[0]["faces"], inner_views=any(own != [POOLED] for own in views))
+    if views != _view_names(encoder):
+        raise UnknownKindError("other views of a picture")
+    return encoder
+
+
+def _view_names(encoder: Encoder) -> list[list[str]]:
+    """Say what is taken from each of the encoder's networks."""
+    places = range(len(encoder.specs))
+    return [[view.name for view in encoder.views if view.encoder == place] for place in places]
+
+
+def _read_spec(entry: dict[str, Any], folder: Path) -> EncoderSpec:
     own = ("faces", "backbone", "views")
     spec = EncoderSpec.from_json({key: value for key, value in entry.items() if key not in own})
     if entry["backbone"]:
@@ -149,7 +160,7 @@ def _read_encoder(entry: dict[str, Any], folder: Path) -> Encoder:
         if not backbone.is_dir() or content_revision(backbone) != spec.revision:
             raise ValueError(f"{backbone.name} is missing or has changed")
         spec = replace(spec, name=str(backbone))
-    return Encoder(spec, entry["faces"])
+    return spec
 
 
 @contextmanager
@@ -177,11 +188,14 @@ def checksum(manifest: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _write_encoder(encoder: Encoder, is_tuned: bool, folder: Path) -> dict[str, Any]:
-    """Copy a tuned encoder's files, and return the encoder's entry in the manifest."""
-    spec = encoder.spec
-    entry = spec.to_json() | {"faces": encoder.faces, "views": VIEWS, "backbone": None}
+def _write_encoders(encoder: Encoder, is_tuned: bool, folder: Path) -> list[dict[str, Any]]:
+    """Copy a tuned encoder's files, and return each network's entry in the manifest."""
+    entries = [
+        spec.to_json() | {"faces": encoder.faces, "views": views, "backbone": None}
+        for spec, views in zip(encoder.specs, _view_names(encoder), strict=True)
+    ]
     if is_tuned:
+        (spec,), (entry,) = encoder.specs, entries
         name = entry["name"] = entry["backbone"] = f"backbone-{spec.key[:16]}"
         if not (folder / name).exists():
             with written_atomically(folder / name) as draft:
@@ -189,7 +203,7 @@ def _write_encoder(encoder: Encoder, is_tuned: bool, folder: Path) -> dict[str, 
                 # copytree would copy the permissions too.
                 for file in filter(Path.is_file, Path(spec.name).iterdir()):
                     shutil.copyfile(file, draft / file.name)
-    return entry
+    return entries
 
 
 def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
@@ -199,7 +213,7 @@ def _write(contents: Contents, encoder: Encoder | None, folder: Path) -> None:
     except ValueError as error:
         raise InputError(f"Cannot save a model that would not open again: {error}.") from error
     is_tuned = bool(contents.training.tuning)
-    encoders = [_write_encoder(encoder, is_tuned, folder)] if encoder else []
+    encoders = _write_encoders(encoder, is_tuned, folder) if encoder else []
     manifest: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,

@@ -167,22 +167,35 @@ def feature_rows(features: pd.DataFrame) -> Floats:
 
 def stored_encoder(stored: Embeddings) -> Encoder:
     """Return the encoder that made a file of vectors."""
-    return Encoder(EncoderSpec.from_json(stored.origin["encoder"]), stored.origin["faces"])
+    origin = stored.origin
+    specs = map(EncoderSpec.from_json, [origin["encoder"], *origin.get("further_encoders", ())])
+    return Encoder(list(specs), origin["faces"], inner_views=bool(origin.get("inner_views")))
 
 
 def _stored_rows(
     pictures: Sequence[Picture], stored: Embeddings, encoder: Encoder
 ) -> Iterator[Embedded]:
     maker = stored_encoder(stored)
-    made_by = replace(maker.spec, precision=encoder.spec.precision)
-    if (made_by.key, maker.faces) != (encoder.spec.key, encoder.faces):
+    if _origin(maker) != _origin(encoder):
         raise InputError(
             f"The vectors in --media are from {maker}, and this model needs {encoder} as it was "
             "in training. Give --media the pictures instead."
         )
+    if encoder.inner_views and maker.views != encoder.views:
+        raise InputError(
+            "The file in --media has only pooled vectors, and this model takes the encoder's inner "
+            "views too. Run `crowdfeel embed` again, or give --media the pictures."
+        )
+    width = encoder.width
     for picture, row in zip(pictures, stored.rows.itertuples(), strict=True):
-        found = Status(row.status), row.vector, row.digest, row.problem, from_text(row.thumbnail)
+        vector = row.vector[:width] if row.status == Status.OK else None
+        found = Status(row.status), vector, row.digest, row.problem, from_text(row.thumbnail)
         yield Embedded(picture.name, picture.time, *found)
+
+
+def _origin(encoder: Encoder) -> object:
+    """Return what must agree for two encoders' pooled vectors to stand for each other."""
+    return encoder.faces, [(spec.revision, spec.preprocessing) for spec in encoder.specs]
 
 
 def _unreadable(pictures: Sequence[Picture], problems: dict[int, str]) -> InputError:

@@ -16,7 +16,7 @@ IR_VERSION = 11
 
 
 class Graph:
-    """A graph with one input, whose output is the result of the last operator added.
+    """A graph with one input.
 
     Its names start with the input's, so that two graphs can be joined. Constants that are not whole
     numbers get the type ``real``.
@@ -47,10 +47,9 @@ class Graph:
         nodes.append(helper.make_node(operator, map(self._named, inputs), names, **options))
         return names
 
-    def save(self, file: Path) -> None:
+    def save(self, file: Path, *outputs: Value) -> None:
         """Write the graph, and beside it the weights, which are then mapped rather than parsed."""
-        graph = self.model.graph
-        graph.output.append(helper.make_empty_tensor_value_info(graph.node[-1].output[0]))
+        self.model.graph.output.extend(map(helper.make_empty_tensor_value_info, outputs))
         onnx.save(self.model, file, save_as_external_data=True, location=f"{file.name}.data")
 
     def _named(self, value: Value | ArrayLike | None) -> Value:

@@ -1,6 +1,6 @@
 """SigLIP's image tower, operator by operator."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.preprocessing import Preprocessing
+from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.tuned.dense import (
     Channels,
     Dense,
@@ -33,40 +34,35 @@ class Recipe:
     Attributes:
         blocks: The number of transformer blocks.
         heads: The number of attention heads.
-        exact_mlps: The blocks whose MLP stays in float32. The first one's rounding errors grow
-            more on their way through the tower than those of all the others together.
-        loud_neurons: How many of every other MLP's neurons stay in float32. A few peak at a hundred
+        loud_neurons: How many of each MLP's neurons stay in float32. A few peak at a hundred
             times the rest, and would leave them no steps of int8.
-        tokens_from: For a block, counted from 0, the tokens left after its attention.
+        tokens_from: For a block, counted from 0, the tokens left after its attention. Merging
+            costs more accuracy than rounding does, and most where patches hold small print.
         statistics: The file of ``calibration.measure_activations``.
     """
 
     blocks: int = 12
     heads: int = 12
-    exact_mlps: Collection[int] = (0,)
     loud_neurons: int = 16
-    tokens_from: Mapping[int, int] = field(default_factory=lambda: {4: 180, 6: 152, 9: 112})
+    tokens_from: Mapping[int, int] = field(default_factory=lambda: {6: 176, 9: 144})
     statistics: Path = STATISTICS_FILE
 
 
-def write_siglip(weights: Path, preprocessing: Preprocessing, recipe: Recipe, file: Path) -> None:
-    """Write a graph from ``pixels``, (1, height, width, 3) bytes, to one unit vector."""
-    graph = Graph("pixels", np.uint8, (1, *preprocessing.size, 3))
+def write_siglip(weights: Path, spec: EncoderSpec, recipe: Recipe, file: Path) -> None:
+    """Write a graph from ``pixels``, (1, height, width, 3) bytes, to each of the views."""
+    graph = Graph("pixels", np.uint8, (1, *spec.preprocessing.size, 3))
     with safe_open(weights, "numpy") as stored:
         tower = _Tower(graph, lambda name: stored.get_tensor(f"vision_model.{name}"), recipe)
-        tokens = tower.embed("pixels", preprocessing)
+        tokens, inner = tower.embed("pixels", spec.preprocessing), []
         for block in range(recipe.blocks):
             name = f"encoder.layers.{block}"
             tokens = tower.attend(tokens, name)
             if block in recipe.tokens_from:
                 tokens = merged(graph, tokens, recipe.tokens_from[block])
-            if block in recipe.exact_mlps:
-                x = tower.exact_mlp(tokens.values, f"{name}.layer_norm2", f"{name}.mlp")
-                tokens = replace(tokens, values=x)
-            else:
-                tokens = tower.int8_mlp(tokens, name)
-        graph("LpNormalization", tower.pool(tokens))
-    graph.save(file)
+            tokens = tower.int8_mlp(tokens, name)
+            if width := dict(spec.blocks).get(block + 1):
+                inner.append(tower.inner_view(tokens, width))
+        graph.save(file, graph("LpNormalization", tower.pool(tokens)), *inner)
 
 
 class _Tower:
@@ -111,11 +107,6 @@ class _Tower:
         )
         return self._added(tokens, *in_int8(graph, x, out.taking(*mixed)))
 
-    def exact_mlp(self, x: Value, norm: str, mlp: str) -> Value:
-        graph, hidden = self.graph, self._normalised(x, self._dense(norm))
-        hidden = self._gelu(in_float(graph, hidden, self._dense(f"{mlp}.fc1")))
-        return graph("Add", x, in_float(graph, hidden, self._dense(f"{mlp}.fc2")))
-
     def int8_mlp(self, tokens: Tokens, block: str) -> Tokens:
         graph, neurons = self.graph, self._channels(f"{block}.mlp.fc2")
         first, second = self._dense(f"{block}.mlp.fc1"), self._dense(f"{block}.mlp.fc2")
@@ -131,6 +122,13 @@ class _Tower:
         hidden = self._gelu(*in_int8(graph, x, first.outputs(quiet)))
         weight, mean = second.weight[quiet], neurons.mean[quiet]
         return self._added(tokens, after_gelu_in_int8(graph, hidden, tokens.count, weight, mean))
+
+    def inner_view(self, tokens: Tokens, width: int) -> Value:
+        """The mean of the normalised tokens, in which a merged one counts for all its patches."""
+        graph, x = self.graph, self.graph("Squeeze", tokens.values, [0])
+        sizes = tokens.sizes or graph("Identity", np.ones((1, tokens.count)))
+        x = graph("LayerNormalization", x, np.ones(width), epsilon=EPSILON)
+        return graph("MatMul", graph("Div", sizes, graph("ReduceSum", sizes)), x)
 
     def pool(self, tokens: Tokens) -> Value:
         """The head's one query is fixed, so no token needs a key or a value of its own."""
@@ -148,7 +146,9 @@ class _Tower:
         x = graph("MatMul", graph("Softmax", scores), x)
         x = graph("Reshape", in_float(graph, x, Dense(weights[2].mT, biases[2])), [1, -1])
         x = in_float(graph, x, self._dense("head.attention.out_proj"))
-        return self.exact_mlp(x, "head.layernorm", "head.mlp")
+        hidden = self._normalised(x, self._dense("head.layernorm"))
+        hidden = self._gelu(in_float(graph, hidden, self._dense("head.mlp.fc1")))
+        return graph("Add", x, in_float(graph, hidden, self._dense("head.mlp.fc2")))
 
     def _dense(self, name: str) -> Dense:
         return Dense(self.read(f"{name}.weight").T, self.read(f"{name}.bias"))
