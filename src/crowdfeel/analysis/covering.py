@@ -65,8 +65,7 @@ class Covered:
         return self._embedded([heat > np.quantile(heat, 0.75)])
 
     def _embedded(self, masks: Iterable[Floats]) -> Floats:
-        runtime, steps = self._encoder.start(), self._encoder.spec.preprocessing
-        return np.array([runtime.vector(steps.pixels(each)) for each in map(self._covered, masks)])
+        return self._encoder.embed_images(map(self._covered, masks))
 
     def _covered(self, cells: Floats) -> Image.Image:
         mask, copy = Image.fromarray(cells.reshape(CELLS, CELLS) > 0), self._image.copy()

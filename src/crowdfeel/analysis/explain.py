@@ -180,9 +180,7 @@ class _Explainer:
             log.warning(f"Cannot read {picture.name}: {error}")
             return replace(blank, status=Status.UNREADABLE)
         covered = Covered(image, encoder) if self.maps == "cover" else None
-        rows = (
-            covered.rows if covered else encoder.start().vector(preprocessing.pixels(image))[None]
-        )
+        rows = covered.rows if covered else encoder.embed_images([image])
         answers = self._answers(rows)
         if covered:
             effects = covered.effects(answers.reshape(len(rows), -1))

@@ -75,7 +75,9 @@ class EmbeddingFile:
 
 
 def _key(path: Path | bytes, time: float | None) -> str:
-    return f"{path!s}" if pd.isna(time) else f"{path!s} at {time:.{MATCHED_DECIMALS}f} s"
+    """An animation that was judged as a whole stands for its first frame, so 0 is no time."""
+    is_timed = pd.notna(time) and time != 0
+    return f"{path!s} at {time:.{MATCHED_DECIMALS}f} s" if is_timed else f"{path!s}"
 
 
 def _hash(vector: np.ndarray) -> str:

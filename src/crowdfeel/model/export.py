@@ -17,13 +17,13 @@ from crowdfeel.progress import log
 def onnx_model(model: Contents, encoder: Encoder | None) -> onnx.ModelProto:
     """Return the graph from ``image`` or ``rows`` to ``values``, with the names in its metadata."""
     pack(model.predictor)  # Refuses a predictor that is not crowdfeel's.
-    notes = {"columns": json.dumps(model.outputs)}
+    predictor, notes = model.column_predictor, {"columns": json.dumps(model.columns)}
     if encoder:
         graph = image_graph(encoder)
         notes |= {note.key: note.value for note in graph.metadata_props}
         notes["faces"] = json.dumps(encoder.faces)
         shape = (1, encoder.width)
-        _append(graph, predictor_graph(model.predictor, "embedding", shape, ndonnx.float32))
+        _append(graph, predictor_graph(predictor, "embedding", shape, ndonnx.float32))
         if encoder.faces:
             log.warning(
                 "The file finds no faces. Its image must be a face that is cut out already."
@@ -36,7 +36,7 @@ def onnx_model(model: Contents, encoder: Encoder | None) -> onnx.ModelProto:
         needs_digits = model.seen.rounding.shift is not None
         rows = ("items", len(model.features or ()))
         dtype = ndonnx.float64 if needs_digits else ndonnx.float32
-        graph = predictor_graph(model.predictor, "rows", rows, dtype)
+        graph = predictor_graph(predictor, "rows", rows, dtype)
         if needs_digits:
             log.warning("The file takes its rows in float64, as float32 cannot hold some features.")
     graph.producer_name, graph.producer_version = "crowdfeel", version("crowdfeel")
