@@ -21,6 +21,7 @@ LAYERS = [
         "extras",
         "views",
         "media",
+        "study",
         "data",
     ),
     *("results", "palette"),

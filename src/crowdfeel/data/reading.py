@@ -20,7 +20,7 @@ from crowdfeel.data.inference.pairs import ItemList, holds_pairs, open_pairs, pa
 from crowdfeel.data.judgements import read
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.neighbours import with_neighbour_pairs
-from crowdfeel.data.options import Options
+from crowdfeel.data.options import Options, is_off
 from crowdfeel.data.tables.reading import Source, as_folder, is_video_file
 from crowdfeel.data.tables.table import Table
 from crowdfeel.data.traces.reading import inspect_traces
@@ -117,12 +117,14 @@ def _inspect(source: Source | Export, options: Options, wanted: Wanted) -> Inspe
         options.refuse(["within_groups"], "needs --group, the column that holds the groups")
     if has_pairs:
         return _inspect_pairs(export, options)
-    table, layout = answer_layout(open_export(export, options), options, wanted)
+    export = open_export(export, options)
+    table, layout = answer_layout(export, options, wanted)
     if layout.is_votes:
         for_rankers = ["privileged", "within_groups", "neighbours"]
         options.refuse(for_rankers, "is for rankers. Add --score, --pairs or --traces")
     judgements = read(table, layout)
-    check_scales(table, layout, options, judgements)
+    if not any(map(is_off, export.defaults.missing)):
+        check_scales(table, layout, options, judgements)
     check_one_question(table, layout, options, judgements)
     return Inspection(layout, judgements, partial(judged_items, table, layout, options, judgements))
 

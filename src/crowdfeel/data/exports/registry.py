@@ -18,6 +18,7 @@ from crowdfeel.data.exports import (
     papers,
     psychopy,
     qualtrics,
+    study,
     tidy,
     toloka,
 )
@@ -29,6 +30,7 @@ from crowdfeel.data.tables.table import Table, check_shape
 from crowdfeel.errors import EmptyTableError, InputError, first_few
 from crowdfeel.names import folded
 from crowdfeel.progress import note
+from crowdfeel.study.storage import is_study
 
 ADAPTERS: Sequence[Callable[[Table], Export | None]] = (
     tidy.adapt,
@@ -55,9 +57,11 @@ def is_media(source: Source | Export, options: Options) -> bool:
 
 
 def open_export(source: Source | Export, options: Options, header: bool = True) -> Export:
-    """Read one table, a folder of AFEW-VA clips, or a folder of tables as one."""
+    """Read one table, a study, a folder of AFEW-VA clips, or a folder of tables as one."""
     if isinstance(source, Export):
         return source
+    if is_study(source):
+        return study.adapt(Path(str(source)).expanduser(), options)
     if (folder := as_folder(source)) is None:
         table = read_table(source, header, encoding=options.encoding)
         table = replace(table, decimal_mark=DECIMAL_MARKS.get(options.decimal or ""))

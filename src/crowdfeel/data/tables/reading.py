@@ -15,6 +15,7 @@ from crowdfeel.data.tables.table import Table, check_limit, check_shape
 from crowdfeel.data.tables.tidying import tidied
 from crowdfeel.errors import InputError, first_few, first_line
 from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
+from crowdfeel.study.storage import is_study
 
 
 @runtime_checkable
@@ -72,9 +73,9 @@ def sources_in(source: Source) -> list[Source]:
 
 
 def as_folder(source: Source | None) -> Path | None:
-    """Return ``source`` as a path if it is a folder."""
+    """Return ``source`` as a path if it is a folder. A study counts as one table instead."""
     is_folder = isinstance(source, Path | str) and Path(source).expanduser().is_dir()
-    return Path(str(source)).expanduser() if is_folder else None
+    return Path(str(source)).expanduser() if is_folder and not is_study(source) else None
 
 
 def is_video_file(source: Source | None) -> bool:

@@ -1,0 +1,84 @@
+"""A study that `crowdfeel collect` runs, as the tidy table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from crowdfeel.data.exports.export import Export
+from crowdfeel.data.judgements import TIED, tidy
+from crowdfeel.data.options import Options
+from crowdfeel.data.tables.table import Table
+from crowdfeel.errors import InputError, counted, first_few
+from crowdfeel.progress import note
+from crowdfeel.study.design import SECOND, TIE
+from crowdfeel.study.items import found_again
+from crowdfeel.study.storage import ANSWERED, Study, Task, read_study
+
+
+def adapt(folder: Path, options: Options) -> Export:
+    """Read the answers that count. With ``media``, the files are taken by their names alone."""
+    study = read_study(folder)
+    if options.media is None:
+        items = found_again(study)
+        # Without any of its files, as on another computer, a study can still be inspected.
+        if any(study.file_of(item).exists() for item in items):
+            study.items = items
+    return as_export(study)
+
+
+def as_export(study: Study) -> Export:
+    _note_what_is_left_out(study)
+    rows = [
+        {"item": study.items[task.item].name, "rater": study.people[task.person].name} | row
+        for task in filter(study.counts, study.tasks)
+        for row in _rows(study, task)
+    ]
+    if not rows:
+        raise InputError(f"The study {study.folder} has no answers that count yet.")
+    design = study.design
+    frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1)).assign(count=1)
+    table = Table(tidy(frame), str(study.folder), study.media_folder)
+    # The page lets through nothing but answers, so no value is a code for none.
+    defaults = Options.of(item="item", rater="rater", question="question", missing="none")
+    export = Export(table=table, tool="crowdfeel collect", bookkeeping=table.columns[1:])
+    if design.kind == "pairs":
+        table = table.with_columns({"tie": table.text("answer")})
+        defaults = replace(defaults, item=None, winner="item", loser="other")
+        return replace(export, table=table, defaults=defaults)
+    if design.kind == "choices":
+        return replace(export, defaults=replace(defaults, labels=["answer", *design.choices]))
+    defaults = replace(defaults, score=["answer"])
+    if design.kind == "scale":
+        return replace(export, defaults=defaults)
+    return replace(export, defaults=replace(defaults, time="time"), traces="relative")
+
+
+def _rows(study: Study, task: Task) -> Iterator[dict[str, Any]]:
+    design, answer = study.design, task.answer or []
+    asked = {"question": design.questions[0].name}
+    if design.kind == "scale":
+        for question, rating in zip(design.questions, answer, strict=True):
+            yield {"question": question.name, "answer": rating}
+    elif design.kind == "choices":
+        yield from (asked | {"answer": design.choices[place]} for place in answer)
+    elif design.kind == "pairs":
+        names = [study.items[item].name for item in task.items]
+        item, other = reversed(names) if answer == [SECOND] else names
+        yield asked | {"item": item, "other": other, "answer": TIED if answer == [TIE] else ""}
+    else:
+        yield from (asked | {"time": time, "answer": level} for time, level in answer[:-1])
+        yield asked | {"time": answer[-1][0], "answer": None}
+
+
+def _note_what_is_left_out(study: Study) -> None:
+    if people := [person.name for person in study.people if person.is_left_out]:
+        note(f"Left out the answers of {first_few(people)}, as the study's owner chose.")
+    judged = {item for task in study.tasks if task.state == ANSWERED for item in task.items}
+    if gone := [item.name for item in study.items if item.is_gone and item.id in judged]:
+        note(
+            f"Left out the answers on {counted(len(gone), 'file')} removed or changed since: "
+            f"{first_few(gone)}. They count again once the files are back as they were."
+        )

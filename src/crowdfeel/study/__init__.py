@@ -1,0 +1,1 @@
+"""Collected judgements: their storage and their scheduling."""

@@ -1,0 +1,206 @@
+"""Which item, or which pair, each person gets next."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from crowdfeel.arrays import Flags, Ints
+from crowdfeel.study.storage import ANSWERED, OPEN, WITHDRAWN, Item, Person, Row, Study, Task
+
+HELD_SECONDS = 600
+"""How long an item is kept for someone who has stopped, beyond a video's own length."""
+
+REPEAT_EVERY = 10
+REPEAT_GAP = 5
+"""How many tasks at least lie between an item and its repeat."""
+
+TIER = 16
+"""First judgements follow the suggested order, shuffled in runs of this length."""
+
+PAIRS_PER_ITEM = 10
+"""What one person is offered, unless the settings say otherwise. There is no end of pairs."""
+
+LINK_SLACK = 3
+"""How many comparisons an item may be ahead of another, and still link it to the rest."""
+
+
+class Schedule:
+    """A study's rows, with the counts that choosing needs. It writes nothing.
+
+    The least judged item comes next, and chance breaks ties. So judgements are spread evenly
+    whenever the study stops, and each person has another order.
+    """
+
+    def __init__(self, study: Study, rng: np.random.Generator) -> None:
+        self.study, self._rng = study, rng
+        self._tiers = np.zeros(len(study.items), int)
+        self._recount()
+
+    def _recount(self) -> None:
+        self.judgements = np.zeros(len(self.study.items), int)
+        self._is_there = np.array([not item.is_gone for item in self.study.items], bool)
+        self._own: dict[int, dict[int, Task]] = defaultdict(dict)
+        self._held: dict[int, Task] = {}
+        self._links: dict[int, tuple[int, ...]] = {}
+        self._networks: Ints | None = None
+        for task in self.study.tasks:
+            self._count(task, 1)
+
+    def start_with(self, items: Sequence[int]) -> None:
+        """Have these items get their first judgements before all others, the first ones first."""
+        self._tiers[:] = len(items)
+        self._tiers[list(items)] = np.arange(len(items)) // TIER
+
+    def apply(self, row: Row) -> None:
+        """Take in a row that is new or has changed."""
+        study = self.study
+        if isinstance(row, Task):
+            if row.id < len(study.tasks):
+                self._count(study.tasks[row.id], -1)
+            study.tasks[row.id : row.id + 1] = [row]
+            self._count(row, 1)
+        elif isinstance(row, Item):
+            study.items[row.id] = row
+            self._recount()
+        elif row.id < len(study.people):
+            study.people[row.id] = row
+            self._recount()
+        else:
+            study.people.append(row)
+
+    def tasks_of(self, person: Person) -> list[Task]:
+        """Return a person's tasks in their order, but for those that were withdrawn."""
+        return [task for task in self._own[person.id].values() if task.state != WITHDRAWN]
+
+    def is_wanted(self, task: Task, now: float) -> bool:
+        """Tell whether an open task should stay, though others may have done it meanwhile."""
+        if not self._is_there[list(task.items)].all():
+            return False
+        is_late = task.version == 0 and now > self._deadline(task)
+        return not (is_late and self.judgements[task.item] >= self._wanted)
+
+    def next_task(self, person: Person, now: float) -> Task | None:
+        """Choose a further task, or return None if this person has had all that are wanted."""
+        own, number = self.tasks_of(person), len(self.study.tasks)
+        repeated = {task.repeats for task in own} - {None}
+        if len(repeated) < self._repeats_among(len(own) - len(repeated)):
+            earlier = [t for t in own[:-REPEAT_GAP] if t.repeats is None and t.id not in repeated]
+            if earlier := [t for t in earlier if t.state == ANSWERED and self.is_wanted(t, now)]:
+                again = earlier[self._rng.integers(len(earlier))]
+                if again.other is None:
+                    return Task(number, person.id, again.item, None, again.id, now)
+                return Task(number, person.id, again.other, again.item, again.id, now)
+        if len(own) - len(repeated) >= self._allowance:
+            return None
+        load = self._load(now)
+        if self.study.design.kind != "pairs":
+            item = self._least(load, self._unseen(own) & (load < self._wanted))
+            return None if item is None else Task(number, person.id, item, changed=now)
+        if (pair := self._pair(own, load)) is None:
+            return None
+        item, other = self._rng.permutation(pair).tolist()
+        return Task(number, person.id, item, other, changed=now)
+
+    def total(self, person: Person, now: float) -> int:
+        """Estimate how many tasks a person will have had in the end."""
+        own, load = self.tasks_of(person), self._load(now)
+        fresh = sum(task.repeats is None for task in own)
+        if self.study.design.kind == "pairs":
+            more = np.maximum(self._wanted - load[self._is_there], 0).sum() / 2
+        else:
+            more = (self._unseen(own) & (load < self._wanted)).sum()
+        fresh = math.ceil(min(fresh + more, self._allowance))
+        return max(len(own), fresh + self._repeats_among(fresh))
+
+    @property
+    def _wanted(self) -> float:
+        return self.study.settings.per_item or math.inf
+
+    @property
+    def _allowance(self) -> float:
+        """How many tasks one person gets, apart from repeats."""
+        settings, size = self.study.settings, int(self._is_there.sum())
+        if self.study.design.kind != "pairs":
+            return settings.per_person or math.inf
+        usual = math.inf if settings.per_item else size * PAIRS_PER_ITEM // 2
+        return min(settings.per_person or usual, math.comb(size, 2))
+
+    def _repeats_among(self, fresh: int) -> int:
+        return min(fresh // REPEAT_EVERY, self.study.settings.repeats)
+
+    def _unseen(self, own: list[Task]) -> Flags:
+        is_unseen = self._is_there.copy()
+        is_unseen[[task.item for task in own]] = False
+        return is_unseen
+
+    def _least(self, load: Ints, is_allowed: Flags) -> int | None:
+        if not len(rows := np.flatnonzero(is_allowed)):
+            return None
+        rows = rows[load[rows] == load[rows].min()]
+        if load[rows[0]] == 0:
+            rows = rows[self._tiers[rows] == self._tiers[rows].min()]
+        return int(self._rng.choice(rows))
+
+    def _pair(self, own: list[Task], load: Ints) -> tuple[int, int] | None:
+        """Pair the least compared item with another, so that all comparisons form one network.
+
+        An item outside the network meets one inside it. Skips, undos and people who leave can
+        still cut a part off, which is then linked before anything else.
+        """
+        is_inside = self._largest_network() if self.judgements.any() else load > 0
+        is_cut_off = ~is_inside & (load > 0) & (load == self.judgements)
+        is_due = self._is_there & (is_cut_off | (load < self._wanted))
+        met = np.array([task.items for task in own], int).reshape(-1, 2)
+        while (first := self._least(np.where(is_cut_off, -1, load), is_due)) is not None:
+            is_new = self._is_there.copy()
+            is_new[first] = is_new[met[(met == first).any(axis=1)]] = False
+            # In a rush at the start, a few items inside would otherwise meet all the others.
+            is_link = is_new & is_inside & (is_cut_off[first] | (load <= load[first] + LINK_SLACK))
+            needs_link = not is_inside[first] and is_link.any()
+            if (second := self._least(load, is_link if needs_link else is_new)) is not None:
+                return first, second
+            is_due[first] = False
+        return None
+
+    def _largest_network(self) -> Flags:
+        if self._networks is None:
+            from scipy.sparse import coo_array
+            from scipy.sparse.csgraph import connected_components
+
+            ends, size = np.array(list(self._links.values()), int).reshape(-1, 2), len(self._tiers)
+            graph = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(size, size))
+            self._networks = connected_components(graph, directed=False)[1]
+        return self._networks == np.bincount(self._networks).argmax()
+
+    def _load(self, now: float) -> Ints:
+        """Count each item's judgements, and those that people are about to give."""
+        self._held = {key: task for key, task in self._held.items() if now <= self._deadline(task)}
+        held = np.array([item for task in self._held.values() for item in task.items], int)
+        return self.judgements + np.bincount(held, minlength=len(self.judgements))
+
+    def _deadline(self, task: Task) -> float:
+        return task.changed + HELD_SECONDS + 2 * (self.study.items[task.item].seconds or 0)
+
+    def _count(self, task: Task, sign: int) -> None:
+        """Add a task to the counts, or with a ``sign`` of -1 take it out."""
+        self._own[task.person][task.id] = task
+        self._held.pop(task.id, None)
+        if task.repeats is not None or self.study.people[task.person].is_left_out:
+            return
+        if task.state == OPEN and sign > 0:
+            self._held[task.id] = task
+        if not self.study.counts(task):
+            return
+        for item in task.items:
+            self.judgements[item] += sign
+        if task.other is None:
+            return
+        if sign < 0:
+            del self._links[task.id]
+            self._networks = None
+            return
+        self._links[task.id] = task.items
+        if (networks := self._networks) is not None:
+            networks[networks == networks[task.other]] = networks[task.item]
