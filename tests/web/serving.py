@@ -8,10 +8,13 @@ from crowdfeel.web.limits import Limits
 from crowdfeel.web.server import LOOPBACK, listen
 
 
-@contextmanager
 def serving(model, **limits):
+    return running_app(create_app(model, limits=Limits(**limits)))
+
+
+@contextmanager
+def running_app(app):
     """Run a real server on a free port of loopback, and yield its address."""
-    app = create_app(model, limits=Limits(**limits))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with listen(LOOPBACK, 0) as listener:
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import crowdfeel
-from crowdfeel.cli import learning, predicting
+from crowdfeel.cli import collecting, learning, predicting
 from crowdfeel.cli.options import with_option_groups
 from crowdfeel.cli.parsing import Command
 from crowdfeel.errors import InputError
@@ -38,6 +38,7 @@ def _options(
 for command in (
     predicting.demo,
     predicting.predict,
+    collecting.collect,
     learning.inspect,
     learning.train,
     learning.evaluate,

@@ -84,7 +84,7 @@ class Video:
         check_moment(time)
         if self._frames is None or time < self._time:
             self.close()
-            self._frames, self._damage = _frames(self._source, time), None
+            self._frames, self._damage = frames_from(self._source, time), None
             self._advance()
             self._advance()
         self._time = time
@@ -137,7 +137,7 @@ def check_moment(time: float, length: float = math.inf) -> None:
         raise UnreadableError(f"{time:g} s is past the end of the video, at {length:.1f} s")
 
 
-def _frames(source: Path | bytes, first_wanted: float) -> Generator[Frame]:
+def frames_from(source: Path | bytes, first_wanted: float) -> Generator[Frame]:
     """Yield the frames from one that is on screen no later than ``first_wanted``."""
     if first_wanted > SEEK_BEYOND:
         sought = _decoded(source, first_wanted)

@@ -1,0 +1,35 @@
+// Asking the study's server. Every address follows the page's own, so a proxy may add a prefix.
+
+const DESIGN = DATA.design;
+const LINK = location.pathname.replace(/\/$/, "");
+const PATIENCE_MS = 20_000;
+
+/** `status` is 0 where no answer came from the study's server itself. */
+class Refusal extends Error {
+  constructor(status, reason) {
+    super(reason);
+    this.status = status;
+  }
+}
+
+/** Return the server's JSON. With a `body` this is a POST. */
+async function call(path, body) {
+  const sending = body && { method: "POST", body: JSON.stringify(body) };
+  let response, reply;
+  try {
+    response = await fetch(`${LINK}/${path}`, { ...sending, signal: AbortSignal.timeout(PATIENCE_MS) });
+    reply = await response.json();
+  } catch {
+    throw new Refusal(0, "There is no connection to the study.");
+  }
+  if (!response.ok) throw new Refusal(reply?.detail ? response.status : 0, reply?.detail ?? "The study does not answer.");
+  return reply;
+}
+
+const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+/** Say what is wrong, or with no text that nothing is. */
+function complain(text = "") {
+  if (byId("problem").textContent !== text) byId("problem").textContent = text;
+  byId("problem").hidden = !text;
+}

@@ -1,0 +1,53 @@
+"""One round of a study's background work. It tells the server of its findings in lines of JSON."""
+
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+NICENESS = 10
+
+
+def main(study: str, folder: str, *steps: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)  # Before the imports, which are work too.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to act on.
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    # What libraries print must not get among the news.
+    with os.fdopen(os.dup(1), "w") as server:
+        os.dup2(2, 1)
+        logging.getLogger("crowdfeel").addHandler(logging.NullHandler())
+        os.environ["TQDM_DISABLE"] = "1"
+        for news in findings(Path(study), Path(folder), steps):
+            print(json.dumps(news, allow_nan=False), file=server, flush=True)
+
+
+def findings(study: Path, folder: Path, steps: Collection[str]) -> Iterator[dict[str, Any]]:
+    """Yield each finding as soon as there is one."""
+    from crowdfeel.errors import InputError
+    from crowdfeel.web.collect.findings import Round
+
+    try:
+        work = Round(study, folder)
+        if "train" in steps:
+            yield work.train()
+        if "order" in steps:
+            yield {"order": work.order()}
+        if "train" in steps:
+            yield work.shortlist()
+    except (InputError, OSError, MemoryError) as error:
+        yield {"problem": str(error) or "There is not enough memory to train."}
+
+
+def _end_with_the_server() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,104 @@
+// The owner's page. It asks for the study's status every few seconds, and redraws what has changed.
+
+const POLL_MS = 2000;
+const UNIT = DESIGN.kind === "trace" ? "video" : "picture";
+const TITLES = [...document.querySelectorAll("thead th")].map((heading) => heading.textContent);
+
+let shortlists = {};
+let asked = 0;
+
+/** Set a property only if it differs, so that a selection or the focus stays where it is. */
+function put(element, text, property = "textContent") {
+  if (element.shown !== text) element[property] = element.shown = text;
+}
+
+function showProgress({ answers, items, judged, wanted, progress, people, gone }) {
+  const counting = people.filter((person) => person.answers && !person.is_left_out).length;
+  const who = counting === 1 ? "1 person" : `${counting.toLocaleString("en")} people`;
+  const aim = wanted ? ` That is ${percent(progress)} of the ${wanted} for each that you asked for.` : "";
+  byId("progress").value = progress;
+  put(byId("counts"), `${counted(answers, "answer")} from ${who}, on ${judged.toLocaleString("en")} of ${counted(items, UNIT)}.${aim}`);
+  const names = `${gone.slice(0, 5).join(", ")}${gone.length > 5 ? ", …" : ""}`;
+  put(byId("gone"), gone.length ? `Not counted, as the file is gone, changed or damaged: ${names}` : "");
+}
+
+function agreementInWords({ agreement, per_item: panel }) {
+  if (agreement === null) return `It shows once several people have judged the same ${UNIT}s.`;
+  if (DESIGN.kind === "pairs") {
+    return `Of 100 choices, ${Math.round(50 + 50 * agreement)} follow the order that the other people give. Chance gives 50.`;
+  }
+  const extent = ["no more than by chance", "a little", "fairly well", "well"][[0.05, 0.25, 0.55].filter((least) => agreement >= least).length];
+  const figure = `People agree ${extent}: ${agreement.toFixed(2)}, where 0 is chance and 1 is always (Krippendorff's alpha).`;
+  if (agreement < 0.05) return `${figure} Check that the question is clear, and look at the people below.`;
+  // The Spearman-Brown formula gives the reliability of a mean of several people.
+  const reliability = (people) => (people * agreement) / (1 + (people - 1) * agreement);
+  const [now, doubled] = [panel, 2 * panel].map((people) => percent(reliability(people)));
+  return `${figure} With ${+panel.toFixed(1)} answers for each ${UNIT}, about ${now} of the differences between their averages is real, and the rest is noise. Twice as many people would make it ${doubled}.`;
+}
+
+function trainingInWords(learned) {
+  if (!learned) return "This study runs with --no-train. Give its folder to crowdfeel train.";
+  if (learned.missing) {
+    return `Training starts after ${counted(learned.missing, DESIGN.kind === "trace" ? "more traced second" : "more judged picture")}.`;
+  }
+  if (learned.problem) return `${learned.problem} It will try again when there are new answers.`;
+  if (!learned.answers) return "The first model is being trained…";
+  const newer = learned.shortlist ? "A newer one is on its way…" : "Its shortlist and report are on their way…";
+  return `This model learned from ${counted(learned.answers, "answer")}. ${learned.is_training ? newer : "It is up to date."}`;
+}
+
+function showModel({ learned, answers }) {
+  const found = learned && !learned.missing ? learned : {};
+  put(byId("training"), trainingInWords(learned));
+  for (const link of byId("downloads").children) {
+    link.href = `${LINK}/${link.dataset.file}`;
+    link.hidden = ![...(found.files ?? []), answers && "judgements.csv"].includes(link.dataset.file);
+  }
+  put(byId("quality"), (found.quality ?? []).join("\n"));
+  shortlists = found.shortlist ?? {};
+  const outputs = Object.keys(shortlists);
+  if (outputs.length !== byId("output").length) byId("output").replaceChildren(...outputs.map((name) => h("option", { value: name }, name)));
+  byId("shortlists").hidden = !outputs.length;
+  byId("output").closest("p").hidden = outputs.length < 2;
+  showShortlist();
+}
+
+// The server rendered it, with every name escaped.
+const showShortlist = () => put(byId("shortlist"), shortlists[byId("output").value] ?? "", "innerHTML");
+
+function showPerson({ number, name, is_left_out: isLeftOut, answers, skips, seconds, repeats, alike, agreement }) {
+  const figures = [answers, skips, seconds && `${seconds.toFixed(1)} s`, repeats ? `${alike} of ${repeats}` : null, agreement?.toFixed(2)];
+  const row =
+    byId("people").children[number] ??
+    byId("people").appendChild(
+      h("tr", {}, h("th", {}, h("bdi", {}, name)), figures.map((_, k) => h("td", { "data-title": TITLES[k + 1] })), h("td", {}, h("button"))),
+    );
+  figures.forEach((figure, place) => put(row.cells[place + 1], `${figure ?? "–"}`));
+  row.classList.toggle("out", isLeftOut);
+  put(row.querySelector("button"), isLeftOut ? "Bring back" : "Leave out");
+  row.querySelector("button").onclick = (event) => event.detail < 2 && update(`people/${number}`, { is_left_out: !isLeftOut });
+}
+
+async function update(path = "status", body = undefined) {
+  const turn = ++asked;
+  try {
+    const status = await call(path, body);
+    if (turn !== asked) return;
+    complain(status.problem ?? "");
+    showProgress(status);
+    put(byId("agreement"), agreementInWords(status));
+    showModel(status);
+    status.people.forEach(showPerson);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    complain(`${error.message} What you see may be out of date.`);
+  }
+}
+
+byId("link").value = new URL(`../judge/${DATA.judge}`, location.origin + LINK);
+byId("link").addEventListener("focus", (event) => event.target.select());
+byId("output").addEventListener("change", showShortlist);
+for (;;) {
+  if (!document.hidden || !asked) await update();
+  await pause(POLL_MS);
+}
