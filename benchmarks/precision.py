@@ -48,9 +48,9 @@ def mean_cosine(a, b):
     return np.mean(np.vecdot(a, b) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1))
 
 
-def print_cosines(data, count):
+def print_cosines(data, count, name):
     """Inner views are centred on their kind's mean first, as their raw means are all alike."""
-    encoders = [open_encoder(None, precision) for precision in PRECISIONS]
+    encoders = [open_encoder(name, precision) for precision in PRECISIONS]
     views = encoders[0].views
 
     def cosines(pictures):
@@ -79,9 +79,10 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("--count", type=int, default=60, help="pictures of each kind")
     parser.add_argument("--cosines-only", action="store_true", help="train no models")
+    parser.add_argument("--encoder", help="another that has int8, for its cosines only")
     options = parser.parse_args()
-    print_cosines(data := options.data, options.count)
-    if options.cosines_only:
+    print_cosines(data := options.data, options.count, options.encoder)
+    if options.cosines_only or options.encoder:
         return
     flickr, paintings = "flickr_ldl", "abstract_paintings"
     rows = [

@@ -1,4 +1,4 @@
-"""Measure SigLIP 2's activations on the sample pictures that three libraries ship.
+"""Measure both SigLIP 2s' activations on the sample pictures that three libraries ship.
 
     python scripts/calibrate_siglip.py
 
@@ -12,9 +12,9 @@ from PIL import Image
 from safetensors.numpy import save_file
 
 from crowdfeel.encoders.backbone import load_backbone
-from crowdfeel.encoders.spec import SIGLIP_2
+from crowdfeel.encoders.spec import BUILT_IN
 from crowdfeel.encoders.tuned.calibration import measure_activations
-from crowdfeel.encoders.tuned.siglip import STATISTICS_FILE
+from crowdfeel.encoders.tuned.siglip import RECIPES
 
 SAMPLES = {
     ("skimage", "data"): """
@@ -28,13 +28,15 @@ SAMPLES = {
 
 
 def main() -> None:
-    pictures = [
-        SIGLIP_2.preprocessing.pixels(Image.open(files(package) / folder / name).convert("RGB"))
+    images = [
+        Image.open(files(package) / folder / name).convert("RGB")
         for (package, folder), names in SAMPLES.items()
         for name in names.split()
     ]
-    save_file(measure_activations(load_backbone(SIGLIP_2), pictures), STATISTICS_FILE)
-    print(f"Measured {len(pictures)} pictures into {STATISTICS_FILE}")
+    for revision, spec in BUILT_IN.items():
+        pictures, file = map(spec.preprocessing.pixels, images), RECIPES[revision].statistics
+        save_file(measure_activations(load_backbone(spec), pictures), file)
+        print(f"Measured {len(images)} pictures into {file}")
 
 
 if __name__ == "__main__":

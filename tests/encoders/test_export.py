@@ -21,7 +21,7 @@ from crowdfeel.encoders.preprocessing import Preprocessing
 from crowdfeel.encoders.spec import EncoderSpec
 from crowdfeel.encoders.tuned.calibration import measure_activations
 from crowdfeel.encoders.tuned.graph import Graph
-from crowdfeel.encoders.tuned.siglip import Recipe
+from crowdfeel.encoders.tuned.siglip import RECIPES, Recipe
 from crowdfeel.media.images import reduction
 from crowdfeel.media.picture import Picture
 
@@ -122,7 +122,7 @@ def test_the_int8_graph_is_joined_too(checkpoints, blotches, monkeypatch, tmp_pa
     pictures = [spec.preprocessing.pixels(image) for image in blotches]
     save_file(measure_activations(load_backbone(spec), pictures), tmp_path / "statistics")
     recipe = Recipe(blocks=2, heads=4, tokens_from={1: 12}, statistics=tmp_path / "statistics")
-    monkeypatch.setattr("crowdfeel.encoders.tuned.siglip.Recipe", lambda: recipe)
+    monkeypatch.setitem(RECIPES, spec.revision, recipe)
     monkeypatch.setattr(EncoderSpec, "has_int8", True)
     spec = spec.at_precision("int8")
     assert "MatMulIntegerToFloat" in {node.op_type for node in image_graph(spec).graph.node}

@@ -116,7 +116,11 @@ def tuned_errors(folder, images, scratch, **changes):
 
 
 def test_the_tuned_graph_follows_the_original(checkpoints, blotches, tmp_path):
-    assert tuned_errors(checkpoints["siglip"], blotches, tmp_path, tokens_from={}).max() < 0.02
+    assert tuned_errors(checkpoints["siglip"], blotches, tmp_path).max() < 0.02
+
+
+def test_exact_blocks_round_nothing(checkpoints, blotches, tmp_path):
+    assert tuned_errors(checkpoints["siglip"], blotches, tmp_path, exact_blocks=2).max() < 1e-4
 
 
 def test_merging_twins_changes_nothing(checkpoints, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crowdfeel.encoders.hub import download
 from crowdfeel.encoders.preprocessing import Preprocessing
-from crowdfeel.encoders.spec import DEFAULT_ENCODER, SIGLIP_2, EncoderSpec, hash_of
+from crowdfeel.encoders.spec import BUILT_IN, DEFAULT_ENCODER, EncoderSpec, hash_of
 from crowdfeel.encoders.weights import content_revision
 from crowdfeel.errors import InputError
 from crowdfeel.files import cache_folder, written_atomically
@@ -24,7 +24,8 @@ def describe_encoder(
     """
     if size is not None and size < 1:
         raise InputError(f"The encoder's input size must be 1 or more, not {size}.")
-    spec = SIGLIP_2 if name == DEFAULT_ENCODER else _remembered(str(name))
+    spec = next((own for own in BUILT_IN.values() if own.name == name), None)
+    spec = spec or _remembered(str(name))
     if size is not None:
         spec = replace(spec, preprocessing=spec.preprocessing.at_size(size))
     return spec.at_precision(precision)

@@ -137,10 +137,10 @@ def _graph_folder(spec: EncoderSpec) -> Path:
 
 def _write_graph(spec: EncoderSpec, file: Path) -> None:
     if spec.precision == "int8" and spec.has_int8:
-        from crowdfeel.encoders.tuned.siglip import Recipe, write_siglip
+        from crowdfeel.encoders.tuned.siglip import RECIPES, write_siglip
 
         weights = find_weights(spec.name, spec.revision) / "model.safetensors"
-        write_siglip(weights, spec, Recipe(), file)
+        write_siglip(weights, spec, RECIPES[spec.revision], file)
     else:
         from crowdfeel.encoders.backbone import export_backbone
 

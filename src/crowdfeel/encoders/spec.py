@@ -52,9 +52,9 @@ class EncoderSpec:
 
     @property
     def has_int8(self) -> bool:
-        """Whether these are the weights and the input size that the int8 graph is tuned for."""
-        size = self.preprocessing.size
-        return self.revision == SIGLIP_2.revision and size == SIGLIP_2.preprocessing.size
+        """Whether these are weights and an input size that an int8 graph is tuned for."""
+        tuned = BUILT_IN.get(self.revision)
+        return tuned is not None and self.preprocessing.size == tuned.preprocessing.size
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields as lists, dicts, numbers and text."""
@@ -63,8 +63,8 @@ class EncoderSpec:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         preprocessing = Preprocessing.from_json(fields["preprocessing"])
-        # Format 1 names no blocks. The default encoder's are known, so that it has one cache.
-        known = SIGLIP_2.blocks if fields["revision"] == SIGLIP_2.revision else ()
+        # Format 1 names no blocks. A built-in encoder's are known, so that it has one cache.
+        known = BUILT_IN[fields["revision"]].blocks if fields["revision"] in BUILT_IN else ()
         blocks = tuple(map(tuple, fields.get("blocks", known)))
         return replace(cls(**fields), preprocessing=preprocessing, blocks=blocks)
 
@@ -77,7 +77,8 @@ class EncoderSpec:
         elif precision == "float16" and not has_gpu():
             raise InputError("The precision float16 needs a CUDA GPU that works. Choose float32.")
         elif precision == "int8" and not self.has_int8:
-            raise InputError(f"Only {DEFAULT_ENCODER} at its own size has int8. Choose float32.")
+            names = " or ".join(spec.name for spec in BUILT_IN.values())
+            raise InputError(f"Only {names} at its own size has int8. Choose float32.")
         return replace(self, precision=precision)
 
 
@@ -109,6 +110,16 @@ SIGLIP_2 = EncoderSpec(
     has_text=True,
     blocks=tuple((block, 768) for block in viewed_blocks(12)),
 )
+SIGLIP_2_LARGE = EncoderSpec(
+    name="google/siglip2-large-patch16-256",
+    revision="787800c8990e6f058423089178e718139608408c",
+    preprocessing=SIGLIP_2.preprocessing.at_size(256),
+    width=1024,
+    has_text=True,
+    blocks=tuple((block, 1024) for block in viewed_blocks(24)),
+)
+BUILT_IN = {spec.revision: spec for spec in (SIGLIP_2, SIGLIP_2_LARGE)}
+"""The encoders that have an int8 graph, and so are pinned here."""
 
 
 def public_name(encoder: str) -> str:

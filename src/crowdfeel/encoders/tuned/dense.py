@@ -71,6 +71,10 @@ def in_float(graph: Graph, x: Value, layer: Dense) -> Value:
     return graph("Add", graph("MatMul", x, layer.weight), layer.bias)
 
 
+def all_in_float(graph: Graph, x: Value, *layers: Dense) -> list[Value]:
+    return [in_float(graph, x, layer) for layer in layers]
+
+
 def in_int8(graph: Graph, x: Value, *layers: Dense) -> list[Value]:
     """Apply each layer to smoothed inputs, whose range is measured anew for each picture."""
     inputs, step, zero = graph.several(3, "DynamicQuantizeLinear", x)

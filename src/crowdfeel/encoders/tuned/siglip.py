@@ -11,11 +11,12 @@ from safetensors.numpy import load_file
 
 from crowdfeel.arrays import Floats
 from crowdfeel.encoders.preprocessing import Preprocessing
-from crowdfeel.encoders.spec import EncoderSpec
+from crowdfeel.encoders.spec import SIGLIP_2, SIGLIP_2_LARGE, EncoderSpec
 from crowdfeel.encoders.tuned.dense import (
     Channels,
     Dense,
     after_gelu_in_int8,
+    all_in_float,
     in_float,
     in_int8,
     smoothing,
@@ -23,17 +24,17 @@ from crowdfeel.encoders.tuned.dense import (
 from crowdfeel.encoders.tuned.graph import Graph, Value
 from crowdfeel.encoders.tuned.merging import Tokens, merged
 
-STATISTICS_FILE = Path(__file__).with_name("siglip2_activations.safetensors")
 EPSILON = 1e-6
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The tower's shape, and how far to depart from it. The defaults are for SigLIP 2's base.
+    """The tower's shape, and how far to depart from it.
 
     Attributes:
         blocks: The number of transformer blocks.
         heads: The number of attention heads.
+        exact_blocks: How many of the first blocks stay in float32.
         loud_neurons: How many of each MLP's neurons stay in float32. A few peak at a hundred
             times the rest, and would leave them no steps of int8.
         tokens_from: For a block, counted from 0, the tokens left after its attention. Merging
@@ -41,11 +42,28 @@ class Recipe:
         statistics: The file of ``calibration.measure_activations``.
     """
 
-    blocks: int = 12
-    heads: int = 12
+    blocks: int
+    heads: int
+    statistics: Path
+    exact_blocks: int = 0
     loud_neurons: int = 16
-    tokens_from: Mapping[int, int] = field(default_factory=lambda: {6: 176, 9: 144})
-    statistics: Path = STATISTICS_FILE
+    tokens_from: Mapping[int, int] = field(default_factory=dict)
+
+
+RECIPES = {
+    SIGLIP_2.revision: Recipe(
+        blocks=12,
+        heads=12,
+        statistics=Path(__file__).with_name("siglip2_activations.safetensors"),
+        tokens_from={6: 176, 9: 144},
+    ),
+    SIGLIP_2_LARGE.revision: Recipe(
+        blocks=24,
+        heads=16,
+        statistics=Path(__file__).with_name("siglip2_large_activations.safetensors"),
+        exact_blocks=2,  # On blurred grey pictures, their rounding errors grow through the tower.
+    ),
+}
 
 
 def write_siglip(weights: Path, spec: EncoderSpec, recipe: Recipe, file: Path) -> None:
@@ -56,10 +74,15 @@ def write_siglip(weights: Path, spec: EncoderSpec, recipe: Recipe, file: Path) -
         tokens, inner = tower.embed("pixels", spec.preprocessing), []
         for block in range(recipe.blocks):
             name = f"encoder.layers.{block}"
-            tokens = tower.attend(tokens, name)
+            is_exact = block < recipe.exact_blocks
+            tokens = tower.attend(tokens, name, all_in_float if is_exact else in_int8)
             if block in recipe.tokens_from:
                 tokens = merged(graph, tokens, recipe.tokens_from[block])
-            tokens = tower.int8_mlp(tokens, name)
+            if is_exact:
+                x = tower.exact_mlp(tokens.values, f"{name}.layer_norm2", f"{name}.mlp")
+                tokens = replace(tokens, values=x)
+            else:
+                tokens = tower.int8_mlp(tokens, name)
             if width := dict(spec.blocks).get(block + 1):
                 inner.append(tower.inner_view(tokens, width))
         graph.save(file, graph("LpNormalization", tower.pool(tokens)), *inner)
@@ -90,7 +113,7 @@ class _Tower:
         mean, std = np.tile([preprocessing.mean, preprocessing.std], side * side)
         return Tokens(in_float(graph, patches, layer.taking(-mean / std, 1 / std)), rows * columns)
 
-    def attend(self, tokens: Tokens, block: str) -> Tokens:
+    def attend(self, tokens: Tokens, block: str, products: Callable[..., list[Value]]) -> Tokens:
         graph, heads = self.graph, self.recipe.heads
         query, key, value, out = (
             self._dense(f"{block}.self_attn.{part}_proj") for part in ("q", "k", "v", "out")
@@ -103,9 +126,14 @@ class _Tower:
         # A merged token draws as much attention as all of its patches would.
         bias = tokens.sizes and graph("Expand", graph("Log", tokens.sizes), [tokens.count] * 2)
         x = graph(
-            "Attention", *in_int8(graph, x, *layers), bias, q_num_heads=heads, kv_num_heads=heads
+            "Attention", *products(graph, x, *layers), bias, q_num_heads=heads, kv_num_heads=heads
         )
-        return self._added(tokens, *in_int8(graph, x, out.taking(*mixed)))
+        return self._added(tokens, *products(graph, x, out.taking(*mixed)))
+
+    def exact_mlp(self, x: Value, norm: str, mlp: str) -> Value:
+        graph, hidden = self.graph, self._normalised(x, self._dense(norm))
+        hidden = self._gelu(in_float(graph, hidden, self._dense(f"{mlp}.fc1")))
+        return graph("Add", x, in_float(graph, hidden, self._dense(f"{mlp}.fc2")))
 
     def int8_mlp(self, tokens: Tokens, block: str) -> Tokens:
         graph, neurons = self.graph, self._channels(f"{block}.mlp.fc2")
@@ -146,9 +174,7 @@ class _Tower:
         x = graph("MatMul", graph("Softmax", scores), x)
         x = graph("Reshape", in_float(graph, x, Dense(weights[2].mT, biases[2])), [1, -1])
         x = in_float(graph, x, self._dense("head.attention.out_proj"))
-        hidden = self._normalised(x, self._dense("head.layernorm"))
-        hidden = self._gelu(in_float(graph, hidden, self._dense("head.mlp.fc1")))
-        return graph("Add", x, in_float(graph, hidden, self._dense("head.mlp.fc2")))
+        return self.exact_mlp(x, "head.layernorm", "head.mlp")
 
     def _dense(self, name: str) -> Dense:
         return Dense(self.read(f"{name}.weight").T, self.read(f"{name}.bias"))
