@@ -220,9 +220,9 @@ def trace(folder, _):
         page.goto(f"{link}?rater=camera")
         page.get_by_role("button", name="Begin").click()
         page.locator("video").evaluate(WATCH)
-        for seconds in (10, 2, 0):
-            page.keyboard.press(" ")
+        for seconds in (13, 2):
             time.sleep(seconds)
+            page.keyboard.press(" ")
         page.get_by_text("Thank you").wait_for(timeout=120_000)
     errors = 1000 * np.abs(lateness_of(folder / "study", changes))
     figures = [f"{each:.0f}" for each in (np.median(errors), errors.max())]

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import crowdfeel
 from crowdfeel.data.reading import read_judged
 from tests.report.fixtures import write_clip
-from tests.study.samples import CHOICES, PAIRS, SCALE, TRACE, judge, study_of
+from tests.study.samples import CHOICES, PAIRS, SCALE, TRACE, judge, study_of, write_reds
 
 
 def numbers(dataset):
@@ -74,3 +75,16 @@ def test_the_tidy_table_of_a_study_reads_back_as_the_study_does(design, tmp_path
     for name in ("labels", "counts", "scores", "pairs", "quality"):
         np.testing.assert_equal(getattr(own, name, None), getattr(back, name, None))
     assert pd.read_csv("tidy.csv")["rater"].nunique() == 2
+
+
+@pytest.mark.parametrize("design", [SCALE, PAIRS], ids=lambda design: design.kind)
+def test_each_answer_reaches_its_own_file_however_that_is_called(design, tmp_path):
+    odd = [b"caf\xe9.png", b"a\\b.png", b"a/b.png", b" x.png", b"x.png", b"X.png", b"=1.png"]
+    odd += [b"line\nend.png", "é.png".encode(), "e\u0301.png".encode(), b"images/x.png"]
+    files = [tmp_path / "media" / os.fsdecode(name) for name in odd]
+    for number, file in enumerate(files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        (write_reds(tmp_path / "reds", len(odd)) / f"{number}.png").rename(file)
+    with study_of(tmp_path, design) as running:
+        judge(running, "Ann", answer=lambda _: [1])
+    assert sorted(p.source for p in read_judged(tmp_path / "study").pictures) == sorted(files)

@@ -20,8 +20,8 @@ from tests.study.samples import CHOICES, PAIRS, SCALE, SCALES, TRACE, judge, stu
 ANN, BOB = "a" * 32, "b" * 32
 
 
-def client_of(running, role="judge", prefix="", **options):
-    link = f"http://localhost{prefix}/{role}/{running.study.keys[role]}"
+def client_of(running, role="judge", path="", **options):
+    link = f"http://localhost{path}/{role}/{running.study.keys[role]}"
     return TestClient(create_app(running, **options), link)
 
 
@@ -196,7 +196,6 @@ def test_the_owner_leaves_someone_out_and_downloads_a_table_without_formulas(tmp
 @pytest.mark.parametrize("path", ["", "/ask"])
 def test_a_proxy_may_pass_its_prefix_on_or_strip_it(path, tmp_path):
     with study_of(tmp_path) as running:
-        client = client_of(running, prefix=path, hosts=["lab.example"])
-        client.app.root_path = "/ask"
+        client = client_of(running, path=path, hosts=["lab.example"], prefix="/ask")
         client.headers.update({"host": "lab.example", "origin": "https://lab.example"})
         assert client.get("").status_code == 200 and join(client)["total"] == 6

@@ -122,7 +122,7 @@ def test_from_a_video_to_a_model_by_a_trace_that_keeps_its_clock(visit, tiny_enc
         page = begin(visit(f"{links[0]}?rater=Ann"))
         page.locator("video").evaluate(WATCH)
         page.locator("video").evaluate("video => { video.playbackRate = 0; }")
-        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Pause").wait_for()  # The first video starts by itself.
         # Looking just before and after each change takes less time than playing the video.
         for time in np.add.outer(changes, [-0.04, 0.04]).ravel().tolist():
             seek(page, time), page.evaluate("look()")
@@ -138,6 +138,7 @@ def test_a_trace_goes_on_after_a_reload_and_takes_the_wheel_and_a_drag(visit, tm
     write_video(tmp_path / "media" / "clip.mp4", range(0, 300, 10))
     with study_of(tmp_path, TRACE) as running, served(running) as links:
         page = begin(visit(f"{links[0]}?rater=Ann"))
+        page.reload(), wait_until_done(page, 0)
         page.keyboard.press("ArrowUp")  # Nothing counts while the video stands.
         page.get_by_role("button", name="Play").click()
         page.locator(".tracing svg").hover()
@@ -209,10 +210,12 @@ def test_prolific_on_a_phone_with_markup_everywhere(visit, tmp_path):
         page = visit(f"{links[0]}/?PROLIFIC_PID=5f3a&STUDY_ID=1&SESSION_ID=2", has_touch=True)
         assert fits_a_phone(page) and "AB12" not in page.content()
         page.get_by_role("button", name="I agree").tap()
+        page.locator("#stage").tap(position={"x": 5, "y": 5})
         page.get_by_role("button", name=MARKUP).tap()
         page.get_by_role("button", name="c", exact=True).tap()
         assert fits_a_phone(page)
         page.get_by_role("button", name="Next").tap(), wait_until_done(page, 1)
+        page.locator("#stage").tap()  # Or the next tap might be the second of a double one.
         page.get_by_role("button", name="None of these").tap(), wait_until_done(page, 2)
         assert page.get_by_role("link", name="Finish").get_attribute("href") == finish
         owner = visit(links[1])

@@ -153,6 +153,8 @@ def _pictures_in_files(
     of_row, names = table.codes(column)
     if isinstance(media, EmbeddingFile):
         paths = locate_among(list(names), media.paths)
+    elif media is None and all(name in table.files for name in names):
+        paths = [table.files[name] for name in names]
     else:
         paths = locate(list(names), media_folders(table.folder, media))
     return [Picture(name, path) for name, path in zip(names, paths, strict=True)], of_row

@@ -150,7 +150,8 @@ def _inspect_pairs(source: Source | Export, options: Options) -> Inspection:
     key, rows = listed.find(names) if listed else ("item", [[row] for row in range(len(names))])
     if items is None:
         folder = as_folder(source) or pairs.folder
-        items = Export(table=Table(pd.DataFrame({"item": names}), pairs.name, folder))
+        files = {} if as_folder(source) else pairs.files
+        items = Export(table=Table(pd.DataFrame({"item": names}), pairs.name, folder, files=files))
     table = items.table
     item = named(table, options.item) or (key if options.features else None)
     item = item or item_column(table, set(map(table.find, options.features)), not options.features)

@@ -62,7 +62,8 @@ class Item:
 
     @property
     def name(self) -> str:
-        return self.path.decode(errors="backslashreplace")
+        name = self.path.decode(errors="backslashreplace")
+        return f"./{name}" if name[:1].isspace() else name  # Tables trim their cells.
 
 
 @dataclass(frozen=True, slots=True)

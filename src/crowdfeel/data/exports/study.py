@@ -17,6 +17,8 @@ from crowdfeel.study.design import SECOND, TIE
 from crowdfeel.study.items import found_again
 from crowdfeel.study.storage import ANSWERED, Study, Task, read_study
 
+ROLES = ("item", "rater", "question", "count")
+
 
 def adapt(folder: Path, options: Options) -> Export:
     """Read the answers that count. With ``media``, the files are taken by their names alone."""
@@ -40,9 +42,10 @@ def as_export(study: Study) -> Export:
         raise InputError(f"The study {study.folder} has no answers that count yet.")
     design = study.design
     frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1)).assign(count=1)
-    table = Table(tidy(frame), str(study.folder), study.media_folder)
+    files = {item.name: study.file_of(item) for item in study.items if not item.is_gone}
+    table = Table(tidy(frame), str(study.folder), study.media_folder, files=files)
     # The page lets through nothing but answers, so no value is a code for none.
-    defaults = Options.of(item="item", rater="rater", question="question", missing="none")
+    defaults = Options.of(**{role: role for role in ROLES}, missing="none")
     export = Export(table=table, tool="crowdfeel collect", bookkeeping=table.columns[1:])
     if design.kind == "pairs":
         table = table.with_columns({"tie": table.text("answer")})

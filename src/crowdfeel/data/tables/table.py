@@ -69,6 +69,7 @@ class Table:
         decimal_mark: A point or a comma, if the user named one. Else each column shows its own.
         comma_columns: Otherwise, the columns that are known to have a decimal comma.
         has_header: Whether the columns' names are the source's own.
+        files: The file that each name stands for, where the source knows that itself.
     """
 
     frame: pd.DataFrame
@@ -78,6 +79,7 @@ class Table:
     decimal_mark: str | None = None
     has_header: bool = True
     comma_columns: Collection[str] = ()
+    files: Mapping[str, Path] = field(default_factory=dict)
     _texts: dict[str, pa.Array] = field(default_factory=dict, init=False, repr=False)
     _codes: dict[str, tuple[Ints, Names]] = field(default_factory=dict, init=False, repr=False)
 

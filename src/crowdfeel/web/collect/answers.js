@@ -41,7 +41,7 @@ function choices([picture], send) {
   const typing = numberKeys(range(1, buttons.length), (number) => choose(number - 1));
   return {
     stage: [framed(picture)],
-    answers: [h("div.options", {}, buttons), DESIGN.multiple && next],
+    answers: [DESIGN.multiple && h("p.hint", {}, "Choose all that apply."), h("div.options", {}, buttons), DESIGN.multiple && next],
     press: (key) => typing(key) || (DESIGN.multiple && key === "Enter" && (next.click(), true)),
   };
 }

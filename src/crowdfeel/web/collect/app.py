@@ -1,6 +1,7 @@
 """A study's two pages and the calls behind them, as an ASGI application."""
 
 import asyncio
+import os
 import secrets
 import time
 from collections.abc import Callable, Collection
@@ -33,6 +34,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 LIMITS = Limits(upload_bytes=4_000_000, requests=1000)
+DRAWING_THREADS = max(2, (os.cpu_count() or 1) // 2)
 SECONDS_BETWEEN_COMPLAINTS = 60
 HERE = Path(__file__).parent
 
@@ -104,19 +106,24 @@ def create_app(
         hosts: Names to answer to, besides ``localhost`` and the server's own address.
         prefix: The path under which a proxy offers it. The proxy may strip that or not.
     """
-    app, desk = FastAPI(openapi_url=None, redirect_slashes=False, root_path=prefix), Desk(running)
+    app, desk = FastAPI(openapi_url=None, redirect_slashes=False), Desk(running)
     app.add_middleware(Guard, hosts=hosts, limits=LIMITS)
     for error in (InputError, RequestValidationError, ValidationError, ClientDisconnect):
         app.add_exception_handler(error, _refuse)
-    app.include_router(_for_raters(desk))
-    app.include_router(_for_the_owner(desk, background))
+    for router in (_for_raters(desk), _for_the_owner(desk, background)):
+        for start in {"", prefix}:
+            app.include_router(router, prefix=start)
     return app
 
 
 def _for_raters(desk: Desk) -> APIRouter:
     running, study = desk.running, desk.running.study
     router = _behind_link(study, "judge", ["answers.js", "trace.js"])
-    drawing, joins, rates = Workers(2, LIMITS.waiting_seconds), Rate(5, 500), dict[int, Rate]()
+    drawing, joins, rates = (
+        Workers(DRAWING_THREADS, LIMITS.waiting_seconds),
+        Rate(5, 500),
+        dict[int, Rate](),
+    )
 
     def person_with(token: str) -> Person:
         if (person := running.person(token)) is None:

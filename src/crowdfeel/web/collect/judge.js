@@ -4,6 +4,7 @@
 const CONTROLS = { choices, scale, pairs, trace }[DESIGN.kind];
 const RETRY_MS = 2000;
 const DOUBLE_TAP_MS = 350;
+const DOUBLE_TAP_PIXELS = 25;
 const DOUBLE_PRESS_MS = 100;
 
 const query = new URLSearchParams(location.search);
@@ -64,6 +65,7 @@ async function begin() {
   token = random.join("");
   kept("token", name).set(token);
   await enter(await insist(token, { name: name.slice(0, 200) }));
+  shown?.start?.();
 }
 
 async function resume() {
@@ -184,13 +186,14 @@ async function show(task, key) {
   isBusy = byId("task").ariaBusy = false;
   if (!media) return void refresh();
   const send = (answer) => shown?.key === key && change(task, "answered", answer);
-  const { stage, answers, press } = CONTROLS(media, send, kept("draft", token, task.number));
+  const { stage, answers, ...actions } = CONTROLS(media, send, kept("draft", token, task.number));
   const controls = () => [...byId("task").querySelectorAll("button, input")];
   const focused = isTabbing ? controls().indexOf(document.activeElement) : -1;
   byId("stage").replaceChildren(...stage);
   byId("answers").replaceChildren(...answers.filter(Boolean));
   controls()[focused]?.focus();
-  shown = { key, task, press, since: performance.now() };
+  scrollTo(0, 0);
+  shown = { key, task, ...actions, since: performance.now() };
   return true;
 }
 
@@ -203,21 +206,15 @@ let isTabbing = false;
 let latest = {};
 
 /** Tell the second half of a double tap or a key's bounce, which would answer the next item. */
-function isDouble(what, milliseconds) {
+function isDouble({ key, clientX: x = 0, clientY: y = 0 }) {
   const before = latest;
-  latest = { what, time: performance.now(), key: shown?.key };
-  return what === before.what && latest.key !== before.key && latest.time - before.time < milliseconds;
+  latest = { key, x, y, time: performance.now(), task: shown?.key };
+  const isSame = key === before.key && Math.hypot(x - before.x, y - before.y) < DOUBLE_TAP_PIXELS;
+  return isSame && latest.task !== before.task && latest.time - before.time < (key ? DOUBLE_PRESS_MS : DOUBLE_TAP_MS);
 }
 
 addEventListener("pointerdown", () => (isTabbing = false));
-addEventListener(
-  "click",
-  (event) => {
-    const button = event.detail && event.target.closest("button");
-    if (button && isDouble(button.textContent, DOUBLE_TAP_MS)) event.stopPropagation();
-  },
-  { capture: true },
-);
+addEventListener("click", (event) => event.detail && isDouble(event) && event.stopPropagation(), { capture: true });
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
@@ -226,7 +223,7 @@ addEventListener("keydown", (event) => {
   if (!standing) return key === "Enter" && !byId("welcome").hidden && (event.preventDefault(), begin());
   if (isTabbing && target.matches("button, a") && ["Enter", " "].includes(key)) return;
   const mayRepeat = DESIGN.kind === "trace" && key.startsWith("Arrow");
-  const isEcho = isBusy || (!mayRepeat && (event.repeat || isDouble(key, DOUBLE_PRESS_MS)));
+  const isEcho = isBusy || (!mayRepeat && (event.repeat || isDouble(event)));
   const command = { s: skip, z: undo }[key.toLowerCase()];
   // Enter must not press again the button that the mouse left the focus on.
   if ((!isEcho && (command ? command() : shown?.press(key))) || key === "Enter") event.preventDefault();

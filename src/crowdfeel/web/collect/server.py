@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from crowdfeel.extras import require
 from crowdfeel.progress import log
@@ -50,7 +50,9 @@ def serve_study(
         with Background(running) if trains else nullcontext() as background:
             public = urlsplit(base)
             run(
-                create_app(running, background, [host, public.hostname or host], public.path),
+                create_app(
+                    running, background, [host, public.hostname or host], unquote(public.path)
+                ),
                 listener,
             )
 

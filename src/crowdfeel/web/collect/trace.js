@@ -1,6 +1,7 @@
 // A trace without bounds, as in RankTrace. Each change is stamped with the video's own time, so
 // pauses, stalls and a slow computer do not shift it.
 
+const COUNTDOWN_SECONDS = 3;
 const HOLD_MS = 80;
 const WHEEL_PIXELS_PER_STEP = 100;
 const DRAG_PIXELS_PER_STEP = 12;
@@ -13,11 +14,20 @@ function trace([video], send, draft) {
   const now = () => Math.round(1000 * video.currentTime) / 1000;
   const line = h("path.line");
   const play = h("button.primary", { onclick: toggle }, "Play");
-  let dragged, holding;
+  let dragged, holding, counting;
 
   function toggle() {
+    clearTimeout(counting);
     if (video.paused && !video.ended) video.play().catch(() => {}); // A pause may overtake it.
     else video.pause();
+  }
+
+  /** Give someone who has just begun a moment to find the controls. */
+  function start(seconds = COUNTDOWN_SECONDS) {
+    if (!video.paused || !video.isConnected) return;
+    play.textContent = seconds ? `Play in ${seconds}` : "Play";
+    if (seconds) counting = setTimeout(start, 1000, seconds - 1);
+    else if (!document.hidden) toggle();
   }
 
   function move(steps) {
@@ -91,5 +101,6 @@ function trace([video], send, draft) {
     stage: [h("div.frame", { onwheel }, video)],
     answers: [h("div.tracing", { onwheel }, chart, held(1, `▲ ${high}`), held(-1, `▼ ${low}`)), play],
     press: (key) => key in keys && (keys[key](), true),
+    start,
   };
 }
