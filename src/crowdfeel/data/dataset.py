@@ -11,7 +11,7 @@ from crowdfeel.arrays import Floats, Ints, Names
 from crowdfeel.data.layout import Layout, aligned
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, counted, first_few
-from crowdfeel.media.finding import is_video
+from crowdfeel.media.finding import is_video, playing
 from crowdfeel.media.picture import Picture
 from crowdfeel.media.thumbnails import Thumbnails
 
@@ -157,7 +157,9 @@ class Dataset:
         if self.pictures is None or self.times is None:
             return self
         timed = zip(self.pictures, self.times.tolist(), strict=True)
-        return replace(self, pictures=[replace(p, time=t) if is_video(p) else p for p, t in timed])
+        return replace(
+            self, pictures=[replace(p, time=t) if is_video(playing(p)) else p for p, t in timed]
+        )
 
     def _judged_facts(self) -> dict[str, str]:
         return {}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from crowdfeel.media.picture import Picture
@@ -30,8 +31,18 @@ def find_media(paths: Iterable[str | Path]) -> Iterator[Picture]:
 
 def is_video(picture: Picture) -> bool:
     """Tell a video by its file's suffix or, where it is given as bytes, by that of its name."""
-    file = picture.source if isinstance(picture.source, Path) else Path(picture.name)
-    return file.suffix.lower() in VIDEO_SUFFIXES
+    suffix = _suffix(picture)
+    is_played = picture.plays or picture.time is not None
+    return suffix in VIDEO_SUFFIXES or (suffix == ".gif" and is_played)
+
+
+def playing(picture: Picture) -> Picture:
+    """Make a video of an animated GIF. One that people judged as a whole stays its first frame."""
+    if _suffix(picture) != ".gif":
+        return picture
+    from crowdfeel.media.images import is_animated_gif
+
+    return replace(picture, plays=is_animated_gif(picture.source))
 
 
 def is_junk(name: str) -> bool:
@@ -61,4 +72,9 @@ def _walk(folder: str, above: frozenset[Path]) -> Iterator[Picture]:
 
 def _picture(path: str) -> Picture:
     # The bytes of a name need not be valid text, which no result file could hold.
-    return Picture(os.fsencode(path).decode(errors="backslashreplace"), Path(path))
+    return playing(Picture(os.fsencode(path).decode(errors="backslashreplace"), Path(path)))
+
+
+def _suffix(picture: Picture) -> str:
+    file = picture.source if isinstance(picture.source, Path) else Path(picture.name)
+    return file.suffix.lower()

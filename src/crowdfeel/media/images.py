@@ -88,6 +88,13 @@ def check_header(source: Path | bytes, max_pixels: int) -> None:
         pass
 
 
+def is_animated_gif(source: Path | bytes) -> bool:
+    """Tell whether a second frame follows. What cannot be read says why when it is decoded."""
+    with suppress(UnreadableError), _opened(source) as image:
+        return image.format == "GIF" and getattr(image, "is_animated", False)
+    return False
+
+
 def too_large(max_pixels: int) -> UnreadableError:
     return UnreadableError(f"more than {max_pixels / 1e6:g} megapixels; save a smaller copy")
 

@@ -26,9 +26,11 @@ class Picture:
         source: The file, which may be missing, or the file's bytes.
         time: For a video, the seconds from its start at which the wanted frame is on screen.
         face: The bounds of the face's landmarks, where a data set gives them.
+        plays: Whether it is an animated GIF that is to be taken as a video.
     """
 
     name: str
     source: Path | bytes = field(repr=False)
     time: float | None = None
     face: Box | None = None
+    plays: bool = False
