@@ -125,3 +125,23 @@ def test_a_comparison_is_drawn_best_first_and_by_training_share(ax):
 def test_a_label_that_is_named_like_the_end_of_an_interval_gets_its_bar(labels, ax):
     plots.plot_distribution(pd.Series(1 / len(labels), labels), np.ones(len(labels)), ax=ax)
     assert len(ax.patches) == len(labels)
+
+
+def test_a_timeline_takes_one_name_in_any_spelling_and_counts_hours(ax):
+    table = pd.DataFrame({"item": "a", "time": [0, 3000, 6000], "awe": 0.4, "sadness": 0.6})
+    plots.plot_timeline(table, "Sadness", ax=ax).figure.draw_without_rendering()
+    assert [line.get_label() for line in ax.lines] == ["sadness"]
+    assert "1:30:00" in [label.get_text() for label in ax.get_xticklabels()]
+    with pytest.raises(InputError, match="several recordings of one name"):
+        plots.plot_timeline(pd.concat([table, table]), ax=ax)
+
+
+def test_several_scores_are_not_drawn_as_shares_nor_a_mean_as_a_label(several, histogram, votes):
+    row = several.predict(votes.pictures[0], uncertainty=True)
+    ax = plots.plot_distribution(row, ax=Figure().add_subplot())
+    assert (rows_of(ax), ax.get_xlabel(), len(ax.collections)) == (["heat", "chill"], "", 1)
+    for uncertainty in (False, True):
+        table = histogram.predict(votes.pictures[:3], uncertainty=uncertainty)
+        assert rows_of(plots.plot_distribution(table[:1], ax=Figure().add_subplot())) == [*"123"]
+        ax = plots.plot_ranking(table, "mean", ax=Figure().add_subplot())
+        assert rows_of(ax)[0] == table["item"][table["mean"].idxmax()]
