@@ -1,1 +1,9 @@
-from tests.report.fixtures import browser, model, page, ranker, votes  # noqa: F401
+from tests.report.fixtures import (  # noqa: F401
+    browser,
+    histogram,
+    model,
+    page,
+    ranker,
+    several,
+    votes,
+)

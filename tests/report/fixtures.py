@@ -6,6 +6,8 @@ from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
+import pandas as pd
+import pypdf
 import pytest
 from PIL import Image
 
@@ -14,6 +16,7 @@ from benchmarks.browser import CHROMIUM, chromium
 from crowdfeel.encoders import runtime
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.learning.recipe import Recipe
+from crowdfeel.model.grounds import Reason
 from crowdfeel.model.train import build_model
 from crowdfeel.vectors.examples import gather
 from tests.media.fakes import SPEC, ColourRuntime, write_video
@@ -21,6 +24,25 @@ from tests.samples import write_pictures
 
 MARKUP = "<img src=x onerror=alert(1)></script><!--"
 RED, GREEN, BLUE = (200, 60, 60), (60, 200, 60), (60, 60, 200)
+
+
+class Because:
+    """Stands for the model's `Reasoner`: each output's one reason names the strongest colour."""
+
+    note, has_reasons = "A note on the reasons.", np.array([True])
+
+    def __init__(self, model):
+        self.outputs, self.effect = model.outputs, 0.2 if model.labels else 2
+
+    def of(self, vectors, most=None):
+        colours = [("red", "green", "blue")[row[:3].argmax()] for row in vectors]
+        return [
+            [Reason(out, f"{colour} for {out}", self.effect) for out in self.outputs]
+            for colour in colours
+        ]
+
+    def drivers(self, most):
+        return [Reason(self.outputs[0], "much red", 0.3)]
 
 
 def photo(colour, size=(48, 32), kind="PNG", **options):
@@ -45,9 +67,9 @@ def data_of(report):
     return data
 
 
-def trained(dataset, method):
-    encoder, recipe = Encoder(replace(SPEC, has_text=False)), Recipe()
-    return build_model(recipe.learner(method, dataset), gather(dataset, encoder))
+def trained(dataset, method, calibrate=True, **options):
+    encoder, recipe = Encoder(replace(SPEC, has_text=False)), Recipe(**options)
+    return build_model(recipe.learner(method, dataset), gather(dataset, encoder), calibrate)
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +97,20 @@ def ranker(votes):
     scores = 10 * votes.shares[:, 0]
     rankings = Rankings(items=votes.items, pictures=votes.pictures, scores=scores, quality="heat")
     return trained(rankings, "ridge")
+
+
+@pytest.fixture(scope="module")
+def several(votes):
+    """Heat is redness from 0 to 10, and chill blueness from 100 to 300."""
+    scores = {"heat": 10 * votes.shares[:, 0], "chill": 100 + 200 * votes.shares[:, 2]}
+    table = pd.DataFrame({"image": [str(each.source) for each in votes.pictures], **scores})
+    return trained(crowdfeel.read_rankings(table, score="heat,chill"), "ridge")
+
+
+@pytest.fixture(scope="module")
+def histogram(votes):
+    """A rating from 1 for red to 3 for blue."""
+    return trained(replace(votes, labels=("1", "2", "3")), "linear")
 
 
 @pytest.fixture(scope="module")
@@ -110,5 +146,16 @@ def names_on(page):
 
 
 def fits_a_phone(page):
+    """Tell whether nothing is cut off or must be scrolled to, at a phone's width."""
     page.set_viewport_size({"width": 340, "height": 700})
-    return page.evaluate("document.documentElement.scrollWidth") <= 340
+    parts = page.locator("html, dialog, .card, .label, .aside")
+    return parts.evaluate_all("(all) => all.every((e) => e.scrollWidth <= e.clientWidth + 1)")
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.innerText")
+
+
+def pages_of(pdf):
+    """Return the text on each page of a PDF."""
+    return [sheet.extract_text() for sheet in pypdf.PdfReader(BytesIO(pdf)).pages]

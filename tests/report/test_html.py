@@ -11,7 +11,7 @@ from PIL import Image
 import crowdfeel
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
-from crowdfeel.report import thumbnails
+from crowdfeel.report import predicted, thumbnails
 from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.html import write_predictions_report, write_report
 from crowdfeel.report.names import public_names, public_value
@@ -69,8 +69,72 @@ def test_moments_of_one_video_make_one_curve(ranker, report, tmp_path):
 def test_peaks_are_summits_and_not_the_shoulders_of_the_highest():
     curve = np.array([5, 1, 7, 8, 9, 8, np.nan, 2, 3, 0], dtype=float)
     assert peak_places(curve, 2).tolist() == [0, 4]
-    assert peak_places(curve, 9).tolist() == [0, 4, 8]
+    assert peak_places(curve, 9).tolist() == [0, 4]
     assert peak_places(np.full(3, np.nan), 1).tolist() == []
+
+
+@pytest.mark.parametrize(
+    ("curve", "peaks"),
+    [
+        ([9, 8, np.nan, 1, np.nan, 7, 6], [0, 5]),  # The lowest moment, alone between two gaps.
+        ([2, 1.9, 5, 9, 8.9, 9.1, 3], [5]),  # A ripple on a summit, and one at the bottom.
+        ([4, 4, 4], []),
+        ([4, 4.01, 4, 4.02, 4], []),
+    ],
+)
+def test_only_what_stands_out_is_a_peak(curve, peaks):
+    assert peak_places(np.array(curve, float), 4, least_rise=0.1).tolist() == peaks
+
+
+def telemetry(rows, seed, **columns):
+    return feature_table(rows, seed).filter(like="x").assign(second=np.arange(rows), **columns)
+
+
+@pytest.fixture(scope="module")
+def timed():
+    table = feature_table().assign(second=np.arange(120) % 4)
+    options = {"features": "x*", "score": "arousal", "group": "player", "time": "second"}
+    return crowdfeel.train(crowdfeel.read_rankings(table, **options), "ridge", calibrate=False)
+
+
+def test_recordings_that_share_a_name_or_lack_a_time_keep_their_curves(timed, report, tmp_path):
+    tables = {
+        "monday/anna.csv": telemetry(5, 1),
+        "friday/anna.csv": telemetry(6, 2).replace({"second": {3: np.nan}}),
+        "friday/bob.csv": pd.concat([telemetry(3, 3), telemetry(4, 4)]),
+    }
+    for name, table in tables.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        table.to_csv(tmp_path / name, index=False)
+    folders = [tmp_path / "monday", tmp_path / "friday"]
+    table = write_predictions_report(timed, folders, report)
+    pd.testing.assert_frame_equal(table, timed.predict(folders))
+    items = data_of(report)["items"]
+    assert {item["name"]: [row["time"] for row in item["rows"]] for item in items} == {
+        "monday/anna.csv": [0, 1, 2, 3, 4],
+        "friday/anna.csv": [0, 1, 2, 4, 5],
+        "bob, part 1": [0, 1, 2],
+        "bob, part 2": [0, 1, 2, 3],
+    }
+    assert "leave out 1 row without a time" in report.read_text("utf-8")
+    peak = items[1]["peaks"][-1]
+    row = tables["friday/anna.csv"].query(f"second == {peak['time']}")
+    assert peak["reasons"][0]["effect"] == pytest.approx(crowdfeel.reasons(timed, row)["effect"][0])
+
+
+def test_rows_of_features_get_their_own_reasons_as_far_as_there_is_time(report, monkeypatch):
+    monkeypatch.setattr(predictions, "MOST_ROWS_WITH_REASONS", 8)
+    monkeypatch.setattr(predicted, "VECTOR_BYTES_IN_MEMORY", 100)
+    model, rows = crowdfeel.train(feature_scores(), "ridge"), feature_table(20, seed=1)
+    rows.loc[3, ["x0", "x1", "x2", "x3"]] = np.nan
+    table = write_predictions_report(model, rows, report).set_index("item")
+    shown = {item["name"]: item["reasons"] for item in data_of(report)["items"] if item["reasons"]}
+    assert len(shown) == 8 and {table["score"].idxmax(), table["score"].idxmin()} <= set(shown)
+    expected = crowdfeel.reasons(model, rows).groupby("item").first()
+    for name, (strongest, *_) in shown.items():
+        assert strongest["reason"] == expected["reason"][name]
+        assert strongest["effect"] == pytest.approx(expected["effect"][name])
+    assert "11 items or peaks" in report.read_text("utf-8")
 
 
 def test_a_report_holds_no_metadata_and_no_absolute_path(model, report, tmp_path):

@@ -25,3 +25,15 @@ def running_app(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+class Restartable:
+    """An application that stands for the one that was started last, at one address."""
+
+    def start(self, model, **limits):
+        self.app = create_app(model, limits=Limits(**limits))
+        return self.address
+
+    async def __call__(self, scope, receive, send):
+        if scope["type"] == "http":
+            await self.app(scope, receive, send)

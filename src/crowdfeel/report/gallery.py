@@ -9,19 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from crowdfeel.analysis.reasons import Reason, Reasoner
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture, Status
-from crowdfeel.palette import output_colours
 from crowdfeel.report.card import describe_model
+from crowdfeel.report.scales import Scale, scales_of
 from crowdfeel.report.thumbnails import thumbnails
 
 if TYPE_CHECKING:
     from crowdfeel.model.model import Model
 
+DRIVERS_AT_EACH_END = 4
 PEAKS_OF_A_SCORE = 4
 PEAKS_APART = 0.1
 """As a share of the video's length."""
+PROMINENCE = 0.2
+"""How far a peak must rise, as a share of its curve's whole span."""
+LEAST_RISE = 0.02
+"""The same as a share of the scale, so that the ripples of a level curve are no peaks."""
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Peak:
     time: float
     value: float
     thumbnail: str | None = None
+    reasons: list[Reason] = field(default_factory=list)
 
 
 @dataclass
@@ -41,6 +47,8 @@ class Item:
     Attributes:
         rows: Its rows of the table of `Model.predict`. A video has one for each sampled frame.
         problem: Why it cannot be read, or not to its end.
+        ranks: Its rank in each order among all items, where some of those are left out.
+        summary: What assets/cards.js would sum up from all its rows, where some are left out.
     """
 
     name: str
@@ -48,52 +56,52 @@ class Item:
     problem: str | None = None
     thumbnail: str | None = None
     peaks: list[Peak] = field(default_factory=list)
+    reasons: list[Reason] = field(default_factory=list)
+    ranks: dict[str, int] | None = None
+    summary: dict[str, Any] | None = None
 
 
 def model_facts(model: "Model") -> dict[str, Any]:
     """Return what a page must know to draw this model's predictions."""
+    scales, intervals = scales_of(model), model.intervals
+    disagreements = []
+    if intervals and (model.labels or intervals.spread):
+        disagreements = [f"{name}_disagreement" for name in model.qualities] or ["disagreement"]
     return {
         "kind": "votes" if model.labels else "score",
         "outputs": model.outputs,
-        "colours": output_colours(model.labels),
+        "colours": [scale.colour for scale in scales[: len(model.outputs)]],
+        "scales": scales,
         "quality": model.training.quality,
         "within_groups": model.training.within_groups,
         "range": model.prior.range,
-        "has_disagreement": bool(model.labels or (model.intervals and model.intervals.spread)),
+        "has_disagreement": bool(disagreements),
+        "disagreements": disagreements,
         "description": describe_model(model).splitlines(),
     }
 
 
-def sources_of_rows(table: pd.DataFrame, pictures: Sequence[Picture]) -> Ints:
-    """Return the place among ``pictures`` that each row of their predictions came from.
-
-    Names cannot tell, as two pictures may share one. Moments that were asked for one by one all
-    count toward the first of their video.
-    """
-    if "time" not in table:
-        return np.arange(len(table))
-    places: list[int] = []
-    first_moments: dict[object, int] = {}
-    place, is_sampled = -1, False
-    for name, time in zip(table["item"], table["time"], strict=True):
-        if not (is_sampled and time > 0 and name == pictures[place].name):
-            place += 1
-            picture = pictures[place]
-            is_sampled = is_video(picture) and picture.time is None
-        is_moment = is_video(picture) and not is_sampled
-        places.append(first_moments.setdefault(picture.source, place) if is_moment else place)
-    return np.array(places)
+def model_drivers(model: "Model", reasoner: Reasoner) -> dict[str, Any]:
+    """Return what assets/drivers.html says of the model as a whole."""
+    titles, by_output = {scale.name: scale.title for scale in scales_of(model)}, defaultdict(list)
+    for each in reasoner.drivers(DRIVERS_AT_EACH_END):
+        by_output[titles[each.output]].append(each)
+    return {"note": reasoner.note, "by_output": by_output, "are_columns": model.encoder is None}
 
 
 def gather_items(
-    table: pd.DataFrame, sources: Ints, outputs: Sequence[str], decimals: int = 15
+    table: pd.DataFrame, sources: Ints, scales: Sequence[Scale] = ()
 ) -> dict[int, Item]:
-    """Return the rows of each source as one item, with the peaks of those that have several."""
-    rows = defaultdict(list)
-    records = json.loads(table.to_json(orient="records", double_precision=decimals))
+    """Return the rows of each source as one item. Values are left for the page to round, once."""
+    items: dict[int, Item] = {}
+    records = json.loads(table.to_json(orient="records", double_precision=15))
     for source, record in zip(sources.tolist(), records, strict=True):
-        rows[source].append(record)
-    return {source: _item(own, outputs) for source, own in rows.items()}
+        items.setdefault(source, Item(record["item"], [])).rows.append(record)
+    for item in items.values():
+        item.rows.sort(key=lambda row: row.get("time") or 0.0)
+        if len(item.rows) > 1:
+            item.peaks = [peak for scale in scales for peak in _peaks(item, scale, len(scales))]
+    return items
 
 
 def illustrate(items: Sequence[Item], pictures: Sequence[Picture]) -> None:
@@ -112,21 +120,29 @@ def illustrate(items: Sequence[Item], pictures: Sequence[Picture]) -> None:
                 holder.problem = copy.problem
 
 
-def peak_places(values: Floats, count: int) -> Ints:
-    """Return where a curve has its highest summits, in order of time. Its ends count too."""
+def peak_places(values: Floats, count: int, least_rise: float = 0.0) -> Ints:
+    """Return the highest summits that stand out, in order of time. A curve's ends count too.
+
+    Such a summit is above the curve's mean, and rises clearly from the dips that part it from any
+    higher one. A flat curve has none.
+    """
     from scipy.signal import find_peaks
 
-    padded = np.pad(np.where(np.isnan(values), -np.inf, values), 1, constant_values=-np.inf)
-    summits = find_peaks(padded, distance=max(1, PEAKS_APART * len(values)))[0] - 1
-    return np.sort(summits[np.argsort(-values[summits], kind="stable")[:count]])
+    places = np.flatnonzero(~np.isnan(values))
+    if not len(known := values[places]):
+        return places
+    summits = find_peaks(
+        np.pad(known, 1, constant_values=known.min()),
+        height=known.mean(),
+        prominence=max(least_rise, PROMINENCE * np.ptp(known)),
+        distance=max(1, PEAKS_APART * len(known)),
+    )[0]
+    highest = summits[np.argsort(-known[summits - 1], kind="stable")[:count]]
+    return np.sort(places[highest - 1])
 
 
-def _item(rows: list[dict[str, Any]], outputs: Sequence[str]) -> Item:
-    item = Item(rows[0]["item"], rows)
-    if len(rows) > 1:
-        rows.sort(key=lambda row: row["time"] or 0.0)
-        for output in outputs:
-            values = np.array([row[output] for row in rows], dtype=float)
-            places = peak_places(values, PEAKS_OF_A_SCORE if len(outputs) == 1 else 1)
-            item.peaks += [Peak(output, rows[k]["time"], rows[k][output]) for k in places]
-    return item
+def _peaks(item: Item, scale: Scale, curves: int) -> list[Peak]:
+    values = np.array([row[scale.name] for row in item.rows], dtype=float)
+    count = PEAKS_OF_A_SCORE if curves == 1 else 1
+    places = peak_places(values, count, LEAST_RISE * (scale.high - scale.low))
+    return [Peak(scale.name, item.rows[k]["time"], float(values[k])) for k in places]

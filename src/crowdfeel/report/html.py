@@ -16,8 +16,9 @@ from crowdfeel.report.document import Document
 from crowdfeel.report.pages.comparison import comparison_page
 from crowdfeel.report.pages.evaluation import evaluation_page
 from crowdfeel.report.pages.predictions import predictions_page
+from crowdfeel.report.predicted import Predicted
 from crowdfeel.results import TRAILING_COLUMNS
-from crowdfeel.vectors.inputs import Inputs, pictures_in
+from crowdfeel.vectors.inputs import Inputs
 
 
 def check_destination(path: str | Path, overwrite: bool = False) -> None:
@@ -78,32 +79,21 @@ class PredictionsReport:
     """A gallery that gathers predictions on their way elsewhere, and is written afterwards."""
 
     def __init__(self, model: Model, inputs: Inputs, raters: Sequence[str] | None) -> None:
-        self.model, self.inputs, self.raters = model, inputs, raters
-        self.pictures = list(pictures_in(inputs)) if model.encoder else None
-        self.parts: list[pd.DataFrame] = []
+        self.predicted = Predicted(model, inputs, raters)
 
     def stream(self, fps: float, item: str | None, uncertainty: bool) -> Iterator[pd.DataFrame]:
         """Yield what `Model.stream` yields. The report has intervals even if the table has none."""
-        model, raters = self.model, self.raters
-        with_intervals = uncertainty or (model.intervals is not None and not raters)
-        plain = {"item", "status", *model.outputs, "unfamiliar", *TRAILING_COLUMNS}
-        for part in model.stream(
-            self.pictures or self.inputs,
-            fps=fps,
-            item=item,
-            uncertainty=with_intervals,
-            raters=raters,
-        ):
-            self.parts.append(part)
+        plain = {"item", "status", *self.predicted.model.columns, "unfamiliar", *TRAILING_COLUMNS}
+        for part in self.predicted.stream(fps, item, uncertainty):
             yield part.copy() if uncertainty else part.loc[:, part.columns.isin(plain)]
 
     def write(self, path: str | Path, overwrite: bool) -> None:
-        table = pd.concat(self.parts, ignore_index=True)
-        if (table["status"] == Status.UNREADABLE).all():
+        statuses = self.predicted.table["status"]
+        if (statuses == Status.UNREADABLE).all():
             raise InputError(
-                f"None of the {len(table):,} inputs could be read, so there is no report."
+                f"None of the {len(statuses):,} inputs could be read, so there is no report."
             )
-        _write(predictions_page(self.model, table, self.pictures, self.raters), path, overwrite)
+        _write(predictions_page(self.predicted), path, overwrite)
 
 
 def _write(document: Document, path: str | Path, overwrite: bool) -> None:

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 from crowdfeel.model.contents import Contents
-from crowdfeel.palette import SCORE_COLOUR, output_colours
+from crowdfeel.model.histograms import MOMENTS
+from crowdfeel.palette import GREY, SCORE_COLOUR, output_colours
 
 MOST_DECIMALS = 12
 
@@ -44,14 +45,25 @@ class Scale:
 
 
 def scales_of(model: Contents) -> list[Scale]:
-    """Return a scale for each of a model's outputs."""
+    """Return a scale for each of a model's `columns`."""
     names, colours = model.outputs, output_colours(model.outputs)
-    if model.labels:
-        return [Scale(name, name, colour) for name, colour in zip(names, colours, strict=True)]
-    titles = [model.training.quality or "score"] if len(names) == 1 else names
+    if model.points:
+        # The points of a rating scale are steps of one thing, and no things of their own.
+        low, high = min(model.points), max(model.points)
+        mean, spread = Scale.between("mean rating", low, high), MOMENTS[1]
+        return [
+            *(Scale(name, name, GREY) for name in names),
+            replace(mean, name=MOMENTS[0]),
+            replace(mean, name=spread, title=spread, low=0.0, high=(high - low) / 2),
+        ]
+    titles = names if names[1:] else [model.training.quality or names[0]]
+    scales = [
+        Scale(title, title, "")
+        if model.labels or model.training.layout.ticks
+        else Scale.between(title, *ends)
+        for title, ends in zip(titles, model.prior.ends.T, strict=True)
+    ]
     return [
-        replace(Scale.between(title, *ends), name=name, colour=colour)
-        for name, title, colour, ends in zip(
-            names, titles, colours, model.prior.ends.T, strict=True
-        )
+        replace(scale, name=name, colour=colour)
+        for scale, name, colour in zip(scales, names, colours, strict=True)
     ]

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from crowdfeel.arrays import Floats
-from crowdfeel.learning.record import Training
+from crowdfeel.learning.record import Outcome
+from crowdfeel.model.grounds import Reason
 from crowdfeel.report.scales import Scale
 
 LENGTH = 8
@@ -42,7 +42,7 @@ class Entry:
     chance: float | None
     clear_leads: int
     thumbnail: str | None = None
-    reasons: Sequence[Any] = ()
+    reasons: Sequence[Reason] = ()
     is_unfamiliar: bool = False
 
     @property
@@ -103,7 +103,7 @@ def shortlist(
     return Shortlist(scale, entries, len(table))
 
 
-def gap_error_of_pairs(training: Training, scale: Scale) -> float | None:
+def gap_error_of_pairs(training: Outcome, scale: Scale) -> float | None:
     """Return the standard error of a gap, for a model of pairs, which has no intervals.
 
     If gaps and their errors are normal, a share 1/2 + arctan(their ratio) / pi of pairs is put in

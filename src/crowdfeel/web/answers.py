@@ -1,27 +1,33 @@
 """The work behind the API. It calls what the command line calls, and keeps nothing."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from io import StringIO
 
+import numpy as np
 import pandas as pd
 from PIL import Image
 from starlette.exceptions import HTTPException
 
 from crowdfeel.analysis.explain import Appraisal, explanations
+from crowdfeel.analysis.reasons import Reasoner
+from crowdfeel.arrays import Floats
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.model.model import Model
-from crowdfeel.report.gallery import gather_items, illustrate, sources_of_rows
+from crowdfeel.report.gallery import Item, illustrate, model_facts
 from crowdfeel.report.memory_maps import overlay
+from crowdfeel.report.predicted import Predicted
 from crowdfeel.report.thumbnails import jpeg_uri
 from crowdfeel.results import print_csv
 from crowdfeel.web import schemas
 from crowdfeel.web.limits import Limits
-from crowdfeel.web.uploads import screen, too_much_video
+from crowdfeel.web.uploads import failure, screen, too_much_video
 
 
 class Answers:
@@ -33,7 +39,9 @@ class Answers:
                 "This model reads feature rows, and the page takes pictures. For something to "
                 "look at, run: crowdfeel predict TABLE --model DIR --report report.html"
             )
-        self.encoder = Encoder(model.encoder.spec, model.encoder.faces, cached=False)
+        self.reasoner = Reasoner(model)  # Its phrases may come from the cache.
+        self.encoder = model.encoder.uncached()
+        self.model_id = _model_id(model, self.encoder)
         self._model = replace(model, encoder=self.encoder)
         self._limits = limits
 
@@ -41,33 +49,35 @@ class Answers:
         self, uploads: Sequence[Picture], problems: dict[int, str], fps: float, thumbnails: bool
     ) -> schemas.Predictions:
         """Predict for uploads that `screen` has seen. It is an error if none can be read."""
-        # With its bytes taken away, a refused upload still gets its row, and is never decoded.
-        pictures = [replace(p, source=b"") if k in problems else p for k, p in enumerate(uploads)]
-        table = self._table(pictures, fps)
-        by_place = gather_items(table, sources_of_rows(table, pictures), self._model.outputs)
-        items = list(by_place.values())
-        failed = [item.rows[-1]["status"] == Status.UNREADABLE for item in items]
-        shown = [k for k in by_place if k not in problems and (thumbnails or failed[k])]
-        illustrate([items[k] for k in shown], [pictures[k] for k in shown])
-        for place, problem in problems.items():
-            items[place].problem = problem
-        if (table["status"] == Status.UNREADABLE).all():
-            raise unreadable(uploads, {k: str(item.problem) for k, item in by_place.items()})
+        items = self._items(
+            [(each, problems.get(k)) for k, each in enumerate(uploads)], fps, thumbnails
+        )
+        if all(row["status"] == Status.UNREADABLE for item in items for row in item.rows):
+            raise unreadable(uploads, {k: str(item.problem) for k, item in enumerate(items)})
         return schemas.Predictions.model_validate({"items": items}, from_attributes=True)
 
     def explain(self, upload: Picture) -> schemas.Explanation:
-        """Draw the memory maps of an upload. Only one thread may do so at a time."""
+        """Draw the maps of an upload, one for each column that the model predicts."""
         try:
-            read_picture(upload, at_least=1)  # A damaged file must not wait for the backbone.
+            read_picture(upload, at_least=1)
+            (found,) = explanations(self._model, [upload], reasoner=self.reasoner)
         except UnreadableError as error:
             raise unreadable([upload], {0: str(error)}) from None
-        (found,) = explanations(self._model, [upload])
+        except Exception as error:
+            raise unreadable([upload], {0: failure(upload, error)}) from None
         if found.overall is None or found.image is None:
             raise HTTPException(422, f"There is no face in {upload.name}.")
         overall, *voters = (
             self._appraisal(each, found.image) for each in (found.overall, *found.branches)
         )
-        return schemas.Explanation(name=upload.name, overall=overall, voters=voters)
+        effects = _with_moments(found.overall, self._model.points)
+        maps = {
+            column: jpeg_uri(overlay(found.image, own))
+            for column, own in zip(self._model.columns, effects, strict=True)
+        }
+        return schemas.Explanation(
+            name=upload.name, overall=overall, voters=voters, maps=maps, reasons=[*found.reasons]
+        )
 
     def screen(self, uploads: Sequence[Picture], fps: float) -> dict[int, str]:
         """Return why some uploads must not be decoded. It is an error if that is all of them."""
@@ -76,34 +86,74 @@ class Answers:
             raise unreadable(uploads, problems)
         return problems
 
-    def csv(self, rows: Sequence[schemas.Row]) -> str:
-        """Write rows from several answers as one table, in the columns of `Model.predict`."""
-        outputs, text = self._model.outputs, StringIO()
-        values = [output + end for end in ("", "_low", "_high") for output in outputs]
-        columns = ["item", "status", "time", *values, "disagreement", "unfamiliar"]
-        table = pd.DataFrame([row.model_dump(mode="json") for row in rows], columns=columns)
-        print_csv([table.loc[:, table.notna().any() | table.columns.isin(outputs)]], text)
-        return text.getvalue()
+    def _items(
+        self, uploads: Sequence[tuple[Picture, str | None]], fps: float, thumbnails: bool
+    ) -> list[Item]:
+        """Answer uploads, each given with any problem. Where that fails, find the one to blame."""
+        try:
+            return self._items_together(uploads, fps, thumbnails)
+        except HTTPException:
+            raise
+        except Exception as error:
+            if len(uploads) > 1:
+                return [item for each in uploads for item in self._items([each], fps, thumbnails)]
+            upload = uploads[0][0]
+            return self._items_together([(upload, failure(upload, error))], fps, thumbnails)
 
-    def _table(self, pictures: Sequence[Picture], fps: float) -> pd.DataFrame:
-        parts, most = [], self._limits.frames
-        has_intervals = self._model.intervals is not None
-        for part in self._model.stream(pictures, fps=fps, uncertainty=has_intervals):
-            parts.append(part)
+    def _items_together(
+        self, uploads: Sequence[tuple[Picture, str | None]], fps: float, thumbnails: bool
+    ) -> list[Item]:
+        # With its bytes taken away, a refused upload still gets its row, and is never decoded.
+        pictures = [replace(each, source=b"") if problem else each for each, problem in uploads]
+        predicted, rows, most = Predicted(self._model, pictures), 0, self._limits.frames
+        predicted.reasoner = self.reasoner
+        for part in predicted.stream(fps):
             # A video may be longer than it says.
-            if sum(map(len, parts)) > most + 2 * len(pictures):
+            if (rows := rows + len(part)) > most + 2 * len(pictures):
                 raise too_much_video(f"more than {most:,} frames", f"{most:,}")
-        return pd.concat(parts, ignore_index=True)
+        items = predicted.items(range(len(pictures)))
+        predicted.add_reasons(items)
+        shown = [k for k in items if thumbnails or items[k].rows[-1]["status"] == Status.UNREADABLE]
+        illustrate([items[k] for k in shown], [pictures[k] for k in shown])
+        for item, (_, problem) in zip(items.values(), uploads, strict=True):
+            item.problem = problem or item.problem
+        return list(items.values())
 
     def _appraisal(self, appraisal: Appraisal, image: Image.Image) -> schemas.Appraisal:
+        outputs = self._model.outputs
         return schemas.Appraisal(
             vote=appraisal.vote,
-            values=dict(zip(self._model.outputs, appraisal.values.tolist(), strict=True)),
+            values=dict(zip(outputs, appraisal.values.tolist(), strict=True)),
             map=appraisal.map.astype(float).round(3).tolist(),
-            overlay=jpeg_uri(overlay(image, appraisal.map)),
+            overlay=jpeg_uri(overlay(image, appraisal.effects[outputs.index(appraisal.output)])),
         )
+
+
+def as_csv(rows: Sequence[schemas.Row]) -> str:
+    """Write rows from several answers as one table. They may be those of an earlier model."""
+    table, text = pd.DataFrame([row.model_dump(mode="json") for row in rows]), StringIO()
+    ranks = table.filter(regex="(^|_)rank$").convert_dtypes()
+    print_csv([table.assign(**ranks).dropna(axis=1, how="all")], text)
+    return text.getvalue()
 
 
 def unreadable(uploads: Sequence[Picture], problems: dict[int, str]) -> HTTPException:
     reasons = (f"Cannot read {uploads[place].name}: {why}." for place, why in problems.items())
     return HTTPException(422, " ".join(reasons))
+
+
+def _with_moments(appraisal: Appraisal, points: Sequence[float] | None) -> Floats:
+    """Add the effects on a histogram's mean and on its variance, which rises with its spread."""
+    if not points:
+        return appraisal.effects
+    gaps = np.array(points) - appraisal.values @ points
+    return np.concatenate([appraisal.effects, np.tensordot([gaps, gaps**2], appraisal.effects, 1)])
+
+
+def _model_id(model: Model, encoder: Encoder) -> str:
+    """Tell models apart by what they say, of themselves and of a few made-up pictures."""
+    rows = np.random.default_rng(0).normal(0, encoder.width**-0.5, (4, encoder.width))
+    answers = np.float32(model.predict_vectors(rows.astype(np.float32))[0]).tolist()
+    keys = [spec.key for spec in encoder.specs]
+    said = version("crowdfeel"), model_facts(model), keys, encoder.faces, answers
+    return hashlib.sha256(repr(said).encode()).hexdigest()[:16]

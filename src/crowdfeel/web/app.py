@@ -6,22 +6,25 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Query, Request
+from fastapi import Depends, FastAPI, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 
 from crowdfeel.encoders.encoder import MAX_FPS
 from crowdfeel.errors import InputError
-from crowdfeel.media.finding import MEDIA_SUFFIXES
+from crowdfeel.media.finding import MEDIA_SUFFIXES, is_video
 from crowdfeel.model.model import Model
-from crowdfeel.report.document import Document, render_document
-from crowdfeel.report.gallery import model_facts
+from crowdfeel.report.document import CARD_SCRIPTS, Document, render_document
+from crowdfeel.report.gallery import model_drivers, model_facts
+from crowdfeel.report.memory_maps import LOWERS, MAP_KEY, RAISES, VOTERS_KEY
 from crowdfeel.web import schemas
-from crowdfeel.web.answers import Answers
+from crowdfeel.web.answers import Answers, as_csv
 from crowdfeel.web.guard import Guard, Workers
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.uploads import read_uploads, upload_schema
+
+PAGE_SCRIPTS = ("requests.js", "saved.js", "maps.js")
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     code: {"model": schemas.Refusal, "description": reason}
@@ -29,6 +32,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
         400: "The upload is malformed, or has too many files.",
         403: "The Host or the Origin is foreign.",
         408: "The upload was too slow.",
+        409: "The server has another model than the one that was named.",
         413: "The upload is too large, or the video too long.",
         415: "The request is not multipart/form-data.",
         422: "No file could be read, or a parameter is wrong.",
@@ -47,8 +51,18 @@ def create_app(model: Model, hosts: Collection[str] = (), limits: Limits | None 
     answers = Answers(model, limits)
     predicting = Workers(answers.encoder.start().streams, limits.waiting_seconds)
     explaining = Workers(1, limits.waiting_seconds)
-    about = schemas.About(**model_facts(model), limits=limits)
-    page = _page(model, limits)
+    about = schemas.About(**model_facts(model), id=answers.model_id, limits=limits)
+    page = _page(model, answers, limits)
+
+    def check_model(
+        model: Annotated[
+            str | None, Query(description="The `id` of the model whose answer is expected.")
+        ] = None,
+    ) -> None:
+        if model not in (None, answers.model_id):
+            raise HTTPException(409, "The server now has another model than this page is for.")
+
+    asking: dict[str, Any] = {"responses": REFUSALS, "dependencies": [Depends(check_model)]}
 
     # FastAPI's own pages for the API load their scripts from another host.
     app = FastAPI(title="crowdfeel", version=version("crowdfeel"), docs_url=None, redoc_url=None)
@@ -71,7 +85,7 @@ def create_app(model: Model, hosts: Collection[str] = (), limits: Limits | None 
         """Say what the model predicts, and what the server takes."""
         return about
 
-    @app.post("/api/predict", responses=REFUSALS, openapi_extra=upload_schema(several=True))
+    @app.post("/api/predict", openapi_extra=upload_schema(several=True), **asking)
     async def predict(
         request: Request,
         fps: Annotated[float, Query(gt=0, le=MAX_FPS, description="Frames a second.")] = 1.0,
@@ -83,22 +97,23 @@ def create_app(model: Model, hosts: Collection[str] = (), limits: Limits | None 
         problems = await run_in_threadpool(answers.screen, uploads, fps)
         return await predicting.run(lambda: answers.predict(uploads, problems, fps, thumbnails))
 
-    @app.post("/api/explain", responses=REFUSALS, openapi_extra=upload_schema(several=False))
+    @app.post("/api/explain", openapi_extra=upload_schema(several=False), **asking)
     async def explain(
         request: Request,
         time: Annotated[
             float, Query(ge=0, le=limits.video_seconds + 1, description="Seconds into a video.")
         ] = 0.0,
     ) -> schemas.Explanation:
-        """Give each simulated voter's choice and memory map, for one image or frame. It is slow."""
+        """Give the maps and reasons of one image or frame, and any simulated voters. It is slow."""
         (upload,) = await read_uploads(request, most=1)
         await run_in_threadpool(answers.screen, [upload], 0)
-        return await explaining.run(lambda: answers.explain(replace(upload, time=time)))
+        moment = replace(upload, time=time) if is_video(upload) else upload
+        return await explaining.run(lambda: answers.explain(moment))
 
     @app.post("/api/table", response_class=_CsvResponse, responses={422: REFUSALS[422]})
     def table(results: schemas.Table) -> Response:
         """Write rows from /api/predict as CSV, in which no name can act as a formula."""
-        return _CsvResponse(answers.csv(results.rows))
+        return _CsvResponse(as_csv(results.rows))
 
     return app
 
@@ -107,17 +122,24 @@ class _CsvResponse(Response):
     media_type = "text/csv"
 
 
-def _page(model: Model, limits: Limits) -> Document:
+def _page(model: Model, answers: Answers, limits: Limits) -> Document:
     facts = model_facts(model)
     context = {
         "model": facts,
+        "goes_by": model_drivers(model, answers.reasoner),
         "limits": limits,
         "suffixes": sorted(MEDIA_SUFFIXES),
         "has_intervals": model.intervals is not None,
     }
-    data = {"model": facts, "limits": asdict(limits)}
+    data = {
+        "model": facts,
+        "model_id": answers.model_id,
+        "limits": asdict(limits),
+        "map_key": {"raises": RAISES, "lowers": LOWERS, "reading": MAP_KEY, "voters": VOTERS_KEY},
+    }
     template = Path(__file__).with_name("page.html")
-    return render_document(template, context, data, ["connect-src 'self'"])
+    scripts = [*CARD_SCRIPTS, *(str(template.with_name(name)) for name in PAGE_SCRIPTS)]
+    return render_document(template, context, data, ["connect-src 'self'"], scripts)
 
 
 def _refuse(_: Request, error: Exception) -> JSONResponse:

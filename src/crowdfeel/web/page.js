@@ -1,169 +1,151 @@
 // The local page. Each file is a request of its own, so results show as they come.
 
-const TRIES_WHEN_BUSY = 5;
+/** Refusals that any other file would meet as well. */
+const OF_THE_SERVER = [403, ANOTHER_MODEL, 503];
 
-const gallery = new Gallery(byId("gallery"), closerLook);
+const gallery = new Gallery(byId("gallery"), { maps: mapsOf, onRemove: remove });
 const waiting = [];
 let working = null;
+let lastKey = 0;
 
-class Refusal extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
+function addFiles(files) {
+  if (files.length) enqueue([...files].map((file) => ({ key: (lastKey = Math.max(Date.now(), lastKey + 1)), file })));
 }
 
-/** Post to the API and return its response, waiting a little whenever the server is busy. */
-async function post(address, options) {
-  for (let tries = 1; ; tries++) {
-    const response = await fetch(address, { method: "POST", ...options }).catch(() => {
-      throw new Refusal("The server does not answer. Is crowdfeel serve still running?");
-    });
-    if (response.ok) return response;
-    if (response.status !== 503 || tries === TRIES_WHEN_BUSY) {
-      const { detail } = await response.json().catch(() => ({ detail: "The server ran into an error." }));
-      throw new Refusal(detail, response.status);
-    }
-    await new Promise((resume) => setTimeout(resume, 1000 * response.headers.get("Retry-After")));
-  }
-}
-
-async function upload(address, file, signal) {
-  if (file.size > DATA.limits.upload_bytes) {
-    throw new Refusal(`It is larger than ${DATA.limits.upload_bytes / 1e6} MB. Send a smaller file.`, 413);
-  }
-  // A dropped folder looks like a file until it is read.
-  const content = await file.arrayBuffer().catch(() => {
-    throw new Refusal("It cannot be opened. If it is a folder, drop the files inside it.", 422);
-  });
-  const body = new FormData();
-  body.append("files", new Blob([content]), file.name);
-  return (await post(address, { body, signal })).json();
-}
-
-const busy = (text) => h("p.busy", {}, text);
-
-function failure(reason, retry) {
-  const again = h("button", { onclick: () => (element.remove(), retry()) }, "Try again");
-  const element = h("p.error", {}, h("span", {}, reason), again);
-  return element;
-}
-
-async function enqueue(files) {
-  waiting.push(...files);
+/** Answer records that have only a `key` and a `file`, one after the other. */
+async function enqueue(records) {
+  waiting.push(...records);
+  gallery.dropFilters(); // They would hide what has just been added.
   if (working) return;
+  const done = [];
   while (waiting.length) {
-    const file = waiting.shift();
+    const record = waiting.shift();
     const more = waiting.length ? `, with ${waiting.length} more to go` : "";
-    byId("status").replaceChildren(busy(`Looking at ${file.name}${more}…`));
+    byId("status").replaceChildren(busy(`Looking at ${record.file.name}${more}…`));
     working = new AbortController();
-    await predict(file, working.signal);
+    const answered = await answer(record, working.signal);
+    if (answered) {
+      await save([answered]);
+      show([answered]);
+      done.push(answered.item);
+    }
   }
   working = null;
-  byId("status").replaceChildren();
+  const failed = done.filter((item) => !item.rows.every(isOk)).map(({ name }) => name);
+  const named = `${failed.slice(0, 3).join(", ")}${failed.length > 3 ? " and others" : ""}`;
+  const text = `${counted(failed.length, "file")} of ${done.length} failed: ${named}. The cards say why.`;
+  byId("status").replaceChildren(failed.length ? h("p.notice", {}, text) : "");
 }
 
-async function predict(file, signal) {
+/** Return the record with its item, or nothing if the work was stopped. */
+async function answer({ key, file }, signal) {
+  let item, copy;
+  try {
+    copy = await copyOf(file);
+    [item] = (await upload("api/predict", { thumbnails: true }, copy, signal)).items;
+  } catch (error) {
+    if (signal.aborted) return null;
+    if (await isOfTheServer(error)) return postpone({ key, file }, error);
+    const problem = error.status ? error.message : "The connection broke while the server worked on it.";
+    [item, copy] = [{ rows: [{ status: "unreadable" }], problem }, null];
+  }
   // Browsers escape some signs in the name that they send, so the name is taken from the file.
-  const { name } = file;
-  let item;
-  try {
-    [item] = (await upload("api/predict?thumbnails=true", file, signal)).items;
-  } catch (error) {
-    if (signal.aborted) return;
-    if (![413, 422].includes(error.status)) {
-      // The fault is not this file's, so the others wait with it.
-      const left = [file, ...waiting.splice(0)];
-      byId("errors").append(failure(`${error.message} Not done: ${counted(left.length, "file")}.`, () => enqueue(left)));
-      return;
-    }
-    item = { rows: [{ status: "unreadable" }], peaks: [], problem: error.message };
-  }
-  gallery.add([{ ...item, name, file, rows: item.rows.map((row) => ({ ...row, item: name })) }]);
-  byId("results").hidden = false;
+  const rows = item.rows.map((row) => Object.assign({ item: null }, row, { item: file.name }));
+  return { key, file: copy, model: DATA.model_id, item: { ...item, name: file.name, rows } };
 }
 
-/** The memory maps of an image, or of a video at one of its peaks. They are asked for once. */
-function closerLook(item) {
-  const maps = h("div", { "aria-live": "polite" });
-  const moments = [...item.peaks].sort((a, b) => b.value - a.value);
-  const choice = h(
-    "select",
-    { "aria-label": "Moment to explain", hidden: !moments.length, onchange: show },
-    moments.map((peak) => h("option", { value: peak.time }, `The peak of ${titleOf(peak.output)} at ${clock(peak.time)}`)),
-  );
-  item.explanations ??= new Map();
-
-  async function show() {
-    const time = choice.value || "0";
-    maps.replaceChildren(busy("Drawing the memory maps. The first ones take longest…"));
-    if (!item.explanations.has(time)) item.explanations.set(time, upload(`api/explain?time=${time}`, item.file));
-    const drawn = await item.explanations.get(time).then(memoryMaps, (error) => {
-      item.explanations.delete(time);
-      return [failure(error.message, show)];
-    });
-    if (time === (choice.value || "0")) maps.replaceChildren(...drawn.filter(Boolean));
-  }
-
-  show();
-  const reading = `The brighter a place, the more it ${IS_RANKER ? "raises the score" : "speaks for the choice"}.`;
-  return h("section.look", {}, h("h3", {}, "Where it looked"), h("p.hint", {}, reading), choice, maps);
+async function isOfTheServer({ status }) {
+  return status ? OF_THE_SERVER.includes(status) : fetch("health").then(() => false, () => true);
 }
 
-function memoryMaps({ overall, voters }) {
-  const tile = ({ vote, values, overlay }, who) => {
-    const output = vote ?? "score";
-    const verdict = h("strong", {}, `${titleOf(output)} ${figure(values[output])}`);
-    const caption = h("figcaption", { "--colour": colourOf(output) }, h("span.hint", {}, who), verdict);
-    return h("figure.card", {}, h("img", { src: overlay, alt: `The memory map of ${who}` }), caption);
+/** The file that met the fault goes last, in case it was the cause. */
+async function postpone(record, error) {
+  const left = [...waiting.splice(0), record];
+  if (error.status === ANOTHER_MODEL) await save(left.filter(({ file }) => file.size <= DATA.limits.upload_bytes));
+  byId("errors").append(failure(error, () => enqueue(left), `Not done: ${counted(left.length, "file")}.`));
+}
+
+function show(records) {
+  gallery.add(records.map((record) => ({ ...record.item, key: record.key, file: record.file, record })));
+  byId("results").hidden = !gallery.items.length;
+}
+
+function remove(items) {
+  const records = items.map(({ record }) => record);
+  const undo = () => {
+    save(records);
+    gallery.dropFilters();
+    show(records);
+    gallery.focusOn(records[0].key);
   };
-  const votes = MODEL.outputs.map((output) => [output, voters.filter(({ vote }) => vote === output).length]);
-  const ballot = votes
-    .filter(([, count]) => count)
-    .sort((a, b) => b[1] - a[1])
-    .map(([output, count]) => h("span", { "--colour": colourOf(output) }, `${counted(count, "vote")} for ${output}`));
-  return [
-    voters.length && h("p.ballot", {}, ballot),
-    h("div.maps", {}, tile(overall, "The whole model"), voters.map((voter, k) => tile(voter, `Voter ${k + 1}`))),
-    !voters.length && !IS_RANKER && h("p.hint", {}, "Only a model trained with --method samnet has single voters."),
-  ];
-}
-
-async function download() {
-  const body = JSON.stringify({ rows: gallery.items.flatMap((item) => item.rows) });
-  try {
-    const response = await post("api/table", { body, headers: { "Content-Type": "application/json" } });
-    const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download: "crowdfeel.csv" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  } catch (error) {
-    byId("errors").append(failure(error.message, download));
-  }
+  forget(records);
+  gallery.remove(items);
+  const text = `Removed ${items.length === 1 ? items[0].name : counted(items.length, "result")}.`;
+  byId("undo").replaceChildren(message("offer", text, { Undo: undo, Dismiss: () => {} }));
+  byId("results").hidden = !gallery.items.length;
+  if (!gallery.items.length) byId("undo").querySelector("button").focus();
 }
 
 function clear() {
   waiting.length = 0;
   working?.abort();
-  gallery.clear();
+  byId("status").replaceChildren();
   byId("errors").replaceChildren();
-  byId("results").hidden = true;
-  byId("choose").focus();
+  remove(gallery.items);
+}
+
+/** Results of another model cannot be drawn here, but their files can be answered anew. */
+async function restore() {
+  const records = await savedRecords();
+  const isOwn = ({ model }) => model === DATA.model_id;
+  const others = records.filter((record) => !isOwn(record));
+  const files = others.filter(({ file }) => file);
+  show(records.filter(isOwn));
+  forget(others.filter(({ file }) => !file));
+  if (!files.length) return;
+  const text = `This browser has kept ${counted(files.length, "file")} from when the server had another model.`;
+  byId("errors").append(message("offer", text, { "Ask this model": () => enqueue(files), Forget: () => forget(files) }));
+}
+
+/** A ranker's rows also get their item's rank on each score. */
+function tableRows() {
+  const ranks = new Map(gallery.items.map((item) => [item, {}]));
+  for (const { name } of RANKED_SCALES) {
+    for (const { item, rank } of ranked(gallery.items, name)) ranks.get(item)[SCALES.length > 1 ? `${name}_rank` : "rank"] = rank;
+  }
+  return gallery.items.flatMap((item) => item.rows.map((row) => ({ ...row, ...ranks.get(item) })));
+}
+
+async function download() {
+  const body = JSON.stringify({ rows: tableRows() });
+  try {
+    const response = await post("api/table", { body, headers: { "Content-Type": "application/json" } });
+    // Without the byte order mark, Excel takes UTF-8 for the letters of its own region.
+    const href = URL.createObjectURL(new Blob(["\ufeff", await response.blob()], { type: "text/csv" }));
+    h("a", { href, download: "crowdfeel.csv" }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } catch (error) {
+    byId("errors").append(failure(error, download));
+  }
 }
 
 byId("choose").addEventListener("click", () => byId("files").click());
 byId("download").addEventListener("click", download);
 byId("clear").addEventListener("click", clear);
 byId("files").addEventListener("change", ({ target }) => {
-  enqueue([...target.files]);
+  addFiles(target.files);
   target.value = ""; // So that the same file can be chosen again.
 });
-addEventListener("paste", (event) => enqueue([...event.clipboardData.files]));
+addEventListener("paste", (event) => addFiles(event.clipboardData.files));
+addEventListener("beforeunload", (event) => working && event.preventDefault());
 
 // The whole window takes a drop. One that missed the box would otherwise replace the page.
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     event.preventDefault();
     byId("drop").classList.toggle("over", type === "dragover");
-    if (type === "drop") enqueue([...event.dataTransfer.files]);
+    if (type === "drop") addFiles(event.dataTransfer.files);
   });
 }
+
+restore();

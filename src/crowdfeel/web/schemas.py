@@ -5,9 +5,12 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from crowdfeel.media.picture import Status
+from crowdfeel.model.grounds import Reason
+from crowdfeel.report.scales import Scale
 from crowdfeel.web.limits import Limits
 
 _THUMBNAIL = "A data: address of a small JPEG, if thumbnails were asked for."
+_REASONS = "A few phrases for each output. `effect` is how much one adds, in the output's unit."
 
 
 class Health(BaseModel):
@@ -19,9 +22,11 @@ class Refusal(BaseModel):
 
 
 class About(BaseModel):
+    id: str = Field(description="Differs between models that answer differently.")
     kind: Literal["votes", "score"]
-    outputs: list[str] = Field(description="The labels, or only `score`.")
+    outputs: list[str] = Field(description="The labels, the names of several scores, or `score`.")
     colours: list[str] = Field(description="One for each output.")
+    scales: list[Scale] = Field(description="How to name and write each predicted column.")
     quality: str | None = Field(description="What a ranker's score is of.")
     range: list[float] = Field(description="The lowest and the highest value in training.")
     has_disagreement: bool
@@ -33,7 +38,9 @@ class Row(BaseModel):
     """A row of the table of `crowdfeel predict`.
 
     It also has a key for each output and `unfamiliar`. If the model has intervals, it has
-    `OUTPUT_low`, `OUTPUT_high` and perhaps `disagreement`. All are null unless the status is `ok`.
+    `OUTPUT_low`, `OUTPUT_high` and perhaps `disagreement`, or for several scores
+    `OUTPUT_disagreement`. A rating scale's histogram has `mean` and `spread`. All are null unless
+    the status is `ok`.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -49,6 +56,7 @@ class Peak(BaseModel):
     time: float
     value: float
     thumbnail: str | None = Field(description=_THUMBNAIL)
+    reasons: list[Reason] = Field(description=_REASONS)
 
 
 class Item(BaseModel):
@@ -56,7 +64,8 @@ class Item(BaseModel):
     rows: list[Row] = Field(description="One for an image, and one for each sampled frame.")
     problem: str | None = Field(description="Why the file cannot be read, or not to its end.")
     thumbnail: str | None = Field(description=_THUMBNAIL)
-    peaks: list[Peak] = Field(description="Where a video's curves are highest.")
+    peaks: list[Peak] = Field(description="The moments that stand out in a video's curves.")
+    reasons: list[Reason] = Field(description=f"{_REASONS} A video's are those of its peaks.")
 
 
 class Predictions(BaseModel):
@@ -78,3 +87,5 @@ class Explanation(BaseModel):
     name: str
     overall: Appraisal = Field(description="That of the whole model.")
     voters: list[Appraisal] = Field(description="Those of SAMNet's branches. Else there are none.")
+    maps: dict[str, str] = Field(description="The `overlay` of each column that is predicted.")
+    reasons: list[Reason] = Field(description=_REASONS)

@@ -10,12 +10,14 @@ from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from crowdfeel.errors import first_line
 from crowdfeel.media.container import open_video
-from crowdfeel.media.finding import is_video
+from crowdfeel.media.finding import is_video, playing
 from crowdfeel.media.images import check_header
 from crowdfeel.media.picture import Picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import duration
+from crowdfeel.progress import log
 from crowdfeel.web.limits import Limits
 
 HOW_TO_UPLOAD = "Upload files as multipart/form-data, as in: curl -F files=@photo.jpg"
@@ -50,7 +52,7 @@ async def read_uploads(request: Request, most: int) -> list[Picture]:
     try:
         if not files or len(files) < len(parts):
             raise HTTPException(422, f"Paths, addresses and text are not taken. {HOW_TO_UPLOAD}")
-        return [Picture(_label(file.filename), await file.read()) for file in files]
+        return [playing(Picture(_label(file.filename), await file.read())) for file in files]
     finally:
         await form.close()
 
@@ -66,11 +68,19 @@ def screen(pictures: Sequence[Picture], limits: Limits, fps: float) -> dict[int,
                 check_header(picture.source, limits.image_pixels)
         except UnreadableError as error:
             problems[place] = str(error)
+        except Exception as error:
+            problems[place] = failure(picture, error)
     if sum(lengths) > limits.video_seconds + 1:
         raise too_much_video(f"{sum(lengths):.0f} s of video", f"{limits.video_seconds:g} s")
     if (frames := sum(math.floor(length * fps) for length in lengths)) > limits.frames:
         raise too_much_video(f"{frames:,} frames at {fps:g} a second", f"{limits.frames:,}")
     return problems
+
+
+def failure(upload: Picture, error: Exception) -> str:
+    """Make a fault of the server's own one file's problem, so that the others are answered."""
+    log.warning(f"Failed on {upload.name}: {type(error).__name__}: {first_line(error)}")
+    return f"the server failed on it ({first_line(error)})"
 
 
 def too_much_video(amount: str, limit: str) -> HTTPException:

@@ -1,11 +1,14 @@
 // A video as one lane for each output, with its peaks' frames, and a cursor that reads them all.
 
-function curves(item) {
+/** `marked` is the scale to stress. `onPeak(peak)` is called when a peak's frame is chosen. */
+function curves(item, { marked, onPeak }) {
   const { rows } = item;
   const [start, end] = [rows[0].time, rows.at(-1).time];
   const across = (time) => (100 * (time - start)) / (end - start || 1);
-  const scale = verticalScale(rows);
-  const lanes = MODEL.outputs.map((output) => lane(item, output, across, scale));
+  // Shares have one height, so that their lanes can be compared. Each score has its own.
+  const ofShares = heights(rows, SHARES, 0);
+  const lanes = SCALES.map((scale) => lane(item, scale, across, scale.is_share ? ofShares : heights(rows, [scale]), onPeak));
+  lanes[SCALES.indexOf(marked)]?.element.classList.add("marked");
   const moment = h("output");
   const slider = h("input", {
     type: "range",
@@ -14,23 +17,24 @@ function curves(item) {
     "aria-label": "Moment in the video",
     oninput: () => show(slider.valueAsNumber),
   });
-  const whole = h(
-    IS_RANKER ? "div.curves.score" : "div.curves",
+  const ends = h("span.ends", {}, h("span", {}, clock(start)), h("span", {}, clock(end)));
+  const all = h(
+    SCALES.length === 1 ? "div.curves.alone" : "div.curves",
     {},
     lanes.map(({ element }) => element),
-    h("div.lane.axis", {}, moment, h("div", {}, slider, h("span.ends", {}, h("span", {}, clock(start)), h("span", {}, clock(end))))),
+    h("div.lane.axis", {}, moment, h("div", {}, slider, ends)),
+    disagreement(item.mean, marked ?? SCALES[0]),
   );
 
   function show(place) {
     const row = rows[place];
-    const remark = row.status === "ok" ? row.unfamiliar && "unfamiliar" : FAILURES[row.status];
+    const remark = isOk(row) ? row.unfamiliar && "unfamiliar" : FAILURES[row.status];
     slider.value = place;
     moment.textContent = `At ${clock(row.time)}${remark ? `, ${remark}` : ""}`;
     slider.setAttribute("aria-valuetext", moment.textContent);
-    whole.style.setProperty("--cursor", `${across(row.time)}%`);
-    for (const { output, value } of lanes) {
-      const when = IS_RANKER ? [h("span.aside", {}, ` at ${clock(row.time)}`)] : [];
-      value.replaceChildren(row[output] == null ? "–" : figure(row[output]), ...when);
+    all.style.setProperty("--cursor", `${across(row.time)}%`);
+    for (const { scale, now } of lanes) {
+      now.textContent = `${isOk(row) ? scale.figure(row[scale.name]) : "–"} at ${clock(row.time)}`;
     }
   }
 
@@ -42,30 +46,30 @@ function curves(item) {
     });
   }
   show(0);
-  return whole;
+  return all;
 }
 
-/** All lanes share one scale, so that their heights can be compared. */
-function verticalScale(rows) {
-  let [low, high] = [IS_RANKER ? Infinity : 0, -Infinity];
+/** Find the span that these curves and their bands take, and how far down a lane a value lies. */
+function heights(rows, scales, low = Infinity) {
+  let high = -Infinity;
   for (const row of rows.filter(isOk)) {
-    for (const output of MODEL.outputs) {
-      low = Math.min(low, row[`${output}_low`] ?? row[output]);
-      high = Math.max(high, row[`${output}_high`] ?? row[output]);
+    for (const { name } of scales) {
+      low = Math.min(low, row[`${name}_low`] ?? row[name]);
+      high = Math.max(high, row[`${name}_high`] ?? row[name]);
     }
   }
   return { low, high, down: (value) => 98 - (94 * (value - low)) / (high - low || 1) };
 }
 
-function lane(item, output, across, { low, high, down }) {
-  const point = (row, column) => `${across(row.time).toFixed(2)},${down(row[column] ?? row[output]).toFixed(1)}`;
-  const through = (run, column) => run.map((row) => point(row, column)).join("L");
+function lane(item, scale, across, { low, high, down }, onPeak) {
+  const { name, figure } = scale;
+  const point = (row, end) => `${across(row.time).toFixed(2)},${down(row[name + end] ?? row[name]).toFixed(1)}`;
+  const through = (run, end = "") => run.map((row) => point(row, end)).join("L");
   const runs = unbrokenRuns(item.rows);
   // "h0" leaves a dot where a run is a single frame.
-  const line = runs.map((run) => `M${through(run, output)}h0`);
-  const band = runs.map((run) => `M${through(run, `${output}_high`)}L${through([...run].reverse(), `${output}_low`)}Z`);
-  const peaks = item.peaks.filter((peak) => peak.output === output);
-  const value = h("span.value");
+  const line = runs.map((run) => `M${through(run)}h0`);
+  const band = runs.map((run) => `M${through(run, "_high")}L${through(run.toReversed(), "_low")}Z`);
+  const peaks = item.peaks.filter((peak) => peak.output === name);
   const plot = h(
     "div.plot",
     {},
@@ -75,20 +79,26 @@ function lane(item, output, across, { low, high, down }) {
       h("path.band", { d: band.join("") }),
       h("path.line", { d: line.join("") }),
     ),
-    IS_RANKER && [low, high].map((end) => h("span.tick", { "--y": `${down(end)}%` }, figure(end))),
+    !scale.is_share && [low, high].map((end) => h("span.tick", { "--y": `${down(end)}%` }, figure(end))),
     peaks.map((peak) => h("span.summit", { "--x": `${across(peak.time)}%`, "--y": `${down(peak.value)}%` })),
   );
-  const frames = peaks.map((peak) =>
-    h(
-      "figure.peak",
-      {},
-      peak.thumbnail && h("img", { src: peak.thumbnail, alt: `The frame at a peak of ${titleOf(output)}` }),
-      h("figcaption", {}, h("strong", {}, IS_RANKER ? `Peak of ${figure(peak.value)}` : figure(peak.value)), ` at ${clock(peak.time)}`),
-    ),
+  const now = h("span.now");
+  const average = h("span", {}, h("span.value", {}, figure(item.mean[name])), " on average");
+  const element = h(
+    "div.lane",
+    { "--colour": scale.colour },
+    h("div.reading", {}, h("span.label", {}, scale.title), average, now),
+    plot,
+    h("div.peaks", {}, peaks.length ? peaks.map((peak) => peakFrame(peak, scale, onPeak)) : h("p.hint", {}, "No moment stands out")),
   );
-  const name = h("div.reading", {}, h("span.label", {}, titleOf(output)), value);
-  const element = h("div.lane", { "--colour": colourOf(output) }, name, plot, h("div.peaks", {}, frames));
-  return { output, element, plot, value };
+  return { scale, element, plot, now };
+}
+
+function peakFrame(peak, scale, onPeak) {
+  const caption = h("span", {}, h("strong", {}, `Peak of ${scale.figure(peak.value)}`), ` at ${clock(peak.time)}`);
+  const frame = peak.thumbnail && h("img", { src: peak.thumbnail, alt: scale.title });
+  const button = h("button.peak", { onclick: () => onPeak?.(peak) }, frame, caption);
+  return h("div", {}, button, SCALES.length === 1 && reasonList(peak.reasons, scale));
 }
 
 /** Frames without a prediction leave a gap in a curve, never a made-up line. */

@@ -21,23 +21,36 @@ function h(name, attributes = {}, ...children) {
   return element;
 }
 
-const percent = (share) => `${Math.round(100 * share)}%`;
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
-function clock(time) {
-  const tenths = Math.round(10 * time);
-  const seconds = (tenths % 600) / 10;
-  return `${Math.floor(tenths / 600)}:${seconds < 10 ? "0" : ""}${seconds}`;
+/** Halves go to the even side, as in Python, so that a page agrees with the terminal. */
+function numberFormat(decimals) {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return new Intl.NumberFormat("en", { ...digits, roundingMode: "halfEven", signDisplay: "negative" }).format;
 }
+
+const whole = numberFormat(0);
+const percent = (share) => `${whole(100 * share)}%`;
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Write seconds as 2:05.5, or from an hour on as 1:02:05.5. */
+function clock(time) {
+  const tenths = Math.round(10 * Math.abs(time));
+  const [hours, minutes, seconds] = [Math.floor(tenths / 36_000), Math.floor(tenths / 600) % 60, (tenths % 600) / 10];
+  const padded = (part) => `${part < 10 ? "0" : ""}${part}`;
+  return `${time < 0 ? "−" : ""}${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(seconds)}`;
+}
+
+const labelled = (text, control) => h("label", {}, h("span", {}, text), control);
 
 /** Show a dialog, which Escape, its button and a click outside it all close. */
 function openDialog(title, ...content) {
+  let beganOutside = false; // Selecting text may end outside, too.
   const dialog = h(
     "dialog",
     {
       "aria-label": title,
       onclose: () => dialog.remove(),
-      onclick: (event) => event.target === dialog && dialog.close(),
+      onpointerdown: (event) => (beganOutside = event.target === dialog),
+      onclick: (event) => beganOutside && event.target === dialog && dialog.close(),
     },
     h(
       "div.sheet",

@@ -161,7 +161,7 @@ def _items(evaluation: Evaluation, errors: pd.DataFrame) -> list[dict[str, Any]]
     is_telemetry = dataset.features is not None and dataset.times is not None
     names = dataset.groups if is_telemetry and dataset.groups is not None else dataset.items
     table = table.assign(item=public_names(names), status="ok", time=dataset.times)
-    items = list(gather_items(table, np.arange(len(rows)), outputs).values())
+    items = list(gather_items(table, np.arange(len(rows))).values())
     for item, copy in zip(items, thumbnails(dataset.pictures or []), strict=False):
         item.thumbnail = copy.uri
     truths = [

@@ -1,89 +1,122 @@
-"""The report of predictions: a gallery that can be sorted, with curves for videos."""
+"""The report of predictions: a shortlist, and a gallery that can be sorted, with curves."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Ints
-from crowdfeel.media.picture import Picture, Status
-from crowdfeel.model.model import Model
+from crowdfeel.errors import counted
+from crowdfeel.media.picture import Status
+from crowdfeel.model.histograms import MOMENTS
 from crowdfeel.progress import log
 from crowdfeel.report.document import Document, render_document
-from crowdfeel.report.gallery import (
-    Item,
-    Peak,
-    gather_items,
-    illustrate,
-    model_facts,
-    sources_of_rows,
-)
-from crowdfeel.report.names import public_names
+from crowdfeel.report.gallery import Item, Peak, model_drivers, model_facts
+from crowdfeel.report.predicted import Predicted
 
 MOST_ITEMS = 10_000
 MOST_FRAMES = 20_000
 MOST_FAILED = 500
 """Of the items that are shown, where not all can be."""
 
+MOST_PICTURES_WITH_REASONS = 2000
+MOST_ROWS_WITH_REASONS = 300
+"""A row of features takes about a thousand predictions."""
 
-def predictions_page(
-    model: Model,
-    table: pd.DataFrame,
-    pictures: Sequence[Picture] | None,
-    raters: Sequence[str] | None = None,
-) -> Document:
-    """Show the ``table`` that the model gave for these pictures, or for rows of features."""
-    if pictures:
-        sources = sources_of_rows(table, pictures)
-    elif "time" in table and table["time"].notna().all():
-        table, sources = table.assign(item=table["group"]), pd.factorize(table["group"])[0]
-    else:
-        sources = np.arange(len(table))
-    sortable = [*model.outputs, *(["disagreement"] if "disagreement" in table else [])]
-    means = table[sortable].groupby(sources).mean()
-    failed = means[model.outputs[0]].isna()
-    kept = np.isin(sources, _extremes(means, failed))
-    shown = table[kept].assign(item=public_names(table["item"][kept]))
-    items = gather_items(shown, sources[kept], model.outputs, 4 if model.labels else 15)
-    if pictures:
-        illustrate(list(items.values()), [pictures[source] for source in items])
-    limits = _thin_out(list(items.values()))
-    if len(items) < len(means):
-        limits.append(
-            f"The report shows {len(items):,} of the {len(means):,} items: those at either end "
-            "of each order. The table of results has them all."
-        )
-    for limit in limits:
-        log.warning(limit)
-    facts = model_facts(model)
-    overview = table[sortable].agg(["max", "mean", "min"]).dropna(how="all")
-    if len(overview):
-        overview.loc["mean"] = means.mean()  # A long video counts no more than a picture.
+
+def predictions_page(predicted: Predicted) -> Document:
+    model, table, scales = predicted.model, predicted.table, predicted.scales
+    means = predicted.means.dropna(axis=1, how="all")
+    facts = model_facts(model) | {"scales": scales}
+    facts["disagreements"] = [column for column in facts["disagreements"] if column in means]
+    orders = predicted.means[[*(scale.name for scale in scales), *facts["disagreements"]]]
+    kinds = _kinds(table)
+    failed = kinds.index[kinds["Failed"]][:MOST_FAILED]
+    items = predicted.shown_items(_first_in_some_order(orders, failed)[:MOST_ITEMS])
+    left_out = kinds.drop(list(items)).sum().to_dict()
+    notes = [
+        *_cut_down(items, orders, left_out),
+        *_add_reasons(predicted, items, orders),
+        *_thin_out(items, means),
+    ]
+    if predicted.untimed:
+        notes.append(f"The curves leave out {counted(predicted.untimed, 'row')} without a time.")
+    for note in notes:
+        log.warning(note)
+    ranked = [
+        scale for scale in scales if not model.labels or (model.points and scale.name == MOMENTS[0])
+    ]
     context = {
         "model": facts,
-        "items": len(means),
-        "recording": "video" if pictures else "recording",
-        "videos": int((np.bincount(sources) > 1).sum()),
-        "unfamiliar": int(table["unfamiliar"].groupby(sources).any().sum()),
-        "failed": int(failed.sum()),
-        "faceless": int((table["status"] == Status.NO_FACE).sum()),
-        "has_intervals": f"{model.outputs[0]}_low" in table.columns.difference(model.outputs),
-        "raters": [raters] if isinstance(raters, str) else raters,
-        "limits": limits,
+        "counts": kinds.sum().to_dict(),
+        "recording": "video" if predicted.pictures else "recording",
+        "videos": int((table.index.value_counts() > 1).sum()),
+        "faceless": bool((table["status"] == Status.NO_FACE).any()),
+        "has_intervals": any(map(predicted.interval_columns, scales)),
+        "raters": predicted.raters,
+        "notes": notes,
+        "shortlists": predicted.shortlists([] if model.training.within_groups else ranked),
+        "goes_by": predicted.reasoner and model_drivers(model, predicted.reasoner),
         "thumbnails": _take_thumbnails(list(items.values())),
     }
-    data = {"model": facts, "items": list(items.values()), "overview": overview.to_dict("index")}
+    data = {
+        "model": facts,
+        "items": list(items.values()),
+        "overview": orders.agg(["max", "mean", "min"]).dropna(how="all").to_dict("index"),
+        "left_out": left_out,
+    }
     return render_document(Path(__file__).with_suffix(".html"), context, data)
 
 
-def _extremes(means: pd.DataFrame, failed: pd.Series) -> Ints:
-    """Choose the items that some order puts first, so that each order starts truthfully."""
-    ranks = [means.rank(method="first", ascending=rising) for rising in (True, False)]
+def _kinds(table: pd.DataFrame) -> pd.DataFrame:
+    """Tell for each item which of the filters of assets/gallery.js it passes."""
+    is_ok = (table["status"] == Status.OK).groupby(level=0)
+    unfamiliar = table["unfamiliar"].groupby(level=0).any().astype(bool)
+    familiar, failed = is_ok.any() & ~unfamiliar, ~is_ok.all()
+    return pd.DataFrame(
+        {"All": True, "Familiar": familiar, "Unfamiliar": unfamiliar, "Failed": failed}
+    )
+
+
+def _first_in_some_order(orders: pd.DataFrame, ahead: Sequence[int] = ()) -> list[int]:
+    """Sort the items by their best place in any order, so that each order starts truthfully."""
+    ranks = [orders.rank(method="first", ascending=rising) for rising in (True, False)]
     first_place = pd.concat(ranks, axis=1).min(axis=1).fillna(np.inf)
-    first_place[means.index[failed][:MOST_FAILED]] = 0
-    return first_place.nsmallest(MOST_ITEMS).index.to_numpy()
+    first_place[list(ahead)] = 0
+    return first_place.sort_values(kind="stable").index.tolist()
+
+
+def _cut_down(
+    items: Mapping[int, Item], orders: pd.DataFrame, left_out: Mapping[str, int]
+) -> list[str]:
+    """Where items are left out, say so, and give the others their ranks among all."""
+    if not left_out["All"]:
+        return []
+    ranks = orders.rank(method="min", ascending=False).loc[list(items)]
+    for source, own in ranks.to_dict("index").items():
+        items[source].ranks = {column: int(rank) for column, rank in own.items() if rank > 0}
+    return [
+        f"The report shows {len(items):,} of the {len(orders):,} items: those at either end of "
+        f"each order. Of the other {left_out['All']:,}, {left_out['Unfamiliar']:,} are unfamiliar "
+        f"and {left_out['Failed']:,} failed. The table of results has them all."
+    ]
+
+
+def _add_reasons(
+    predicted: Predicted, items: Mapping[int, Item], orders: pd.DataFrame
+) -> list[str]:
+    """Give reasons first to the items that a reader meets first, and say if some go without."""
+    most = MOST_PICTURES_WITH_REASONS if predicted.pictures else MOST_ROWS_WITH_REASONS
+    with_input_order = orders.loc[list(items)].assign(item=list(items))
+    first = {source: items[source] for source in _first_in_some_order(with_input_order)}
+    if not (without := predicted.add_reasons(first, most)):
+        return []
+    return [
+        f"{without:,} items or peaks from the middle of each order go without reasons. "
+        "`crowdfeel explain` gives them all."
+    ]
 
 
 def _take_thumbnails(items: Sequence[Item]) -> list[str]:
@@ -95,13 +128,19 @@ def _take_thumbnails(items: Sequence[Item]) -> list[str]:
     return taken
 
 
-def _thin_out(items: Sequence[Item]) -> list[str]:
+def _thin_out(items: Mapping[int, Item], means: pd.DataFrame) -> list[str]:
     """Drop frames evenly from videos that have too many in all, and say so. Peaks stay."""
-    videos = [item for item in items if len(item.rows) > 1]
-    step = math.ceil(sum(len(video.rows) for video in videos) / MOST_FRAMES)
+    videos = {source: item for source, item in items.items() if len(item.rows) > 1}
+    step = math.ceil(sum(len(video.rows) for video in videos.values()) / MOST_FRAMES)
     if step <= 1:
         return []
-    for video in videos:
+    for source, video in videos.items():
+        statuses = Counter(row["status"] for row in video.rows)
+        video.summary = {
+            "mean": means.loc[source].dropna().to_dict() if statuses.pop(Status.OK, 0) else None,
+            "unfamiliar": sum(bool(row["unfamiliar"]) for row in video.rows),
+            "failures": statuses,
+        }
         times = {video.rows[-1]["time"], *(peak.time for peak in video.peaks)}
         video.rows = [r for k, r in enumerate(video.rows) if k % step == 0 or r["time"] in times]
     return [f"The report's curves show the peaks and one in {step} of the other sampled frames."]
