@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +8,9 @@ import pytest
 import torch
 from PIL import Image
 
-from crowdfeel.analysis.explain import explain
+import crowdfeel
+from crowdfeel.analysis.covering import Covered
+from crowdfeel.analysis.explain import explain, explanations
 from crowdfeel.data.dataset import Votes
 from crowdfeel.distribution import AutoDistribution, LinearProbe, MeanDistribution, SAMNet
 from crowdfeel.encoders.backbone import load_backbone
@@ -18,8 +22,10 @@ from crowdfeel.media.picture import Picture, Status
 from crowdfeel.model.calibration import fit_familiarity
 from crowdfeel.model.contents import Prior, SeenItems
 from crowdfeel.model.model import Model
+from crowdfeel.predictors import Columns, Weighting, chain
 from crowdfeel.ranking import RidgeRanker
 from crowdfeel.report.explained import write_explanations
+from tests.samples import write_pictures
 
 LABELS = ("anger", "sadness", "awe")
 TINTS = np.array([(120, -120, -120), (-120, -120, 120), (-120, 120, -120)])
@@ -173,3 +179,96 @@ def test_a_picture_one_pixel_thin_is_explained_and_drawn(model, shape, resize, t
     (found,) = explain(replace(model, encoder=encoder), [picture(np.zeros(shape, np.uint8))])
     assert min(found.image.size) == 1
     assert write_explanations([replace(found, branches=())], tmp_path) == {Status.OK: 1}
+
+
+def test_every_label_is_mapped_from_one_set_of_passes(model, monkeypatch):
+    pixels = planted(0, (0, 0), np.random.default_rng(0))
+    pixels[36:60, 36:60] = 128 + 0.6 * TINTS[1]
+    passes, embed = [], model.encoder.embed_images
+    monkeypatch.setattr(
+        model.encoder, "embed_images", lambda images: embed(passes.append(1) or i for i in images)
+    )
+    (found,) = explain(model, picture(pixels), output="Sad")
+    assert len(passes) == 52
+    assert (found.overall.output, hottest_corner(found.overall.map)) == ("sadness", (1, 1))
+    assert hottest_corner(found.overall.effects[0]) == (0, 0)
+    assert found.overall.when_covered < found.overall.values[1] - 0.05
+    of_voters = np.mean([branch.effects for branch in found.branches], axis=0)
+    np.testing.assert_allclose(of_voters, found.overall.effects, atol=1e-6)
+    with pytest.raises(InputError, match=r"no 'joy'\. Choose from 'anger'"):
+        explain(model, picture(pixels), output="joy")
+    with pytest.raises(InputError, match="cover or grad-cam"):
+        explain(model, picture(pixels), maps="heat")
+
+
+class Sums:
+    """An encoder whose numbers are the brightness of two places, so that the truth is known."""
+
+    def __init__(self, spec):
+        self.spec = spec
+
+    def embed_images(self, images):
+        greys = np.array([np.asarray(image.convert("L")) for image in images]) / 255
+        return np.stack([greys[:, 8:24, 30:46], greys[:, 44:60, 6:22]], axis=1).mean(axis=(2, 3))
+
+
+def test_a_map_finds_the_places_that_count_among_others_that_look_alike(model):
+    rng = np.random.default_rng(0)
+    pixels = np.where(rng.random((64, 64, 1)) < 0.4, 255, 0).repeat(3, axis=2).astype(np.uint8)
+    covered = Covered(Image.fromarray(pixels), Sums(model.encoder.spec))
+    (effects,) = covered.effects(covered.rows @ [[2], [-1]])
+    for side, centre in ((effects, (16, 38)), (-effects, (52, 14))):
+        peak = np.unravel_index(side.argmax(), side.shape)
+        np.testing.assert_allclose((np.array(peak) + 0.5) * 64 / 28, centre, atol=5)
+    assert effects.sum() == pytest.approx(covered.rows[0] @ [2, -1], abs=0.15)
+
+
+def test_a_blank_canvas_gets_no_heat_and_nothing_is_cached(model, tmp_path, monkeypatch):
+    model.encoder.start()
+    monkeypatch.setenv("CROWDFEEL_CACHE", str(tmp_path))
+    pixels = np.full((64, 64, 3), 128, np.uint8)
+    pixels[:32, 32:] = planted(0, (0, 0), np.random.default_rng(0))[:32, :32]
+    heat = explain(model, picture(pixels), output="anger")[0].overall.map
+    assert heat[:14, 14:].sum() > 0.95 * heat.sum() > 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_scale_s_mean_is_mapped(model):
+    scale = replace(model, labels=("1", "2", "3"), points=(1.0, 2.0, 3.0))
+    shown = picture(planted(2, (1, 0), np.random.default_rng(0)))
+    (of_shares,), (of_mean,) = explain(scale, shown), explain(scale, shown, output="mean")
+    assert of_mean.overall.values[0] == pytest.approx(of_shares.overall.values @ [1, 2, 3])
+    expected = np.tensordot([1, 2, 3], of_shares.overall.effects, 1)
+    np.testing.assert_allclose(of_mean.overall.effects[0], expected, atol=1e-5)
+
+
+def test_a_long_stream_is_not_held(model, monkeypatch):
+    monkeypatch.setattr("crowdfeel.vectors.inputs.BYTES_AHEAD", 30_000)
+    rng, taken = np.random.default_rng(0), []
+    stream = explanations(model, (taken.append(n) or planted(0, (0, 0), rng) for n in range(99)))
+    assert next(stream).status is Status.OK
+    assert len(taken) < 5
+
+
+def test_grad_cam_holds_the_rest_of_a_row_fixed_and_says_so(model, caplog):
+    encoder = Encoder([model.encoder.spec] * 2)
+    width = model.encoder.width
+    first = chain(Columns(0, width), Weighting(np.full(width, 2**0.5)), model.predictor)
+    rows = np.random.default_rng(0).normal(size=(4, 2 * width))
+    wider = replace(
+        model, encoder=encoder, predictor=first, familiarity=fit_familiarity(rows, np.arange(4))
+    )
+    shown = picture(planted(0, (1, 0), np.random.default_rng(0)))
+    found, expected = (explain(each, shown, maps="grad-cam")[0] for each in (wider, model))
+    np.testing.assert_allclose(found.overall.map, expected.overall.map, atol=0.03)
+    assert "Grad-CAM follows only" in caplog.text
+
+
+def test_the_default_maps_need_no_torch(tiny_encoder, tmp_path):
+    votes = crowdfeel.read_votes(write_pictures(tmp_path, 12))
+    crowdfeel.train(votes, "linear", encoder=tiny_encoder).save(tmp_path / "m")
+    script = (
+        "import crowdfeel, sys; crowdfeel.explain(crowdfeel.load('m'), 'images/0-0.png'); "
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

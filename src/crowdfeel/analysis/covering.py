@@ -1,7 +1,7 @@
 """Maps from covering parts of a picture, which need nothing of an encoder but its answers."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -17,6 +17,8 @@ PLACES = 5
 PATCH = 10
 PEEPHOLE = 12
 """In cells. A patch or a peephole is moved over `PLACES` rows and columns."""
+
+PIXELS_AT_ONCE = 2**25
 
 SMOOTHNESS = 3.0
 """In cells, how far the effects of two places go together."""
@@ -62,12 +64,15 @@ class Covered:
 
     def without_hottest(self, heat: Floats) -> Floats:
         """Return the picture's row with the hottest quarter of a map covered, as a test of it."""
-        return self._embedded([heat > np.quantile(heat, 0.75)])
+        return self._embedded([heat - np.quantile(heat, 0.75)])
 
-    def _embedded(self, masks: Iterable[Floats]) -> Floats:
-        return self._encoder.embed_images(map(self._covered, masks))
+    def _embedded(self, masks: Sequence[Floats]) -> Floats:
+        step = max(PIXELS_AT_ONCE // math.prod(self._image.size), 2)
+        parts = (map(self._covered, masks[k : k + step]) for k in range(0, len(masks), step))
+        return np.vstack([self._encoder.embed_images(part) for part in parts])
 
     def _covered(self, cells: Floats) -> Image.Image:
+        """Return a copy in which the cells above 0 are covered."""
         mask, copy = Image.fromarray(cells.reshape(CELLS, CELLS) > 0), self._image.copy()
         copy.paste(self._fill, self._box, mask.resize(self._fill.size, Image.Resampling.NEAREST))
         return copy

@@ -23,8 +23,9 @@ from crowdfeel.media.images import shrunk
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
+from crowdfeel.model.histograms import MOMENTS
 from crowdfeel.model.model import Model, check_model
-from crowdfeel.predictors import branch_shares
+from crowdfeel.predictors import Columns, branch_shares, chain
 from crowdfeel.progress import log, track
 from crowdfeel.vectors.inputs import Inputs, pictures_in
 
@@ -101,6 +102,7 @@ def explain(
         inputs: Images and folders of them, a table or a data set. A video gives its first frame.
         truth: Votes on some of these pictures. By default those of ``inputs``, if it has any.
         output: The label or score to map. By default the largest share, or the first score.
+            A rating scale also has its ``mean`` and ``spread``.
         maps: ``cover`` measures what covering each place does. ``grad-cam`` is the SAMNet paper's
             way, which is quicker, and on a transformer often points at the wrong place.
     """
@@ -127,7 +129,10 @@ def explanations(
     check_model(model)
     if maps not in get_args(Maps):
         raise InputError(f"The maps are {' or '.join(get_args(Maps))}, not {maps!r}.")
-    explainer = _Explainer(model, reasoner or Reasoner(model), find_output(model, output), maps)
+    reasoner, output = reasoner or Reasoner(model), find_output(model, output)
+    if output and output not in model.outputs:
+        model, truth = _of_moments(model), None
+    explainer = _Explainer(model, reasoner, output, maps)
     if model.encoder is None:
         if truth is not None:
             raise InputError("Votes are set beside pictures only. For feature rows, see drivers.")
@@ -152,12 +157,12 @@ def explanations(
 
 def find_output(model: Model, name: str | None) -> str | None:
     """Return the model's own spelling of a label or score."""
-    if name is None or name in model.outputs:
+    if name is None or name in model.columns:
         return name
-    for output in model.outputs:
+    for output in model.columns:
         if canonical(output) == canonical(name):
             return output
-    raise InputError(f"This model has no {name!r}. Choose from {first_few(model.outputs, 30)}.")
+    raise InputError(f"This model has no {name!r}. Choose from {first_few(model.columns, 30)}.")
 
 
 @dataclass
@@ -251,6 +256,13 @@ class _Explainer:
                 "takes more than that. The default maps follow all of it."
             )
         return load_backbone(encoder.spec).requires_grad_(False)
+
+
+def _of_moments(model: Model) -> Model:
+    """Return a rating scale's model as one whose scores are its histogram's mean and spread."""
+    last = Columns(len(model.outputs), len(model.columns))
+    predictor = chain(model.column_predictor, last)
+    return replace(model, labels=None, points=None, scores=MOMENTS, predictor=predictor)
 
 
 def _shares_by_picture(truth: Votes, model: Model) -> dict[object, Floats]:

@@ -35,8 +35,8 @@ LEAST_NEW_ROWS = 10
 
 NO_DRIVERS = "This model has no record of what drives it as a whole."
 
-BEYOND_CHANCE = 2.0
-"""In standard errors of a slope among the training items."""
+BEYOND_CHANCE = 2.5
+"""In standard errors of a slope in training. One of `FEW` idle phrases passes it once in 20."""
 
 
 NEGLIGIBLE = 0.15
@@ -98,7 +98,7 @@ class Reasoner:
             return (
                 shapley_values(model.column_predictor, vectors, self.usual_rows) * self.has_reasons
             )
-        if parts := self._book.parts(model.pooled(vectors)):
+        if parts := list(self._book.parts(model.pooled(vectors))):
             rows, phrases, made, lengths = map(np.array, zip(*parts, strict=True))
             without = (vectors[rows] - self._with_views(made)).astype(vectors.dtype)
             change = model.column_predictor(vectors)[rows] - model.column_predictor(without)
@@ -127,12 +127,15 @@ class Reasoner:
         """
         model, found = self.model, self._grounds.drivers
         if judged is not None and self.has_reasons.any():
-            from crowdfeel.model.grounding import phrases_of_ends
+            from crowdfeel.model.grounding import Sample, phrases_of_ends
 
             if model.training.within_groups and isinstance(judged, Rankings):
                 judged = replace(judged, within_groups=judged.groups is not None)
-            examples, book = model.examples(judged), self._book
-            found = phrases_of_ends(model, book, examples)[0] if book else _tested(model, examples)
+            examples = model.examples(judged)
+            if self._book:
+                found = phrases_of_ends(model, self._book, Sample(model, examples))[0]
+            else:
+                found = _tested(model, examples)
         wanted = dict(zip(model.columns, self.has_reasons, strict=True))
         return [each for each in found or () if wanted.get(each.output)]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Ints
 
 STEPS = 1024
 """About how many predictions a row takes. A wider table takes two for each column."""
@@ -30,7 +30,7 @@ def shapley_values(predict: Callable[[Floats], Floats], X: Floats, usual: Floats
     return effects / (2 * len(starts))
 
 
-def _walk(predict: Callable[[Floats], Floats], X: Floats, start: Floats, turns: Floats) -> Floats:
+def _walk(predict: Callable[[Floats], Floats], X: Floats, start: Floats, turns: Ints) -> Floats:
     """Return each row's answers with none to all of its own columns, taken in their ``turns``."""
     steps, answers = len(turns) + 1, []
     total, at_once = len(X) * steps, max(CELLS_AT_ONCE // steps, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
@@ -163,34 +163,36 @@ def explain(
     overwrite: Overwrite = False,
 ) -> None:
     """Say why: the places, phrases or columns that raise and lower each answer."""
-    from crowdfeel.analysis.explain import explanations, find_output
+    from crowdfeel.analysis.explain import Maps, explanations, find_output
     from crowdfeel.analysis.reasons import NO_DRIVERS, Reasoner
     from crowdfeel.cli.showing import close_tally
     from crowdfeel.report import explained
 
     model = crowdfeel.load(model_folder)
     inputs = paths if model.features else _without_folders(paths)
-    check_outputs([out / name for name in explained.TABLES], [truth, *inputs], overwrite)
+    has_maps = model.encoder is not None and maps != "none"
+    tables = [explained.REASONS, explained.DRIVERS, *[explained.VOTES] * has_maps]
+    check_outputs([out / name for name in tables], [truth, *inputs], overwrite)
     explained.check_figures(out, overwrite)
     show, reasoner, sample = find_output(model, show), Reasoner(model), None
     if reasoner.note:
         log.warning(reasoner.note)
     judged: Any = model.read(truth, media=media) if truth else None
-    # A few judged pictures, to set beside their answers, would only blur a record from training.
-    is_for_drivers = model.features or reasoner.lacks_drivers
-    drivers = reasoner.all_drivers(judged if is_for_drivers else None)
-    note = reasoner.note
+    votes, judged = (judged, None) if has_maps and model.labels else (None, judged)
+    drivers, note = reasoner.all_drivers(judged), reasoner.note
     if reasoner.lacks_drivers and judged is None:
-        note = f"{NO_DRIVERS} Give judged items with --truth. {note or ''}"
-    if model.encoder and maps != "none":
-        votes = judged if model.labels else None
-        found = explanations(model, paths, votes, output=show, maps=maps, reasoner=reasoner)
-        tally = explained.write_explanations(found, out, overwrite, reasoner.note)
+        remedy = "--truth LABELS" + " --maps none" * has_maps
+        log.info(f"{NO_DRIVERS} To measure that, give judged items: {remedy}")
+    if has_maps:
+        found = explanations(
+            model, paths, votes, output=show, maps=cast(Maps, maps), reasoner=reasoner
+        )
+        tally = explained.write_explanations(found, out, overwrite, note)
     else:
         tally, sample = explained.write_reasons(reasoner, paths, item, out, overwrite)
     close_tally(tally)
     explained.write_drivers(model, drivers, note, sample, out, overwrite)
-    log.info(f"Wrote the {'reasons' if sample else 'maps and reasons'} to {out}")
+    log.info(f"Wrote the {'maps and reasons' if has_maps else 'reasons'} to {out}")
 
 
 def suggest(

@@ -14,7 +14,7 @@ from crowdfeel.data.splits import Split, group_codes, stretches
 from crowdfeel.encoders.vocabulary import PHRASES, phrase_vectors
 from crowdfeel.learning.learner import Fitted
 from crowdfeel.metrics.estimates import CONFIDENCE, STRETCHES
-from crowdfeel.model.calibration import LEAST_ITEMS, MOST_ITEMS
+from crowdfeel.model.calibration import LEAST_ITEMS
 from crowdfeel.model.grounds import Grounds, Reason
 from crowdfeel.model.histograms import WithMoments
 from crowdfeel.model.model import Model
@@ -23,6 +23,8 @@ from crowdfeel.vectors.examples import Examples
 
 Fold: TypeAlias = tuple[Callable[[Floats], Floats], Ints]
 """A fitted model's ``predict``, and rows that it has not seen."""
+
+MOST_ITEMS = 2000
 
 FALSE_LINK = 0.01
 """How often judgements that have nothing to do with their items may pass for linked."""
@@ -43,13 +45,24 @@ MOST_COLUMNS = SHUFFLED_ROWS // LEAST_TESTED_ROWS
 """In training, a wider table would take too long to test column by column."""
 
 
+class Sample:
+    """Enough judged items to sum up. Their judgements and answers are centred in each pool."""
+
+    def __init__(self, model: Model, examples: Examples) -> None:
+        rows = np.sort(np.random.default_rng(0).permutation(len(examples))[:MOST_ITEMS])
+        self.vectors, self.groups = examples.vectors[rows], examples.groups[rows]
+        self.pools = _pools(examples.dataset)[rows]
+        self.judged = _centred(_judged(model, examples.dataset)[rows], self.pools)
+        self.answers = _centred(model.column_predictor(self.vectors), self.pools)
+
+
 def fit_grounds(model: Model, examples: Examples) -> Grounds:
     """Sum up the items that the model has just learned from."""
-    X, judged, groups, pools = _sample(model, examples)
-    answers, usual = model.column_predictor(X), model.familiarity
+    sample, usual = Sample(model, examples), model.familiarity
+    X = sample.vectors
     places = (usual.scaler(model.pooled(X)) - usual.centre) @ usual.axes.T
-    chances = _by_chance(_centred(places, pools), judged, groups)[1]
-    grounds = Grounds(_least(chances) < FALSE_LINK / len(model.columns), answers.std(axis=0))
+    level = FALSE_LINK / len(model.columns)
+    grounds = Grounds(_least(_by_chance(places, sample)[1]) < level, sample.answers.std(axis=0))
     if model.encoder is None:
         return replace(grounds, levels=_levels(X, usual.scaler.low, usual.scaler.high))
     inner = X[:, model.encoder.pooled_width :]
@@ -57,15 +70,14 @@ def fit_grounds(model: Model, examples: Examples) -> Grounds:
         grounds = replace(grounds, inner_slopes=_slopes(places, inner))
     if (vectors := phrase_vectors(model.encoder, compute=False)) is None:
         return grounds
-    ends, chance = phrases_of_ends(model, Phrasebook(vectors, usual), examples)
-    is_linked = grounds.is_linked | (chance < FALSE_LINK / len(model.columns))
-    return replace(grounds, is_linked=is_linked, drivers=ends)
+    ends, chance = phrases_of_ends(model, Phrasebook(vectors, usual), sample)
+    return replace(grounds, is_linked=grounds.is_linked | (chance < level), drivers=ends)
 
 
 def with_importance(
     model: Model, examples: Examples, fitted: Sequence[Fitted], splits: Sequence[Split]
 ) -> Model:
-    """Add each column's importance to the estimators that were fitted for these splits."""
+    """Add each column's importance, from the estimators that were fitted for these splits."""
     if not (model.grounds and model.features) or len(model.features) > MOST_COLUMNS:
         return model
     folds = [(each.predict, test) for each, (_, test) in zip(fitted, splits, strict=True)]
@@ -74,19 +86,20 @@ def with_importance(
 
 
 def phrases_of_ends(
-    model: Model, book: Phrasebook, examples: Examples
+    model: Model, book: Phrasebook, sample: Sample
 ) -> tuple[tuple[Reason, ...], Floats]:
     """Return what each output's high and low ends show, and the chance of its strongest link.
 
     A phrase counts if several pictures show it, and likeness to it goes with the judgements. Its
     effect is how far the answers for those pictures lie from the mean answer.
     """
-    X, judged, groups, pools = _sample(model, examples)
-    shown, answers = book.shown(model.pooled(X)), _centred(model.column_predictor(X), pools)
+    pooled = model.pooled(sample.vectors)
+    shown = np.zeros((len(pooled), len(PHRASES)), bool)
+    for row, phrase, *_ in book.parts(pooled):
+        shown[row, phrase] = True
     phrases = np.flatnonzero(shown.sum(axis=0) >= LEAST_SHOWING)
-    shown, likeness = shown[:, phrases], _centred(book.excess(model.pooled(X))[:, phrases], pools)
-    links, chances = _by_chance(likeness, judged, groups)
-    lifts = shown.T @ answers / shown.sum(axis=0)[:, None]
+    shown, (links, chances) = shown[:, phrases], _by_chance(book.excess(pooled)[:, phrases], sample)
+    lifts = shown.T @ sample.answers / shown.sum(axis=0)[:, None]
     counts = (chances * len(phrases) < 1 - CONFIDENCE) & (links * lifts > 0)
     # A phrase that few pictures show stands for less of an end.
     weights = lifts * np.sqrt(shown.sum(axis=0))[:, None] * counts
@@ -168,21 +181,14 @@ def _as_columns(model: Model, values: Floats) -> Floats:
     return WithMoments(np.array(model.points, float))(values) if model.points else values
 
 
-def _sample(model: Model, examples: Examples) -> tuple[Floats, Floats, Ints, Ints]:
-    """Return enough items' vectors, centred judgements, groups and pools."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(examples))[:MOST_ITEMS])
-    pools = _pools(examples.dataset)[rows]
-    judged = _centred(_judged(model, examples.dataset)[rows], pools)
-    return examples.vectors[rows], judged, examples.groups[rows], pools
-
-
-def _by_chance(columns: Floats, judged: Floats, groups: Ints) -> tuple[Floats, Floats]:
+def _by_chance(columns: Floats, sample: Sample) -> tuple[Floats, Floats]:
     """Return the correlation of each column with each output, and how often chance gives as much.
 
     The error is that of independent items, or that among their groups if it is larger. The latter
     also keeps one odd item from passing for a link.
     """
-    columns, judged, members = _standardised(columns), _standardised(judged), _members(groups)
+    columns = _standardised(_centred(columns, sample.pools))
+    judged, members = _standardised(sample.judged), _members(sample.groups)
     links = columns.T @ judged / len(judged)
     errors = np.column_stack(
         [_standard_errors(columns * own[:, None], members) for own in judged.T]

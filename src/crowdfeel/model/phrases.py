@@ -1,5 +1,6 @@
 """Which phrases a picture shows, and how its vector would differ if it did not show them."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 
 import numpy as np
@@ -17,7 +18,7 @@ LOOK_STANDS_OUT = 2.0
 UNUSUAL = 0.5
 """In deviations among the training items. What they all show alike is a reason for nothing."""
 
-UNUSUAL_LOOK = 1.5
+UNUSUAL_LOOK = 1.0
 MOST_SHOWN = 8
 
 
@@ -43,7 +44,7 @@ class Phrasebook:
         """Return by how many deviations each picture is more like each phrase than is usual."""
         return (pooled - self._centre) @ self._vectors.T / self._deviations
 
-    def shown(self, pooled: Floats) -> Flags:
+    def _shown(self, pooled: Floats) -> Flags:
         """Tell which phrases fit a picture better than other phrases, and than other pictures."""
         likeness, excess = pooled @ self._vectors.T, self.excess(pooled)
         deviation = likeness.std(axis=1, keepdims=True)
@@ -54,15 +55,14 @@ class Phrasebook:
             is_shown |= may_be_look & (own == own.max(axis=1, keepdims=True))
         return is_shown
 
-    def parts(self, pooled: Floats) -> list[tuple[int, int, Floats, float]]:
-        """Return a row, a phrase that it shows, the part of its vector that is due to that phrase,
+    def parts(self, pooled: Floats) -> Iterator[tuple[int, int, Floats, float]]:
+        """Yield a row, a phrase that it shows, the part of its vector that is due to that phrase,
         and that part's length in deviations of the phrase.
 
         Without the part, the picture is as like the phrase as is usual. The phrase that fits best
         takes its part first, so that "an insect" does not repeat "a cockroach".
         """
-        parts = []
-        for row, (vector, shown) in enumerate(zip(pooled, self.shown(pooled), strict=True)):
+        for row, (vector, shown) in enumerate(zip(pooled, self._shown(pooled), strict=True)):
             phrases, rest = np.flatnonzero(shown), vector - self._centre
             for phrase in phrases[np.argsort(-self._vectors[phrases] @ vector)][:MOST_SHOWN]:
                 text, step = self._vectors[phrase], self._steps[phrase]
@@ -71,5 +71,4 @@ class Phrasebook:
                     part = step * np.clip(rest @ step / (step @ step), 0, excess)
                     part += text * ((rest - part) @ text / (text @ text))
                     rest = rest - part
-                    parts.append((row, int(phrase), part, np.sqrt(part @ part / (step @ step))))
-        return parts
+                    yield row, int(phrase), part, np.sqrt(part @ part / (step @ step))

@@ -25,10 +25,10 @@ from crowdfeel.vectors.inputs import Inputs
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-VOTES, REASONS, DRIVERS = TABLES = "votes.csv", "reasons.csv", "drivers.csv"
+VOTES, REASONS, DRIVERS = "votes.csv", "reasons.csv", "drivers.csv"
 SUFFIX = ".explained.png"
 OVERVIEW = f"distributions{SUFFIX}"
-SUMMARY = f"drivers{SUFFIX}"
+SUMMARY = "drivers.png"
 
 MOST_IN_OVERVIEW = 12
 MOST_DOTS = 500
@@ -41,7 +41,7 @@ WIDE_FONTS = {
 
 def check_figures(folder: Path, overwrite: bool = False) -> None:
     """Refuse, before the long work, to replace a figure that someone has changed."""
-    for earlier in folder.glob(f"*{SUFFIX}"):
+    for earlier in [*folder.glob(f"*{SUFFIX}"), *folder.glob(SUMMARY)]:
         check_output(earlier, [".png"], overwrite)
 
 
@@ -125,10 +125,10 @@ def write_drivers(
         sample: For a model of feature rows, some rows and their effects.
     """
     write_results([drivers_table(model, drivers)], folder / DRIVERS, overwrite)
-    draw = partial(ends_figure, model, drivers, note)
     if sample and model.features:
-        draw = partial(columns_figure, model, drivers, *sample, note)
-    _save(draw, folder / SUMMARY, overwrite)
+        _save(partial(columns_figure, model, drivers, *sample, note), folder / SUMMARY, overwrite)
+    elif drivers or (folder / SUMMARY).exists():  # An earlier model's must not pass for this one's.
+        _save(partial(ends_figure, model, drivers, note), folder / SUMMARY, overwrite)
 
 
 def votes_table(explanation: Explanation, figure: str | None = None) -> pd.DataFrame:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RAISES, LOWERS = "#F56600", "#1A6FE0"
+LOW_TO_HIGH = ("#44AA99", "#DDDDDD", "#882255")
 
 MOST_AT_AN_END = 5
 MOST_COLUMNS = 12
@@ -59,7 +60,7 @@ def ends_figure(model: Model, drivers: Sequence[Reason], note: str | None = None
     figure = new_figure(max(4.6 * across, 7), 0.7 + rows * (1 + 2 * MOST_AT_AN_END * ROW_INCHES))
     title = "How far from the average answer the training pictures lie that show each phrase"
     if not outputs:
-        _say(figure.add_subplot(), note or "No phrase marks either end more than chance would.")
+        _say(figure.add_subplot(), note or "No phrase is known to mark either end.")
         return figure
     figure.suptitle("\n".join([title, *textwrap.wrap(note or "", 80)]), size=11)
     for place, output in enumerate(outputs, start=1):
@@ -91,8 +92,7 @@ def columns_figure(
     if note:
         figure.suptitle(textwrap.fill(note, 120), size=10)
     names = list(model.features or ())
-    tints = LinearSegmentedColormap.from_list("values", ["#44AA99", "#DDDDDD", "#882255"])
-    tints = tints.with_extremes(bad=INK)
+    tints = LinearSegmentedColormap.from_list("values", LOW_TO_HIGH).with_extremes(bad=INK)
     ranks = ((pd.DataFrame(X).rank() - 0.5) / np.maximum(np.isfinite(X).sum(0), 1)).to_numpy()
     panels = figure.subplots(len(outputs), 2, squeeze=False, sharey="row", width_ratios=[2, 3])
     for output, (left, right) in zip(outputs, panels, strict=True):
