@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from crowdfeel.data.dataset import Rankings
-from crowdfeel.metrics.ranking import pair_accuracy, ranking_metrics
+from crowdfeel.metrics.ranking import metrics_of_subsets, pair_accuracy, ranking_metrics
 from crowdfeel.metrics.scoring import estimate, flat_groups, measure
 
 
@@ -67,3 +67,12 @@ def test_a_few_pairs_that_are_all_right_count_as_in_a_sign_test(count, is_signif
     rows = np.arange(2 * count)
     dataset = replace(scored(1.0 * rows), scores=None, pairs=rows.reshape(-1, 2))
     assert (estimate(dataset, -1.0 * rows, rows).margin("pair_accuracy") < 0.5) == is_significant
+
+
+@pytest.mark.parametrize("levels", [2, 5, 1000])
+def test_many_subsets_at_once_have_the_metrics_of_each(levels):
+    rng = np.random.default_rng(levels)
+    y, s = rng.integers(levels, size=(2, 30)).astype(float)
+    subsets = rng.random((60, 30)) < np.linspace(0, 1, 60)[:, None] ** 2
+    each = pd.DataFrame([ranking_metrics(y[kept], s[kept]) for kept in subsets])
+    pd.testing.assert_frame_equal(pd.DataFrame(metrics_of_subsets(y, s, subsets)), each)

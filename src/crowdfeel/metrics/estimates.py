@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from crowdfeel.arrays import Ints
+from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.splits import stretches
 
 BLOCKS = 40
 STRETCHES = 10
 CONFIDENCE = 0.95
+
+SubsetMeasure = Callable[[Flags], dict[str, Floats]]
+"""From flags of shape (subsets, rows) to each metric's value on each subset."""
 
 
 @dataclass(frozen=True)
@@ -89,16 +92,25 @@ def jackknife(measure: Callable[[Ints], Mapping[str, float]], groups: Ints) -> E
         measure: Returns the metrics of the rows that it is given.
         groups: Each row's group, numbered from zero.
     """
-    rows = np.arange(len(groups))
+    return jackknife_at_once(lambda subsets: one_by_one(measure, subsets), groups)
+
+
+def jackknife_at_once(measure: SubsetMeasure, groups: Ints) -> Estimates:
+    """Do as `jackknife` does, with a measure that takes all the subsets of rows in one call."""
     if groups.max() == 0:
-        blocks = stretches(len(rows), STRETCHES)
+        blocks = stretches(len(groups), STRETCHES)
     else:
         blocks = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % BLOCKS
     count = blocks.max() + 1
-    whole = pd.Series(measure(rows), dtype=float)
-    parts = pd.DataFrame(
-        [measure(rows[blocks != block]) for block in range(count)] if count > 1 else [],
-        columns=whole.index,
-        dtype=float,
+    left_out = np.arange(-1, count if count > 1 else 0)
+    figures = pd.DataFrame(measure(blocks != left_out[:, None]), dtype=float)
+    whole, parts = figures.iloc[0], figures[1:].reset_index(drop=True)
+    return Estimates(
+        {str(name): own for name, own in whole.items()}, count * whole - (count - 1) * parts
     )
-    return Estimates(whole.to_dict(), count * whole - (count - 1) * parts)
+
+
+def one_by_one(measure: Callable[[Ints], Mapping[str, float]], subsets: Flags) -> dict[str, Floats]:
+    """Measure the rows of each subset in turn."""
+    each = [measure(np.flatnonzero(kept)) for kept in subsets]
+    return {name: np.array([own[name] for own in each]) for name in each[0]}

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from crowdfeel.arrays import Floats, Ints, Names
+from crowdfeel.arrays import Flags, Floats, Ints, Names
 from crowdfeel.errors import InputError
 
 ROUNDING = 1e-12
@@ -92,6 +92,37 @@ def ranking_metrics(y: ArrayLike, s: ArrayLike) -> dict[str, float]:
         "spearman": spearman(y, s),
         "pair_accuracy": float(lead + 1) / 2,
     }
+
+
+def metrics_of_subsets(y: Floats, s: Floats, subsets: Flags) -> dict[str, Floats]:
+    """Return `ranking_metrics` for each row of flags, from one table of all the items' pairs.
+
+    For a few hundred items, that takes about as long as one subset does by itself.
+    """
+    weights = subsets.astype(float)
+    order_y, order_s = (np.sign(np.subtract.outer(own, own), dtype=float) for own in (y, s))
+    lead, untied_y, untied_s = (
+        ((weights @ pairs) * weights).sum(axis=1)
+        for pairs in (order_y * order_s, np.abs(order_y), np.abs(order_s))
+    )
+
+    def correlation(one: Floats, other: Floats) -> Floats:
+        sizes = weights.sum(axis=1, keepdims=True)
+        a, b = (
+            weights * (x - (weights * x).sum(axis=1, keepdims=True) / sizes) for x in (one, other)
+        )
+        return (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1)) / np.sqrt((b * b).sum(axis=1))
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = {
+            "pearson": correlation(y, s),
+            "kendall": lead / np.sqrt(untied_y * untied_s),
+            # How many lie above an item, less those below it, is a linear function of its rank.
+            "spearman": correlation(weights @ order_y, weights @ order_s),
+        }
+        found = {name: np.where(untied_s > 0, own.clip(-1, 1), 0) for name, own in found.items()}
+        found["pair_accuracy"] = (lead / untied_y + 1) / 2
+    return {name: np.where(untied_y > 0, own, np.nan) for name, own in found.items()}
 
 
 def metrics_by_group(y: ArrayLike, s: ArrayLike, groups: Names) -> pd.DataFrame:

@@ -1,18 +1,19 @@
 """Predictions against a data set's judgements, whichever kind they are."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among, qualities_of
+from crowdfeel.arrays import Flags, Floats, Ints
+from crowdfeel.data.dataset import Judged, Rankings, Votes, pairs_among
 from crowdfeel.data.splits import group_codes
 from crowdfeel.metrics.distribution import CONVENTIONS, TIE_RULE, Convention, distribution_metrics
-from crowdfeel.metrics.estimates import Estimates, jackknife
+from crowdfeel.metrics.estimates import Estimates, SubsetMeasure, jackknife_at_once, one_by_one
 from crowdfeel.metrics.ranking import (
     metrics_by_group,
+    metrics_of_subsets,
     pair_accuracy,
     ranking_grain,
     ranking_metrics,
@@ -21,7 +22,8 @@ from crowdfeel.metrics.ranking import (
 
 LOWER_IS_BETTER = frozenset({"chebyshev", "clark", "canberra", "kl"})
 
-Measure = Callable[[Ints], dict[str, float]]
+FEW_ITEMS = 800
+"""Up to so many, a table of all pairs is quicker than sorting each subset."""
 
 
 def leading_metric(dataset: Judged) -> str:
@@ -40,15 +42,16 @@ def measure(
     dataset: Judged, predictions: Floats, convention: Convention = "paper"
 ) -> dict[str, float]:
     """Return every metric that applies."""
-    return _measure_of_rows(dataset, predictions, convention)(np.arange(len(dataset)))
+    found = _measure_of(dataset, predictions, convention)(np.ones((1, len(dataset)), bool))
+    return {name: float(own[0]) for name, own in found.items()}
 
 
 def estimate(
     dataset: Judged, predictions: Floats, groups: Ints, convention: Convention = "paper"
 ) -> Estimates:
     """Return every metric that applies, with its uncertainty over these ``groups`` of items."""
-    measure_rows = _measure_of_rows(dataset, predictions, convention)
-    estimates = jackknife(measure_rows, group_codes(groups, len(dataset)))
+    of_subsets = _measure_of(dataset, predictions, convention)
+    estimates = jackknife_at_once(of_subsets, group_codes(groups, len(dataset)))
     # One score for all has no luck.
     if isinstance(dataset, Votes) or not np.ptp(np.nan_to_num(predictions), axis=0).any():
         return estimates
@@ -80,7 +83,8 @@ def conventions(dataset: Judged, convention: Convention) -> list[str]:
 
 def _grain(dataset: Rankings) -> dict[str, float]:
     if dataset.qualities:
-        return _mean([_grain(own) for own in map(dataset.only, dataset.qualities) if len(own)])
+        each = [_grain(own) for own in map(dataset.only, dataset.qualities) if len(own)]
+        return {name: float(np.mean([own[name] for own in each])) for name in each[0]}
     grain = {}
     if dataset.scores is not None:
         pools = group_codes(dataset.groups, len(dataset)) * dataset.within_groups
@@ -90,45 +94,46 @@ def _grain(dataset: Rankings) -> dict[str, float]:
     return grain
 
 
-def _measure_of_rows(dataset: Judged, predictions: Floats, convention: Convention) -> Measure:
+def _measure_of(dataset: Judged, predictions: Floats, convention: Convention) -> SubsetMeasure:
     if isinstance(dataset, Votes):
         by_item = distribution_metrics(dataset.shares, predictions, convention)
-        return lambda rows: {name: float(values[rows].mean()) for name, values in by_item.items()}
-    if qualities_of(dataset):
-        return _measure_of_qualities(dataset, predictions)
+        return partial(one_by_one, lambda rows: {m: own[rows].mean() for m, own in by_item.items()})
+    if dataset.qualities:
+        return partial(_of_qualities, dataset, predictions)
     predictions = without_rounding_noise(predictions)
     of_scores, pairs = _measure_of_scores(dataset, predictions), dataset.pairs
     if pairs is None:
         return of_scores
-    return lambda rows: (
-        of_scores(rows)
-        | {"pair_accuracy": pair_accuracy(pairs_among(pairs, rows), predictions[rows])}
-    )
+
+    def of_pairs(rows: Ints) -> dict[str, float]:
+        return {"pair_accuracy": pair_accuracy(pairs_among(pairs, rows), predictions[rows])}
+
+    return lambda subsets: of_scores(subsets) | one_by_one(of_pairs, subsets)
 
 
-def _measure_of_qualities(dataset: Rankings, predictions: Floats) -> Measure:
+def _of_qualities(dataset: Rankings, predictions: Floats, subsets: Flags) -> dict[str, Floats]:
     """Average each metric over the qualities, each on the items that were judged for it."""
-    parts = []
-    for name, column in zip(dataset.qualities, predictions.T, strict=True):
-        if len(own := dataset.rows_of(name)):
-            places = np.full(len(dataset), -1)
-            places[own] = np.arange(len(own))
-            parts.append((places, _measure_of_rows(dataset.only(name), column[own], "paper")))
-    return lambda rows: _mean([of(places[rows][places[rows] >= 0]) for places, of in parts])
+    each = [
+        _measure_of(dataset.only(name), column[rows], "paper")(subsets[:, rows])
+        for name, column in zip(dataset.qualities, predictions.T, strict=True)
+        if len(rows := dataset.rows_of(name))
+    ]
+    figures = {name: np.ma.masked_invalid([own[name] for own in each]) for name in each[0]}
+    return {name: own.mean(axis=0).filled(np.nan) for name, own in figures.items()}
 
 
-def _mean(figures: list[dict[str, float]]) -> dict[str, float]:
-    """Average each figure where it is defined."""
-    known = {name: [own[name] for own in figures if own[name] == own[name]] for name in figures[0]}
-    return {name: sum(own) / len(own) if own else np.nan for name, own in known.items()}
-
-
-def _measure_of_scores(dataset: Rankings, predictions: Floats) -> Measure:
+def _measure_of_scores(dataset: Rankings, predictions: Floats) -> SubsetMeasure:
     scores = dataset.scores
     if scores is None:
-        return lambda rows: {}
+        return lambda subsets: {}
     groups = group_codes(dataset.groups, len(dataset))
-    if not dataset.within_groups or groups.max() == 0:
-        return lambda rows: ranking_metrics(scores[rows], predictions[rows])
-    by_group = metrics_by_group(scores, predictions, groups)
-    return lambda rows: by_group.loc[np.unique(groups[rows])].mean().to_dict()
+    if dataset.within_groups and groups.max() > 0:
+        by_group = metrics_by_group(scores, predictions, groups)
+        return partial(one_by_one, lambda rows: by_group.loc[np.unique(groups[rows])].mean())
+
+    def of_subsets(subsets: Flags) -> dict[str, Floats]:
+        if len(subsets) > 1 and len(scores) <= FEW_ITEMS:
+            return metrics_of_subsets(scores, predictions.astype(float), subsets)
+        return one_by_one(lambda rows: ranking_metrics(scores[rows], predictions[rows]), subsets)
+
+    return of_subsets
