@@ -101,8 +101,10 @@ def compare(
         learner, whole = replace(learners[best], seed=recipe.seed), last.entries[best].first_repeat
         assert whole is not None
         best_curve = learning_curve(learner, examples, last.protocol.repeats[0], whole)
+    specs = examples.encoder.specs if examples.encoder else ()
     setup = {
         "encoder": examples.encoder and examples.encoder.spec.to_json(),
+        "further_encoders": [spec.to_json() for spec in specs[1:]],
         "seed": recipe.seed,
         "preset": recipe.preset,
         "settings": _settings(recipe, contenders),

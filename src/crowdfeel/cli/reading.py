@@ -43,7 +43,8 @@ class Data:
         Names, _answers("NAME,...", "The vote columns, or the label column or its answers.")
     ] = None
     votes: Annotated[
-        Literal["counts", "shares"] | None, _answers(None, "What the vote columns' numbers are.")
+        Literal["counts", "shares", "ticks"] | None,
+        _answers(None, "What the votes are. With ticks, a person may tick several labels."),
     ] = None
     score: Annotated[Names, _answers("COL,...", "The column of ratings, for each quality.")] = None
     rater: Annotated[str | None, _answers("COL|none", "Who gave each judgement.")] = None

@@ -24,7 +24,7 @@ def judged_items(
     """Sum up the votes or average the ratings of each item."""
     rows, places = np.unique(judgements.index, return_inverse=True)
     # Rows of features that have all their votes are items of their own, whatever they are called.
-    is_complete = layout.kind in ("counts", "shares") and layout.features
+    is_complete = layout.is_summed and layout.features
     merge = bool(layout.rater or layout.kind == "choices" or (layout.item and not is_complete))
     names, answered = row_names(table, layout.item), np.isin(np.arange(len(table)), rows)
     items, of_row = read_items(table.take(answered), layout, options, merge, names[rows])
@@ -35,7 +35,9 @@ def judged_items(
     judgements = judgements.assign(row=of_row[places])
     has_raters = judgements["rater"].notna().all()
     has_raters &= bool(options.rater or judgements["rater"].nunique() > 1)
-    if not layout.is_votes:
+    if layout.ticks:
+        judgements = judgements.assign(answer=judgements["count"], count=1)
+    if layout.ticks or not layout.is_votes:
         asked = _by_question(table, layout, judgements)
         check_limit(table.name, "cells", len(items) * len(asked))
         return _ordered(items, {q: _rated(own, len(items), has_raters) for q, own in asked.items()})

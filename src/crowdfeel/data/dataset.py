@@ -257,7 +257,9 @@ class Rankings(Dataset):
     def _judged_facts(self) -> dict[str, str]:
         facts = {}
         if self.qualities:
-            facts["Qualities"] = first_few(list(self.qualities), 20)
+            facts["Ticked" if self.layout.ticks else "Qualities"] = first_few(
+                list(self.qualities), 20
+            )
         if self.scores is not None:
             facts["Scores"] = (f"{self.quality}, " if self.quality else "") + _span(self.scores)
             if gaps := np.isnan(self.scores).sum():
@@ -291,7 +293,7 @@ class Inspection:
 
     def __repr__(self) -> str:
         rows = self.judgements
-        questions = list(filter(None, rows["question"].dropna().unique()))
+        questions = list(filter(None, rows["question"].dropna().unique())) * (not self.layout.ticks)
         total = rows["answer"].count() if self.layout.kind == "traces" else rows["count"].sum()
         found = {
             "Judgements": "" if self.layout.kind == "shares" else f"{total:,.0f}",

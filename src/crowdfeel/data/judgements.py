@@ -15,7 +15,7 @@ from crowdfeel.data.items import row_names
 from crowdfeel.data.layout import TIE, Layout
 from crowdfeel.data.tables.cells import NO_VALUE, NUMBER, UNCOMPUTED
 from crowdfeel.data.tables.clocks import read_seconds
-from crowdfeel.data.tables.table import Table
+from crowdfeel.data.tables.table import Table, check_limit
 from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.names import folded
 from crowdfeel.progress import note
@@ -37,7 +37,8 @@ def read(table: Table, layout: Layout) -> pd.DataFrame:
     if left := len(table) - len(rows):
         note(f"Left out {counted(left, 'row')} that the options or the export rule out.")
     kept = table.take(is_kept)
-    parts = _pairs if layout.kind == "pairs" else _ratings if layout.kind == "ratings" else _votes
+    of_votes = _ticks if layout.ticks else _votes
+    parts = _pairs if layout.kind == "pairs" else _ratings if layout.kind == "ratings" else of_votes
     judgements = pd.concat(parts(kept, layout)).sort_index(kind="stable")
 
     # The other columns are read in the answered rows alone, since the rest may hold anything.
@@ -54,11 +55,17 @@ def read(table: Table, layout: Layout) -> pd.DataFrame:
             judgements["time"] = read_seconds(answered, layout.time)[0][places]
     if layout.rater:
         judgements["rater"] = answered.names(layout.rater)[places]
-    if layout.question:
+    if layout.question and not layout.ticks:
         judgements["question"] = answered.names(layout.question, blank_ok=True)[places]
     if layout.count:
-        judgements["count"] *= _tallies(answered, layout.count, layout, not layout.is_votes)[places]
-    return tidy(judgements.query("count > 0"))
+        times = _tallies(answered, layout.count, layout, layout.ticks or not layout.is_votes)[
+            places
+        ]
+        if layout.ticks:
+            check_limit(table.name, "rows", times.sum())
+            return tidy(judgements.take(np.repeat(np.arange(len(times)), times.astype(int))))
+        judgements["count"] *= times
+    return tidy(judgements if layout.ticks else judgements.query("count > 0"))
 
 
 def _answered_rows(table: Table, layout: Layout, judgements: pd.DataFrame) -> Flags:
@@ -175,6 +182,39 @@ def _votes(table: Table, layout: Layout) -> Iterator[pd.DataFrame]:
     rows, places = np.nonzero(votes)
     labels = pd.Categorical.from_codes(places, list(layout.labels))
     yield _part(rows, layout, answer=labels, count=votes[rows, places])
+
+
+def ticks_in(table: Table, layout: Layout) -> Iterator[tuple[str | None, Flags]]:
+    """Yield each column of answers, and its ticks in the shape (rows, labels)."""
+    if layout.kind != "choices":
+        tallies = tallies_in(table, layout)
+        for column, own in zip(layout.answers, tallies.T, strict=False):
+            table.refuse((own != 0) & (own != 1), column, "with --votes ticks, 0 or 1 is needed")
+        yield None, tallies > 0
+        return
+    for column in layout.answers:
+        ticks = np.zeros((len(table), len(layout.labels)), bool)
+        ticks[_choices(table, column, layout)] = True
+        yield column, ticks
+
+
+def _ticks(table: Table, layout: Layout) -> Iterator[pd.DataFrame]:
+    """Give each answer a row for each label, since a share needs those who did not tick it too."""
+    for column, ticks in ticks_in(table, layout):
+        if column:
+            is_answer = table.mapped(
+                column, lambda c: c == "[]" or any(choices_in(c, layout)), bool
+            )
+        else:
+            blanks = [table.without_codes(c, layout.missing).is_blank(c) for c in layout.answers]
+            is_answer = ~np.all(blanks, axis=0)
+        rows, width = np.flatnonzero(is_answer), len(layout.labels)
+        check_limit(table.name, "rows", len(rows) * width)
+        labels = pd.Categorical.from_codes(np.tile(range(width), len(rows)), list(layout.labels))
+        counts = ticks[rows].ravel().astype(float)
+        yield _part(
+            rows.repeat(width), layout, column, question=labels, answer=labels, count=counts
+        )
 
 
 def _choices(table: Table, column: str, layout: Layout) -> tuple[Ints, Ints]:

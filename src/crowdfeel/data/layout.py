@@ -26,6 +26,7 @@ _KINDS = {
     "pairs": "comparisons between items",
     "traces": "ratings along time",
 }
+_TICKS = "labels, of which a person may tick several"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -116,6 +117,11 @@ class Layout:
         return self.kind in ("choices", "counts", "shares")
 
     @property
+    def is_summed(self) -> bool:
+        """Whether a row has all the votes for its item, and so is no one person's."""
+        return self.kind in ("counts", "shares") and not self.ticks
+
+    @property
     def judgement_columns(self) -> list[str]:
         """The columns that hold the judgements, which never describe an item."""
         single = (self.rater, self.question, self.count, self.winner, self.loser, self.tie)
@@ -136,7 +142,7 @@ class Layout:
         across = {"raters": ", one for each person", "questions": ", one for each quality"}
         facts = {
             "Export": self.tool,
-            "Kind": _KINDS.get(self.kind or ""),
+            "Kind": _TICKS if self.ticks else _KINDS.get(self.kind or ""),
             "Item": names(self.item),
             "Answers": names(*self.answers)
             + across.get(self.across or "", "") * (len(self.answers) > 1),

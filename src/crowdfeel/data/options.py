@@ -12,7 +12,7 @@ from crowdfeel.errors import InputError, first_few
 from crowdfeel.names import folded, listed
 
 Normalisation: TypeAlias = Literal["trace", "annotator", "none"]
-Tally: TypeAlias = Literal["counts", "shares"]
+Tally: TypeAlias = Literal["counts", "shares", "ticks"]
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -47,7 +47,8 @@ class Options:
         labels: The vote columns of a wide table; or the label column of a long one, the answers
             in it that count, or both; or names for a list of votes. With ``score``, the words of
             the scale from low to high.
-        votes: Whether the numbers under ``labels`` are ``counts`` or ``shares``.
+        votes: Whether the numbers under ``labels`` are ``counts`` or ``shares``, or whether each
+            row has the ``ticks`` of one person, who may tick several labels.
         count: The column that says how many judgements a row stands for.
         score: The column of ratings. Several are several qualities.
         rater: The column that says who gave each judgement, or ``none``.

@@ -33,6 +33,8 @@ _OF_ONE_FILE = ("media", "join", "pairs", "traces", "recordings", "encoding", "d
 def read_votes(source: Source, **options: Any) -> Votes:
     """Read how many people chose each label for each item.
 
+    Where a person ticked several labels, each tick is a vote. `read_rankings` keeps them apart.
+
     Args:
         source: A table, as a file, a folder of files or a frame.
         options: See `crowdfeel.data.options.Options`.
@@ -42,6 +44,8 @@ def read_votes(source: Source, **options: Any) -> Votes:
 
 def read_rankings(source: Source, **options: Any) -> Rankings:
     """Read items and what is known of their order: scores, pairs or traces.
+
+    Labels of which people ticked several are a score each: the share of people who ticked it.
 
     Args:
         source: A table of ratings, pairs or traces, or a folder of tables or of AFEW-VA clips.
@@ -77,9 +81,10 @@ def inspect(source: Source, **options: Any) -> Inspection:
     with collected_notes() as notes:
         inspection = _inspect(source, given, None)
         layout, judgements = inspection.layout, inspection.judgements
-        if given.features and not (layout.is_votes and judgements["question"].nunique() > 1):
+        is_of_one = layout.ticks or not layout.is_votes or judgements["question"].nunique() < 2
+        if given.features and is_of_one:
             layout = _assembled(inspection, given).layout  # The features may show a group.
-    if layout.is_votes:
+    if layout.is_votes and not layout.ticks:
         judgements = with_labels_listed(judgements)
     layout = _finished(layout, given, notes)
     return replace(inspection, layout=layout, judgements=judgements.reset_index(drop=True))
@@ -119,13 +124,15 @@ def _inspect(source: Source | Export, options: Options, wanted: Wanted) -> Inspe
         return _inspect_pairs(export, options)
     export = open_export(export, options)
     table, layout = answer_layout(export, options, wanted)
-    if layout.is_votes:
+    if layout.is_votes and not layout.ticks:
         for_rankers = ["privileged", "within_groups", "neighbours"]
         options.refuse(for_rankers, "is for rankers. Add --score, --pairs or --traces")
     judgements = read(table, layout)
     if not any(map(is_off, export.defaults.missing)):
-        check_scales(table, layout, options, judgements)
-    check_one_question(table, layout, options, judgements)
+        said = judgements.query("count > 0").assign(question=None) if layout.ticks else judgements
+    if len(said):
+        check_scales(table, layout, options, said)
+        check_one_question(table, layout, options, said)
     return Inspection(layout, judgements, partial(judged_items, table, layout, options, judgements))
 
 

@@ -23,6 +23,7 @@ from crowdfeel.learning.qualities import (
     check_quality_names,
     descriptions_by_quality,
     examples_of,
+    from_0_to_1,
     has_order,
     one_answer,
     without_vectors,
@@ -66,11 +67,13 @@ class Learner:
         check_quality_names(names)
         descriptions_by_quality(self.descriptions, names)
         if self.tuning:
+            remedy = "Add --votes counts" if dataset.layout.ticks else "Choose one with --score"
             raise InputError(
-                f"Fine-tuning learns one quality, and these are {first_few(names)}. Choose one "
-                "with --score or --where, or drop --finetune."
+                f"Fine-tuning learns one quality, and these are {first_few(names)}. {remedy}, "
+                "or drop --finetune."
             )
-        if flat := [name for name in names if not has_order(dataset.only(name))]:
+        flat = [name for name in names if not has_order(dataset.only(name))]
+        if flat and not dataset.layout.ticks:  # A label that nobody ticked has the share 0.
             raise InputError(
                 f"All the items that were judged for {first_few(flat)} have one score, so there "
                 "is no order to learn. Leave that out of --score, or with --where."
@@ -154,6 +157,8 @@ class Learner:
             joined = Join((predictor, *(one_answer(own[name]) for name in flat)))
             places = map([*ordered, *flat].index, own)
             predictor = chain(joined, Join(tuple(Columns(k, k + 1) for k in places)))
+        if dataset.layout.ticks:
+            predictor = from_0_to_1(predictor, len(own))
         return Rankers(ordered, predictor, fit_rounding(X))
 
     def _estimators(self, encoder: Encoder | None, datasets: Sequence[Judged]) -> list[Estimator]:

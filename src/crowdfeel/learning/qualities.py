@@ -11,7 +11,7 @@ from crowdfeel.data.dataset import Rankings
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.names import folded
-from crowdfeel.predictors import Constant, Float32, Float64, Predictor, chain
+from crowdfeel.predictors import Activation, Constant, Float32, Float64, Linear, Predictor, chain
 from crowdfeel.ranking.base import Ranker
 from crowdfeel.results import RESERVED_COLUMNS
 from crowdfeel.vectors.batches import ENDS
@@ -81,6 +81,12 @@ def one_answer(dataset: Rankings) -> Predictor:
     """Predict for a quality without an order: its one score, or NaN if it has none at all."""
     scores = np.zeros(1) if dataset.scores is None else dataset.scores
     return chain(Float64(), Constant(np.array([scores.mean() if len(scores) else np.nan])))
+
+
+def from_0_to_1(predictor: Predictor, width: int) -> Predictor:
+    """Cut scores off at the ends of a share, whatever the method knows of them."""
+    half = Activation("relu"), Linear(-np.eye(width), np.ones(width))
+    return chain(predictor, Float64(), *half, *half)
 
 
 def descriptions_by_quality(

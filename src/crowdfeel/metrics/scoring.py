@@ -129,7 +129,9 @@ def _measure_of_scores(dataset: Rankings, predictions: Floats) -> SubsetMeasure:
     groups = group_codes(dataset.groups, len(dataset))
     if dataset.within_groups and groups.max() > 0:
         by_group = metrics_by_group(scores, predictions, groups)
-        return partial(one_by_one, lambda rows: by_group.loc[np.unique(groups[rows])].mean())
+        return partial(
+            one_by_one, lambda rows: by_group.loc[np.unique(groups[rows])].mean().to_dict()
+        )
 
     def of_subsets(subsets: Flags) -> dict[str, Floats]:
         if len(subsets) > 1 and len(scores) <= FEW_ITEMS:

@@ -55,7 +55,7 @@ class Model(Contents):
     estimator: Any = None
 
     def __repr__(self) -> str:
-        source = self.encoder.spec.name if self.encoder else f"{len(self.features or ())} features"
+        source = self.encoder.name if self.encoder else f"{len(self.features or ())} features"
         return f"<Model {self.training.method}: {source} to {', '.join(self.outputs)}>"
 
     def _repr_html_(self) -> str:
@@ -192,6 +192,8 @@ class Model(Contents):
         values: Floats = np.empty((0, len(self.outputs)))
         if len(vectors):
             values = (self._predictor_for(raters) if raters else self.predictor)(vectors)
+        if raters and self.layout.ticks:
+            values = values.clip(0, 1)
         doubt = self.familiarity.doubt(self.pooled(vectors))
         return values if len(self.outputs) > 1 else values[:, 0], doubt
 

@@ -32,6 +32,7 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
     usual: dict[str, Any] = {
         "features": layout.features or model.features,
         "missing": trained.get("missing"),
+        "votes": "ticks" if layout.ticks else None,
     }
     names = {role: trained.get(role) for role in _COLUMNS}
     if isinstance(export, Export):
@@ -44,6 +45,10 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
     elif model.features or not options.traces:
         usual |= names
     answers = {} if given.keys() & _ANSWERS else {name: trained.get(name) for name in _ANSWERS}
+    if answers and layout.ticks:
+        answers["votes"] = "ticks"
+    if model.labels and not (options.score or options.traces or options.pairs is not None):
+        usual["wanted"] = "votes"
     if holds_traces(export, options):
         usual |= answers | {name: trained.get(name) for name in _FOR_TRACES}
     elif options.pairs is not None:

@@ -200,7 +200,10 @@ def _intervals(whole: Judged, held_out: HeldOut, baseline: HeldOut) -> Intervals
     dataset, vectors = held_out.examples.dataset, held_out.examples.pooled
     if isinstance(dataset, Rankings) and dataset.scores is None:
         return None
-    return fit_intervals(vectors, dataset, held_out.predictions, baseline.predictions, whole)
+    found = fit_intervals(vectors, dataset, held_out.predictions, baseline.predictions, whole)
+    if whole.layout.ticks:
+        return replace(found, ends=np.array([[0.0], [1.0]]), are_closed=np.ones((2, 1), bool))
+    return found
 
 
 def _figures(
@@ -235,7 +238,7 @@ def _training(learner: Learner, fitted: Estimator | Rankers, examples: Examples)
     return Training(
         crowdfeel=__version__,
         method=learner.estimator.name,
-        encoder=examples.encoder.spec.name if examples.encoder else None,
+        encoder=examples.encoder.name if examples.encoder else None,
         quality=getattr(dataset, "quality", None),
         qualities=outcomes,
         within_groups=bool(getattr(dataset, "within_groups", False)),

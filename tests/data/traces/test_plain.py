@@ -88,6 +88,7 @@ def test_the_two_axes_of_darma_are_not_averaged(read):
     with pytest.raises(InputError, match="different things: 'X', 'Y'"):
         read(text)
     assert list(read(text, score="Y").scores) == [9, 8, 7]
+    assert read(text, score="X,Y").scores.tolist() == [[1, 9], [5, 8], [3, 7]]
 
 
 def test_a_file_for_each_player_is_on_that_players_own_scale(tmp_path):

@@ -1,10 +1,12 @@
 """crowdfeel's own table of judgements, as `inspect` writes it."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from crowdfeel.arrays import Flags
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.judgements import COLUMNS, tidy
 from crowdfeel.data.options import Options
@@ -16,6 +18,9 @@ def adapt(table: Table) -> Export | None:
         return None
     item, other, _, _, _, answer, count = map(table.column, COLUMNS)
     counts = table.loose_numbers(count)
+    has_ticks = np.isin(counts, (0, 1)).all() and not table.is_blank(answer).any()
+    if has_ticks and table.are_equal(table.column("question"), answer).all():
+        return _of_ticks(table, counts == 1)
     judged = table.take(counts != 0)
     roles = {role: role for role in ("rater", "time") if not judged.is_blank(role).any()}
     defaults = Options.of(item=item, count=count, question="question", **roles)
@@ -36,6 +41,35 @@ def adapt(table: Table) -> Export | None:
     spans = traces.agg(["min", "max"]).query("min < max")
     is_stretched = len(spans) > 0 and (spans == [0, 1]).all(axis=None)
     return replace(export, defaults=defaults, traces="relative" if is_stretched else "absolute")
+
+
+def _of_ticks(table: Table, is_ticked: Flags) -> Export:
+    """Gather the rows of each answer, one for each label, into a row that lists its ticks."""
+    item, _, rater, _, time, answer, _ = map(table.column, COLUMNS)
+    rows = pd.DataFrame({column: table.codes(column)[0] for column in (item, rater, time)})
+    labels = table.names(answer)
+    rows["repeat"] = rows.groupby([*rows, labels]).cumcount()
+    of_row = rows.groupby([*rows], sort=False).ngroup().to_numpy()
+    firsts = np.unique(of_row, return_index=True)[1]
+    ticks: list[list[str]] = [[] for _ in firsts]
+    for place, label in zip(of_row[is_ticked], labels[is_ticked], strict=True):
+        ticks[place].append(label)
+    cells = np.array(list(map(json.dumps, ticks)), dtype=object)
+    roles = {role: role for role in ("rater", "time") if not table.is_blank(role).any()}
+    defaults = Options.of(
+        item=item,
+        labels=[answer, *pd.unique(labels)],
+        votes="ticks",
+        count="none",
+        question="none",
+        **roles,
+    )
+    return Export(
+        table=table.take(firsts).with_columns({answer: cells}),
+        tool="crowdfeel",
+        defaults=defaults,
+        bookkeeping=[*map(table.column, COLUMNS[1:])],
+    )
 
 
 def with_labels_listed(votes: pd.DataFrame) -> pd.DataFrame:

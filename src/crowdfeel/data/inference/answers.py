@@ -1,8 +1,11 @@
 """The layout of a table in which single items are voted on or rated."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Literal, TypeAlias
+
+import numpy as np
 
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.inference import headings
@@ -19,14 +22,21 @@ from crowdfeel.data.inference.columns import (
 from crowdfeel.data.inference.headings import as_option, is_emotion, is_identifier
 from crowdfeel.data.inference.long import choice_column, count_column, long_layout
 from crowdfeel.data.inference.surveys import made_long
-from crowdfeel.data.inference.wide import vote_columns, wide_layout
-from crowdfeel.data.judgements import counting_rows, without_anchor
+from crowdfeel.data.inference.wide import ENOUGH_ROWS, vote_columns, wide_layout
+from crowdfeel.data.judgements import (
+    choices_in,
+    counting_rows,
+    label_key,
+    tallies_in,
+    without_anchor,
+)
 from crowdfeel.data.labels import canonical
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options
 from crowdfeel.data.tables.table import Table, check_limit
 from crowdfeel.errors import AmbiguousError, InputError, Reading, first_few
 from crowdfeel.names import folded
+from crowdfeel.progress import note
 
 Wanted: TypeAlias = Literal["votes", "rankings"] | None
 
@@ -61,8 +71,11 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
             reason = "a number is needed. List a scale's words from low to high with --labels"
             kept.refuse(kept.parsed(layout.answers[0]).is_text, layout.answers[0], reason)
     elif wanted == "rankings":
-        cause = f"Say what orders the items of {table.name}: --score, --pairs or --traces."
-        raise AmbiguousError(cause, rating_readings(kept, free))
+        with nullcontext() if options.votes == "ticks" else suppress(InputError):
+            layout = _vote_layout(replace(export, table=kept), layout, options, free, wanted)
+        if not layout.ticks:
+            cause = f"Say what orders the items of {table.name}: --score, --pairs or --traces."
+            raise AmbiguousError(cause, rating_readings(kept, free))
     else:
         layout = _vote_layout(replace(export, table=kept), layout, options, free, wanted)
     layout = with_usual_rater(kept, layout, given)
@@ -122,7 +135,33 @@ def _vote_layout(
             f"{table.name}, column {columns[0]!r}, has {first_few(layout.labels, 20) or 'nothing'} "
             "to vote for, but at least two labels are needed, which differ in more than case."
         )
-    return layout
+    return _with_ticks(table, layout, options, wanted)
+
+
+def _with_ticks(table: Table, layout: Layout, options: Options, wanted: Wanted) -> Layout:
+    """Settle whether a person may tick several labels, as an answer that has several shows."""
+    if layout.question and len(set(table.names(layout.question, blank_ok=True))) > 1:
+        return layout
+    if options.votes:
+        has_ticks = options.votes == "ticks"
+    elif layout.kind == "choices":
+        cells = (cell for column in layout.answers for cell in table.distinct(column))
+        has_ticks = any(len(set(map(label_key, choices_in(cell, layout)))) > 1 for cell in cells)
+    else:  # Of several voters, two would agree now and then.
+        tallies = tallies_in(table, layout)
+        has_ticks = len(table) >= 2 * ENOUGH_ROWS and np.isin(tallies, (0, 1)).all()
+        has_ticks = bool(has_ticks and tallies.sum(axis=1).max() > 1)
+    if has_ticks and wanted == "votes":
+        note(
+            "Took each of a person's ticks for a vote. read_rankings gives each label's own share."
+        )
+        return layout
+    if has_ticks and not options.votes:
+        note(
+            "People ticked several labels at once, so each label is a score: the share who ticked "
+            "it. For shares that add up to 1, and methods such as samnet, add --votes counts."
+        )
+    return replace(layout, ticks=has_ticks)
 
 
 def _columns_and_labels(table: Table, names: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -24,7 +24,8 @@ _SURPRISE = 8
 def check_qualities(layout: Layout, options: Options, judgements: pd.DataFrame) -> None:
     """Refuse votes on several questions, and a tool's kinds of trial, which may be no qualities."""
     if (
-        not layout.question
+        layout.ticks
+        or not layout.question
         or len(questions := list(judgements["question"].fillna("").unique())) < 2
     ):
         return

@@ -90,7 +90,7 @@ def with_usual_rater(table: Table, layout: Layout, options: Options) -> Layout:
     people = filter(None, [layout.rater, *filter(headings.is_person, table.columns)])
     is_file_each = FILE in table.columns and not any(table.varies_in(c, FILE) for c in people)
     rater = FILE if is_file_each else layout.rater
-    is_unfit = layout.across == "raters" or layout.kind in ("counts", "shares")
+    is_unfit = layout.across == "raters" or layout.is_summed
     return replace(
         layout, rater=None if not rater or is_unfit or table.is_blank(rater).any() else rater
     )

@@ -43,6 +43,7 @@ def trace_layout(export: Export, given: Options) -> Layout:
     if len(answers) > 1 and (rater or len(options.score) > 1 or len(qualities - {None}) > 1):
         names = answers if rater or None in qualities else sorted(filter(None, qualities))
         readings = {f"For {name!r}": {"score": name} for name in names}
+        readings["For a score each"] = {"score": headings.as_option(names)}
         raise AmbiguousError(f"{table.name} rates different things: {first_few(names)}.", readings)
     used = {time, item, rater, layout.question, *answers}
     return replace(

@@ -46,7 +46,7 @@ def wide_layout(table: Table, layout: Layout, said: Tally | None, are_named: boo
     if said == "counts" and not are_whole:
         raise InputError(f"{table.name} has fractions under {first_few(columns)}: no counts.")
     if said:
-        return replace(layout, kind=said)
+        return replace(layout, kind="counts" if said == "ticks" else said)
     chosen = _adding_up(values[:: 1 + len(values) // _SAMPLE], np.ones(values.shape[1], bool))
     if chosen is not None and columns[1:] and values[:, ~chosen].sum() > values.sum() / 10:
         labels, others = (list(np.array(columns)[part]) for part in (chosen, ~chosen))
@@ -66,6 +66,7 @@ def wide_layout(table: Table, layout: Layout, said: Tally | None, are_named: boo
         return replace(layout, kind="counts" if are_counts else "shares")
     tally = "counts" if are_whole else "shares"
     readings: dict[str, Reading] = rating_readings(table, columns)
+    readings["To learn a score for each"] = {"score": as_option(columns), "labels": None}
     readings[f"If they are {tally} of votes after all"] = {"votes": tally}
     raise AmbiguousError(
         f"{first_few(layout.labels, 12)} in {table.name} look like ratings, and not like votes: "

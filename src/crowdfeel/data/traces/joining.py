@@ -1,7 +1,7 @@
 """One score for each moment: the annotators' traces on one scale, joined to recordings by time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Judgements, Rankings
+from crowdfeel.data.dataset import Judgements, Quality, Rankings
 from crowdfeel.data.inference.matching import Matched
 from crowdfeel.data.options import Normalisation, Options
 from crowdfeel.data.traces.recordings import Recording, Video
@@ -41,6 +41,24 @@ def join(matched: Matched, options: Options) -> Rankings:
     if is_relative and how == "annotator":
         note("Nothing links these traces' scales. If they share one, add --normalise none.")
     return replace(rankings, within_groups=is_relative or options.within_groups)
+
+
+def side_by_side(parts: Mapping[str, Rankings]) -> Rankings:
+    """Join the moments of several qualities, of which each may cover other recordings and times."""
+    every = _concatenated([replace(part, raters=None) for part in parts.values()])
+    quality = np.repeat(list(parts), list(map(len, parts.values())))
+    keys = pd.DataFrame({"group": every.groups, "time": every.times, "item": every.items})
+    keys["group"] = pd.factorize(keys["group"])[0]
+    keys["repeat"] = keys.groupby([*keys, quality]).cumcount()
+    moments = keys.groupby([*keys]).ngroup().to_numpy()
+    firsts, qualities = np.unique(moments, return_index=True)[1], {}
+    for name, part in parts.items():
+        rows, scores = moments[quality == name], np.full(len(firsts), np.nan)
+        scores[rows] = part.scores
+        raters = part.raters and replace(part.raters, rows=rows[part.raters.rows])
+        qualities[name] = Quality(scores, raters=raters)
+    is_relative = any(part.within_groups for part in parts.values())
+    return replace(every.take(firsts), within_groups=is_relative).with_qualities(qualities)
 
 
 def _scored(
@@ -93,17 +111,18 @@ def _concatenated(parts: Sequence[Rankings]) -> Rankings:
             return np.concatenate(values)
         return pd.concat(values, ignore_index=True)
 
-    judged = [part.raters for part in parts if part.raters]
-    starts = np.cumsum([0, *map(len, parts[:-1])])
-    rows = np.concatenate([own.rows + start for own, start in zip(judged, starts, strict=True)])
-    raters = Judgements(rows, joined("raters", judged), joined("values", judged))
+    raters = None
+    if judged := [part.raters for part in parts if part.raters]:
+        starts = np.cumsum([0, *map(len, parts[:-1])])
+        rows = np.concatenate([own.rows + start for own, start in zip(judged, starts, strict=True)])
+        raters = Judgements(rows, joined("raters", judged), joined("values", judged))
     fields = ("items", "pictures", "features", "groups", "possible_groups", "times")
     rest = parts[0].other_columns  # All the recordings are rows of one table, or none is.
     return Rankings(
         other_columns=rest
         and replace(rest, items=joined("items", [p.other_columns for p in parts])),
         **{name: joined(name) for name in (*fields, "scores", "privileged")},
-        raters=raters if len(set(raters.raters)) > 1 else None,
+        raters=raters if raters and len(set(raters.raters)) > 1 else None,
         layout=parts[0].layout,
     )
 

@@ -1,8 +1,11 @@
 """From the files that a user names to traces, and the recordings that they go with."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,7 @@ from crowdfeel.data.layout import Layout
 from crowdfeel.data.options import Options, is_off
 from crowdfeel.data.tables.reading import Source, as_folder
 from crowdfeel.data.tables.table import Table
-from crowdfeel.data.traces.joining import join, stretched
+from crowdfeel.data.traces.joining import join, side_by_side, stretched
 from crowdfeel.data.traces.recordings import Recording, recordings_in, videos_at
 from crowdfeel.data.traces.trace import Trace, trace_table, traces_in
 from crowdfeel.errors import AmbiguousError, InputError, first_few
@@ -28,6 +31,9 @@ from crowdfeel.names import folded
 
 def inspect_traces(source: Source | Export, options: Options) -> Inspection:
     """Read the traces of the recordings in ``source``, or else those that it holds itself."""
+    if len(options.score) > 1:
+        each = {name: replace(options, score=[name]) for name in options.score}
+        return _of_several(source, each)
     files = options.traces or [source]
     exports = [export for file in files for export in exports_in(file, options)]
     layouts = [trace_layout(export, options) for export in exports]
@@ -37,10 +43,15 @@ def inspect_traces(source: Source | Export, options: Options) -> Inspection:
     traces = [trace for trace in traces if trace.quality in [*map(folded, options.score)]] or traces
     qualities = sorted({trace.quality for trace in traces if trace.quality})
     if len(qualities) > 1:
-        option, start = (
-            ("where", f"{column}=") if (column := layouts[0].question) else ("score", "")
-        )
+        column = layouts[0].question
+        is_asked = options.question or layouts[0].tool == "crowdfeel"
+        if column and is_asked and all(layout.question for layout in layouts):
+            return _of_several(source, _by_question(exports, column, qualities, options))
+        option, start = ("where", f"{column}=") if column else ("score", "")
         readings = {f"For {quality!r}": {option: start + quality} for quality in qualities}
+        readings["For a score each"] = (
+            {"question": column} if column else {"score": ",".join(qualities)}
+        )
         raise AmbiguousError(f"The traces rate different things: {first_few(qualities)}.", readings)
     quality = next(iter([*qualities, *options.score]), None)
     tables = [export.table for export in exports]
@@ -64,6 +75,44 @@ def inspect_traces(source: Source | Export, options: Options) -> Inspection:
     return Inspection(
         layouts[0], _tidy(traces), partial(_scored, found, layouts[0], quality, options)
     )
+
+
+def _by_question(
+    exports: list[Export], column: str, qualities: list[str], options: Options
+) -> dict[str, Options]:
+    """Return the options that keep each of these qualities alone, in the order of the tables."""
+    tables = [export.table for export in exports]
+    asked = pd.unique(np.concatenate([t.names(t.column(column), blank_ok=True) for t in tables]))
+    others = [own for own in options.where if not folded(own).startswith(f"{folded(column)}=")]
+    kept = [name for name in asked if name in qualities]
+    return {name: replace(options, where=[*others, f"{column}={name}"]) for name in kept}
+
+
+def _of_several(source: Source | Export, each: Mapping[str, Options]) -> Inspection:
+    """Read each quality's traces by its own options, and put their scores side by side."""
+    parts = {name: inspect_traces(source, options) for name, options in each.items()}
+    first = next(iter(parts.values()))
+    rated = [part.judgements.drop(columns="question") for part in parts.values()]
+    if any(one.equals(other) for one, other in combinations(rated, 2)):
+        raise InputError(
+            f"The traces do not tell {first_few(list(parts))} apart. Name each quality in a "
+            "column's heading or a file's name, or give its column with --question."
+        )
+    answers = [c for part in parts.values() for c in part.layout.answers]
+    layout = replace(
+        first.layout,
+        answers=list(dict.fromkeys(answers)),
+        left_out=[column for column in first.layout.left_out if column not in answers],
+        keep={c: own for c, own in first.layout.keep.items() if c != first.layout.question},
+    )
+    tables = [part.judgements.assign(question=name) for name, part in parts.items()]
+
+    def assemble() -> Rankings:
+        rankings = side_by_side({q: cast(Rankings, part.assemble()) for q, part in parts.items()})
+        own = replace(rankings.layout, answers=layout.answers, keep=layout.keep)
+        return replace(rankings, layout=own)
+
+    return Inspection(layout, pd.concat(tables), assemble)
 
 
 def _scored(matched: Matched, of_traces: Layout, quality: str | None, options: Options) -> Rankings:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from io import StringIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -93,17 +94,20 @@ def _setup_facts(comparison: Comparison) -> dict[str, str]:
         "Splits": "; ".join(part.protocol.description for part in comparison.standings),
         "Seed": str(setup["seed"]),
     }
-    if encoder := setup["encoder"]:
-        height, width = encoder["preprocessing"]["size"]
-        facts["Encoder"] = (
-            f"{public_value(encoder['name'])}, {encoder['precision']}, {width} by {height} pixels"
-        )
-        facts["Encoder's revision"] = encoder["revision"]
+    if setup["encoder"]:
+        encoders = [setup["encoder"], *setup["further_encoders"]]
+        facts["Encoder"] = "; ".join(map(_described, encoders))
+        facts["Encoder's revision"] = "; ".join(own["revision"] for own in encoders)
     if setup["preset"]:
         facts["Preset"] = setup["preset"]
     settings = [public_value(f"{key}={value}") for key, value in setup["settings"].items()]
     facts["Settings"] = ", ".join(settings) or "the defaults"
     return facts | {"Conventions": "; ".join(conventions(dataset, comparison.convention))}
+
+
+def _described(encoder: dict[str, Any]) -> str:
+    height, width = encoder["preprocessing"]["size"]
+    return f"{public_value(encoder['name'])}, {encoder['precision']}, {width} by {height} pixels"
 
 
 def _checksum(dataset: Judged) -> str:
