@@ -209,8 +209,8 @@ class Comparison:
     @property
     def predictions(self) -> pd.DataFrame:
         """What each method said of each item while it was held out."""
-        outputs = self.dataset.labels if isinstance(self.dataset, Votes) else None
-        outputs = outputs or qualities_of(self.dataset) or ["score"]
+        labels = list(self.dataset.labels) if isinstance(self.dataset, Votes) else []
+        outputs = labels or qualities_of(self.dataset) or ["score"]
         tables = []
         for part in self.standings:
             for title, entry in part.entries.items():

@@ -235,7 +235,7 @@ class _Answers:
     baselines: dict[str, Floats]
 
     def at(self, rows: Ints, *column: int) -> "_Answers":
-        place = (rows, *column)
+        place: Any = (rows, *column)
         return _Answers(
             self.predictions[place],
             self.doubt[rows],
@@ -313,7 +313,7 @@ def _subgroup(
 ) -> Subgroup:
     bias, predictions = None, answers.predictions
     if predictions.ndim == 1 and has_scale(model, dataset):
-        assert isinstance(dataset, Rankings)
+        assert isinstance(dataset, Rankings) and dataset.scores is not None
         misses = predictions - dataset.scores
         bias = jackknife(
             lambda rows: {"bias": misses[rows].mean()}, group_codes(groups, len(groups))

@@ -128,10 +128,10 @@ def _inspect(source: Source | Export, options: Options, wanted: Wanted) -> Inspe
         for_rankers = ["privileged", "within_groups", "neighbours"]
         options.refuse(for_rankers, "is for rankers. Add --score, --pairs or --traces")
     judgements = read(table, layout)
-    if not any(map(is_off, export.defaults.missing)):
-        said = judgements.query("count > 0").assign(question=None) if layout.ticks else judgements
+    said = judgements.query("count > 0").assign(question=None) if layout.ticks else judgements
     if len(said):
-        check_scales(table, layout, options, said)
+        if not any(map(is_off, export.defaults.missing)):
+            check_scales(table, layout, options, said)
         check_one_question(table, layout, options, said)
     return Inspection(layout, judgements, partial(judged_items, table, layout, options, judgements))
 

@@ -184,7 +184,7 @@ def _subgroups_sheet(title: str, evaluation: "Evaluation") -> Sheet:
 
 
 def _of_qualities(names: Iterable[str]) -> str:
-    first, *others = [*names] or [None]
+    first, *others = [*names] or [""]
     return f", mean of {len(others) + 1} scores" if others else f", for {first}" if first else ""
 
 

@@ -149,8 +149,8 @@ def _with_ticks(table: Table, layout: Layout, options: Options, wanted: Wanted) 
         has_ticks = any(len(set(map(label_key, choices_in(cell, layout)))) > 1 for cell in cells)
     else:  # Of several voters, two would agree now and then.
         tallies = tallies_in(table, layout)
-        has_ticks = len(table) >= 2 * ENOUGH_ROWS and np.isin(tallies, (0, 1)).all()
-        has_ticks = bool(has_ticks and tallies.sum(axis=1).max() > 1)
+        are_boxes = len(table) >= 2 * ENOUGH_ROWS and np.isin(tallies, (0, 1)).all()
+        has_ticks = bool(are_boxes and tallies.sum(axis=1).max() > 1)
     if has_ticks and wanted == "votes":
         note(
             "Took each of a person's ticks for a vote. read_rankings gives each label's own share."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import cycle
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -51,10 +51,10 @@ def plot_parts(
     comparison: "Comparison",
     metric: str | None = None,
     *,
-    kind: Literal["qualities", "subgroups"] = "qualities",
+    kind: str = "qualities",
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw each method's figure for each of several qualities, or for each subgroup."""
+    """Draw each method's figure for each of the ``qualities``, or of the ``subgroups``."""
     parts, metric = getattr(comparison.standings[-1], kind), _metric(comparison, metric)
     if not parts:
         raise InputError(f"This comparison has no {kind}.")
