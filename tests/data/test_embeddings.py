@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from crowdfeel import read_rankings, read_votes
+from crowdfeel.data.tables.table import LIMITS
 from crowdfeel.errors import InputError
 from crowdfeel.results import write_results
 
@@ -72,4 +73,21 @@ def test_the_record_of_the_encoder_survives_pandas_and_is_needed(file):
     file.unlink()
     write(file, ["a.jpg", "b.jpg"], origin={})
     with pytest.raises(InputError, match="which encoder"):
+        votes(file, "a.jpg", "b.jpg")
+
+
+def test_a_file_of_more_numbers_than_a_table_may_hold_gives_its_judged_rows(file, monkeypatch):
+    monkeypatch.setitem(LIMITS, "cells", 100)
+    monkeypatch.setattr("crowdfeel.data.embeddings.ROWS_AT_ONCE", 7)
+    inner = [np.array([-row], np.float32) for row in range(50)]
+    write(file, [f"{n}.jpg" for n in range(50)], ORIGIN | {"inner_views": ["b"]}, b=inner)
+    vectors = votes(file, "49.jpg", "7.jpg", "6.jpg").embeddings.rows["vector"]
+    assert np.stack(vectors).tolist() == [[49, 1, -49], [7, 1, -7], [6, 1, -6]]
+
+
+def test_a_missing_or_damaged_file_is_named(file):
+    with pytest.raises(InputError, match=r"vectors\.parquet does not exist"):
+        votes(file, "a.jpg", "b.jpg")
+    file.write_text("item,status")
+    with pytest.raises(InputError, match=r"Cannot read .*vectors\.parquet"):
         votes(file, "a.jpg", "b.jpg")

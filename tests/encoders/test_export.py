@@ -140,6 +140,8 @@ def test_the_graph_holds_no_path_of_this_computer(spec):
 
 
 def test_an_encoder_too_large_for_one_file_is_refused(spec, monkeypatch):
+    with pytest.raises(InputError, match="one ONNX file holds"):
+        image_graph(spec, reserved=export.MAX_BYTES)
     monkeypatch.setattr(export, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match=r"one ONNX file holds .* smaller encoder"):
         image_graph(spec)

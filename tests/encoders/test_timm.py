@@ -49,6 +49,9 @@ def test_vectors_are_timms_own_also_exported_and_saved(
     assert torch.autograd.grad(vectors[0, 0], maps)[0][0].any()
     torch.testing.assert_close(load_backbone(backbone.save(tmp_path / "tuned"))(pixels), expected)
     if architecture.startswith("test"):  # A full-sized network is slow to export.
-        np.testing.assert_allclose(
-            open_runtime(spec).vector(pixels[0].numpy()), expected[0], atol=1e-5
-        )
+        vector, *inner = open_runtime(spec).views(pixels[0].numpy())
+        np.testing.assert_allclose(vector, expected[0], atol=1e-5)
+        _, maps = model.forward_intermediates(transform(blotches[0])[None])
+        tokens = maps[spec.blocks[-1][0] - 1][0].flatten(1).detach()
+        exact = torch.nn.functional.layer_norm(tokens.T, tokens.shape[:1], eps=1e-6).mean(0)
+        np.testing.assert_allclose(inner[-1], exact, atol=0.02)  # A class token counts too.

@@ -16,6 +16,7 @@ from crowdfeel.results import write_results
 from crowdfeel.training.estimator import parameters
 from tests.encoders.conftest import MAKERS
 from tests.samples import run_graph, write_pictures
+from tests.web.test_api import client_of, post
 
 
 @parameters
@@ -123,3 +124,11 @@ def test_suggest_knows_the_training_pictures(model, table, tmp_path):
 def test_two_encoders_cannot_be_fine_tuned(table, encoders):
     with pytest.raises(InputError, match="Fine-tuning trains one encoder"):
         crowdfeel.train(crowdfeel.read_votes(table), encoder=encoders, finetune=True)
+
+
+def test_the_page_predicts_the_same(model, table):
+    file = next(table.parent.glob("images/*"))
+    answer = post(client_of(model), (file.name, file.read_bytes())).json()
+    (row,) = answer["items"][0]["rows"]
+    expected = model.predict(file)[model.outputs].iloc[0]
+    assert [row[label] for label in model.outputs] == pytest.approx(expected.tolist())

@@ -19,7 +19,7 @@ from crowdfeel.errors import InputError
 MAX_BYTES = onnx.checker.MAXIMUM_PROTOBUF
 
 
-def image_graph(encoder: Encoder | EncoderSpec) -> onnx.ModelProto:
+def image_graph(encoder: Encoder | EncoderSpec, reserved: int = 0) -> onnx.ModelProto:
     """Return the encoder with its preprocessing and its weights, for ONNX Runtime alone.
 
     The input ``image`` is uint8, height x width x (red, green, blue), of any size. The output
@@ -28,16 +28,19 @@ def image_graph(encoder: Encoder | EncoderSpec) -> onnx.ModelProto:
     Pillow's ``Image.draft``, with which a large JPEG is decoded to the same pixels as in `Encoder`.
     Of several networks, that holds for the one which takes the most pixels.
 
+    Args:
+        reserved: The bytes of what is to be added to the graph.
+
     Raises:
         InputError: If the weights are more than one ONNX file can hold.
     """
     encoder = Encoder(encoder) if isinstance(encoder, EncoderSpec) else encoder
     specs = [s.at_precision("float32") if s.precision == "float16" else s for s in encoder.specs]
     files = list(map(prepared_graph, specs))
-    size = sum(part.stat().st_size for file in files for part in file.parent.iterdir())
+    size = reserved + sum(part.stat().st_size for file in files for part in file.parent.iterdir())
     if size > MAX_BYTES:
         raise InputError(
-            f"The encoder {encoder.name} takes {size / 1e9:.1f} GB, and one ONNX file holds "
+            f"With {encoder.name} the file would take {size / 1e9:.1f} GB, and one ONNX file holds "
             f"{MAX_BYTES / 1e9:.1f} GB at most. Train with a smaller encoder to export the model."
         )
     whole = Graph("image", np.uint8, ("height", "width", 3), real=np.float64)

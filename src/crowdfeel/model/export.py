@@ -19,11 +19,11 @@ def onnx_model(model: Contents, encoder: Encoder | None) -> onnx.ModelProto:
     pack(model.predictor)  # Refuses a predictor that is not crowdfeel's.
     predictor, notes = model.column_predictor, {"columns": json.dumps(model.columns)}
     if encoder:
-        graph = image_graph(encoder)
+        head = predictor_graph(predictor, "embedding", (1, encoder.width), ndonnx.float32)
+        graph = image_graph(encoder, reserved=head.ByteSize())
+        _append(graph, head)
         notes |= {note.key: note.value for note in graph.metadata_props}
         notes["faces"] = json.dumps(encoder.faces)
-        shape = (1, encoder.width)
-        _append(graph, predictor_graph(predictor, "embedding", shape, ndonnx.float32))
         if encoder.faces:
             log.warning(
                 "The file finds no faces. Its image must be a face that is cut out already."
