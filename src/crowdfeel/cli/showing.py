@@ -268,8 +268,8 @@ def _line(row: dict[str, Any], model: Model) -> list[Any]:
 
 
 def _scale_heading(model: Model) -> list[str]:
-    low, high = (f"{end:.3g}" for end in model.prior.range)
-    return [model.training.quality or "score", low + high.rjust(BAR_WIDTH - len(low)), ""]
+    low, high = model.prior.range
+    return [model.training.quality or "score", f"from {low:.3g} to {high:.3g}", ""]
 
 
 def _score_cells(row: dict[str, Any], model: Model, name: str) -> list[Any]:
