@@ -82,6 +82,7 @@ def test_a_column_of_the_raters_parts_their_judgements(model):
     for by, name in (("who", "ann"), ("team", "red")):
         found = evaluate(model, read_rankings(table, **LONG), by=by).qualities["valence"]
         assert found.subgroups[name].bias.values["bias"] == pytest.approx(-1, abs=0.2)
+        assert found.subgroups[name].coverage is None
     by_rater = evaluate(model, read_rankings(table, **LONG), by="who").qualities["Arousal"]
     assert list(by_rater.subgroups) == ["ann", "bob"]
 
@@ -151,6 +152,13 @@ def test_the_commands_show_scores_and_subgroups(run, tmp_path):
     for report in ("e.html", "c.html"):
         page = (tmp_path / report).read_text("utf-8")
         assert "By site, for valence" in page and "[b]&lt;i&gt;n" in page and "<i>n" not in page
+
+
+def test_a_report_counts_the_items_that_it_leaves_out(model, tmp_path):
+    gaps = NEW.copy()
+    gaps.loc[:1, ["x0", "x1", "x2", "x3"]] = np.nan
+    write_report(scored(model, gaps), tmp_path / "r.html")
+    assert "Left out 2 items" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_a_report_has_one_verdict(model, tmp_path):

@@ -164,3 +164,13 @@ def test_inspect_writes_a_table_that_train_reads_with_joined_features(run, tmp_p
         .corr(table.features["x1"].reset_index(drop=True))
         > 0.99
     )
+
+
+def test_pairs_of_two_questions_are_two_qualities():
+    items, votes = "pairs-two-questions/items.csv", "pairs-two-questions/votes.csv"
+    both = read_rankings(items, pairs=votes, question="category")
+    assert list(both.qualities) == ["beautiful", "depressing"]
+    for name in both.qualities:
+        alone = read_rankings(items, pairs=votes, where=f"category={name}")
+        assert both.only(name).pairs.tolist() == alone.pairs.tolist()
+        assert both.only(name).ties.tolist() == alone.ties.tolist()

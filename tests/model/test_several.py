@@ -1,14 +1,20 @@
 """A model of several scores is, column by column, the models of each score alone."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 import crowdfeel
 from crowdfeel import InputError, read_rankings
+from crowdfeel.cli.showing import show_bars
+from crowdfeel.learning.recipe import Recipe
+from crowdfeel.methods.prior import prior_parameters
 from crowdfeel.methods.registry import method_names
+from tests.model.test_prior import Tower
 from tests.samples import long_ratings, run_graph, several_scores, several_table
 
 QUALITIES = ["valence", "Arousal"]
@@ -133,12 +139,61 @@ def test_a_flat_quality_and_fine_tuning_are_refused_by_name():
         crowdfeel.train(several_scores(), finetune=True)
 
 
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("ridge", {"group": "player", "within_groups": True}),
+        ("auto", {"neighbours": 3, "group": "player"}),
+        ("auto", {"privileged": "x3"}),
+        (Ridge(), {}),
+    ],
+)
+def test_the_other_ways_to_learn_an_order_take_several(method, options):
+    model = crowdfeel.train(several_scores(**options), method)
+    assert model.training.qualities["valence"].held_out.metrics["pair_accuracy"] > 0.85
+    found = crowdfeel.evaluate(model, model.read(several_table(seed=1), **options))
+    assert [own.verdict.outcome for own in found.qualities.values()] == ["better", "better"]
+
+
+def test_each_quality_has_its_own_descriptions_from_one_pass_of_the_text_tower():
+    calls, dataset = [], several_scores()
+    encoder = SimpleNamespace(
+        views=None, embed_text=lambda t: calls.append(t) or Tower().embed_text(t)
+    )
+    given = {"valence.low": ["rot"], "VALENCE": ["bloom"], "arousal.high": "a storm"}
+    learner = Recipe(descriptions=given).learner("auto", dataset)
+    parts = list(map(dataset.only, QUALITIES))
+    rankers = learner._estimators(encoder, parts)
+    assert len(calls) == 1
+    alone = [{"low": ["rot"], "high": ["bloom"]}, {"high": ["a storm"]}]
+    for ranker, part, own in zip(rankers, parts, alone, strict=True):
+        expected = prior_parameters(Tower(), part, own)["label_vectors"]
+        np.testing.assert_allclose(ranker.label_vectors, expected)
+    with pytest.raises(InputError, match=r"of 'low', but what can be described is 'valence\.low'"):
+        crowdfeel.train(dataset, descriptions={"low": ["rot"]})
+
+
+def test_the_terminal_shows_each_score_and_ranks_one(model, capsys):
+    found = model.predict(NEW[:3], uncertainty=True)
+    for compact in (False, True):
+        show_bars(found, model, compact)
+        shown = capsys.readouterr().out
+        assert all(f"{found[name][2]:.3f}" in shown and name in shown for name in QUALITIES)
+    show_bars(model.only("valence").predict(NEW[:3]), model.only("valence"), ranked=True)
+    heading, *lines = capsys.readouterr().out.splitlines()
+    assert heading.split()[0] == "valence" and f"from {model.prior.ends[0, 0]:.3g} to" in heading
+    assert [int(line.split()[-1]) for line in lines] == [*found["valence"].rank(ascending=False)]
+
+
 def test_a_histogram_gives_its_mean_and_spread(tmp_path):
     table = long_ratings().query("asked == 'valence'").round({"rating": 0})
     model = crowdfeel.train(crowdfeel.read_votes(table, features="x*", labels="rating"), "linear")
     model.save(tmp_path / "m")
     found = crowdfeel.load(tmp_path / "m").predict(NEW)
     assert list(found)[2:] == [*model.labels, "mean", "spread", "unfamiliar"]
+    model.export(tmp_path / "m.onnx")
+    values = run_graph(tmp_path / "m.onnx", NEW.filter(like="x").to_numpy(np.float32))
+    np.testing.assert_allclose(values, found.iloc[:, 2:-1], atol=1e-4)
     points = list(map(float, model.labels))
     for _, row in found.iterrows():
         shares = row[list(model.labels)].to_numpy(float)

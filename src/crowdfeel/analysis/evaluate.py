@@ -16,7 +16,7 @@ from crowdfeel.analysis.verdict import (
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judged, Rankings, Votes, qualities_of
 from crowdfeel.data.splits import group_codes
-from crowdfeel.data.subgroups import subgroups
+from crowdfeel.data.subgroups import is_of_raters, subgroups
 from crowdfeel.errors import InputError
 from crowdfeel.learning.held_out import has_input
 from crowdfeel.learning.qualities import examples_of
@@ -300,26 +300,29 @@ def _scored(
         convention=convention,
         qualities=qualities,
         by=by,
-        subgroups={
-            name: _subgroup(model, part, examples.groups[rows], answers.at(rows), convention)
-            for name, (rows, part) in ({} if by is None else subgroups(dataset, by)).items()
-        },
+        subgroups={} if by is None else _subgroups(model, examples, answers, convention, by),
         **counts,
     )
 
 
-def _subgroup(
-    model: Model, dataset: Judged, groups: Ints, answers: _Answers, convention: Convention
-) -> Subgroup:
-    bias, predictions = None, answers.predictions
-    if predictions.ndim == 1 and has_scale(model, dataset):
-        assert isinstance(dataset, Rankings) and dataset.scores is not None
-        misses = predictions - dataset.scores
-        bias = jackknife(
-            lambda rows: {"bias": misses[rows].mean()}, group_codes(groups, len(groups))
-        )
-    estimates = estimate(dataset, predictions, groups, convention)
-    return Subgroup(len(dataset), estimates, bias, answers.coverage(dataset))
+def _subgroups(
+    model: Model, examples: Examples, answers: _Answers, convention: Convention, by: str
+) -> dict[str, Subgroup]:
+    if is_of_raters(examples.dataset, by):  # The intervals are for the whole panel.
+        answers = replace(answers, bounds=())
+    found = {}
+    for name, (rows, dataset) in subgroups(examples.dataset, by).items():
+        own, groups, bias = answers.at(rows), group_codes(examples.groups[rows], len(rows)), None
+        if own.predictions.ndim == 1 and has_scale(model, dataset):
+            assert isinstance(dataset, Rankings) and dataset.scores is not None
+            bias = _mean_of(own.predictions - dataset.scores, groups)
+        estimates = estimate(dataset, own.predictions, groups, convention)
+        found[name] = Subgroup(len(dataset), estimates, bias, own.coverage(dataset))
+    return found
+
+
+def _mean_of(misses: Floats, groups: Ints) -> Estimates:
+    return jackknife(lambda rows: {"bias": misses[rows].mean()}, groups)
 
 
 def _unknown_copies(model: Model, examples: Examples) -> str | None:

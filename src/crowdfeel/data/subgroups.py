@@ -30,6 +30,11 @@ def subgroups(dataset: Judged, by: str) -> Subgroups:
     return {name: part for name, part in parts.items() if len(part[0])}
 
 
+def is_of_raters(dataset: Judged, by: str) -> bool:
+    """Tell whether a column describes the raters, and not the items."""
+    return _values_by(dataset, by).index.name == "rater"
+
+
 def _values_by(dataset: Judged, by: str) -> pd.Series:
     """Return the value of each item or else, under the index ``rater``, that of each rater."""
     layout, raters = dataset.layout, _raters_in(dataset)

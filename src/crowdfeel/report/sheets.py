@@ -167,7 +167,7 @@ def _subgroups_sheet(title: str, evaluation: "Evaluation") -> Sheet:
     parts = evaluation.subgroups
     metrics = [name for name in evaluation.metrics if name not in _FOR_SPECIALISTS]
     has_bias = all(own.bias for own in parts.values())
-    has_intervals = evaluation.coverage is not None
+    has_intervals = any(own.coverage is not None for own in parts.values())
     rows = [
         [
             Cell(name),
@@ -209,18 +209,27 @@ def comparison_breakdown(comparison: "Comparison") -> list[Sheet]:
     Of hold-outs, they show the largest.
     """
     whole, by = comparison.standings[-1], comparison.by
-    sheets = list(_parts_sheets("Each score", "Score", whole.qualities))
+    metric = plainest_metric(whole)
+    sheets = list(_parts_sheets("Each score", "Score", whole.qualities, metric))
+    if "pearson" in whole.values:
+        sheets += _parts_sheets("Each score, by correlation", "Score", whole.qualities, "pearson")
     wholes = [(_of_qualities(whole.qualities), whole)]
     for of_what, own in wholes + [(f", for {name}", own) for name, own in whole.qualities.items()]:
-        sheets += _parts_sheets(f"By {by}{of_what}", str(by), own.subgroups)
+        sheets += _parts_sheets(f"By {by}{of_what}", str(by), own.subgroups, metric)
     return sheets
 
 
-def _parts_sheets(title: str, heading: str, parts: Mapping[str, "Standings"]) -> Iterator[Sheet]:
+def plainest_metric(standings: "Standings") -> str:
+    """Name the metric that stands for them all where there is room for one."""
+    return "kl" if standings.metric == "kl" else "pair_accuracy"
+
+
+def _parts_sheets(
+    title: str, heading: str, parts: Mapping[str, "Standings"], metric: str
+) -> Iterator[Sheet]:
     if not parts:
         return
     first = next(iter(parts.values()))
-    metric = "kl" if first.metric == "kl" else "pair_accuracy"
     losses = {name: own.losses[metric] for name, own in parts.items()}
     note = f"Each figure is {METRIC_NAMES[metric]}. {MEANINGS[metric]} The best of a row is bold."
     for start in range(0, len(first.entries), METHODS_ON_A_SHEET):

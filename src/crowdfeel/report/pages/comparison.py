@@ -19,7 +19,12 @@ from crowdfeel.report.loss_surface import loss_surface_figure
 from crowdfeel.report.names import public_names, public_value
 from crowdfeel.report.pages.parts import Chart, chart, command_line, curve_chart, svg_uri
 from crowdfeel.report.plots.comparisons import plot_parts
-from crowdfeel.report.sheets import MOST_CHART_ROWS, comparison_breakdown, comparison_sheets
+from crowdfeel.report.sheets import (
+    MOST_CHART_ROWS,
+    comparison_breakdown,
+    comparison_sheets,
+    plainest_metric,
+)
 from crowdfeel.report.thumbnails import data_uri
 from crowdfeel.results import print_csv
 
@@ -75,7 +80,8 @@ def _charts(comparison: Comparison) -> list[Chart]:
     for title, kind in (("Each score", "qualities"), (f"By {comparison.by}", "subgroups")):
         if 0 < (rows := len(getattr(last, kind))) <= MOST_CHART_ROWS:
             reading = "The methods on each part of the judgements. The tables give the intervals."
-            charts.append(chart(title, reading, partial(plot_parts, kind=kind), comparison, rows))
+            plot = partial(plot_parts, metric=plainest_metric(last), kind=kind)
+            charts.append(chart(title, reading, plot, comparison, rows))
     if len(comparison.standings) > 1:
         reading = "Each method, trained on more and more of the items and tested on the rest."
         charts.append(chart("With more data", reading, plots.plot_training_shares, comparison))
