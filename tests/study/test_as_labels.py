@@ -8,7 +8,17 @@ import pytest
 import crowdfeel
 from crowdfeel.data.reading import read_judged
 from tests.report.fixtures import write_clip
-from tests.study.samples import CHOICES, PAIRS, SCALE, TRACE, judge, study_of, write_reds
+from tests.study.samples import (
+    CHOICES,
+    PAIRS,
+    SCALE,
+    SCALES,
+    TICKS,
+    TRACE,
+    judge,
+    study_of,
+    write_reds,
+)
 
 
 def numbers(dataset):
@@ -26,6 +36,23 @@ def test_choices_are_votes_with_all_their_labels_in_order(tmp_path):
     assert votes.counts[np.argsort(numbers(votes))].tolist() == [[0, 0, 2]] + [[1, 0, 1]] * 5
     assert all(picture.source.is_file() for picture in votes.pictures)
     assert "'Cy'" in votes.layout.notes[0]
+
+
+def test_ticks_give_each_label_the_share_of_people_who_ticked_it(tmp_path):
+    with study_of(tmp_path, TICKS) as running:
+        for name, ticked in [("Ann", [0, 2]), ("Bob", [0]), ("Cy", []), ("Di", [0])]:
+            judge(running, name, answer=lambda _, ticked=ticked: ticked)
+    shares = crowdfeel.read_rankings(tmp_path / "study")
+    assert list(shares.qualities) == TICKS.choices
+    assert shares.scores.tolist() == [[0.75, 0, 0.25]] * 6
+
+
+@pytest.mark.parametrize("choices", [["1", "2", "other"], ["answer", "rater", "none"]])
+def test_a_label_may_be_a_number_or_the_name_of_a_column(choices, tmp_path):
+    with study_of(tmp_path, replace(CHOICES, choices=choices)) as running:
+        judge(running, "Ann", answer=lambda task: [task.item % 2])
+    votes = crowdfeel.read_votes(tmp_path / "study")
+    assert list(votes.labels) == choices and votes.counts.sum(axis=0).tolist() == [3, 3, 0]
 
 
 def test_a_rare_rating_far_from_the_others_is_no_code_for_a_missing_one(tmp_path):
@@ -61,7 +88,9 @@ def test_traces_count_by_their_ups_and_downs(tmp_path):
     assert rankings.scores.tolist() == [0.75, 0, 0, 1]
 
 
-@pytest.mark.parametrize("design", [CHOICES, SCALE, PAIRS, TRACE], ids=lambda design: design.kind)
+@pytest.mark.parametrize(
+    "design", [CHOICES, TICKS, SCALES, PAIRS, TRACE], ids=lambda design: design.kind
+)
 def test_the_tidy_table_of_a_study_reads_back_as_the_study_does(design, tmp_path, run):
     if design is TRACE:
         write_traced(tmp_path)

@@ -1,5 +1,6 @@
 """A study that `crowdfeel collect` runs, as the tidy table."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +53,10 @@ def as_export(study: Study) -> Export:
         defaults = replace(defaults, item=None, winner="item", loser="other")
         return replace(export, table=table, defaults=defaults)
     if design.kind == "choices":
-        return replace(export, defaults=replace(defaults, labels=["answer", *design.choices]))
+        defaults = replace(defaults, labels=["answer", *design.choices])
+        if design.multiple:
+            defaults = replace(defaults, votes="ticks", question="none", count="none")
+        return replace(export, answers=["answer"], defaults=defaults)
     defaults = replace(defaults, score=["answer"])
     if design.kind == "scale":
         return replace(export, defaults=defaults)
@@ -66,7 +70,8 @@ def _rows(study: Study, task: Task) -> Iterator[dict[str, Any]]:
         for question, rating in zip(design.questions, answer, strict=True):
             yield {"question": question.name, "answer": rating}
     elif design.kind == "choices":
-        yield from (asked | {"answer": design.choices[place]} for place in answer)
+        labels = [design.choices[place] for place in answer]
+        yield asked | {"answer": json.dumps(labels) if design.multiple else labels[0]}
     elif design.kind == "pairs":
         names = [study.items[item].name for item in task.items]
         item, other = reversed(names) if answer == [SECOND] else names

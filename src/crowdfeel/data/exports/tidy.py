@@ -67,6 +67,7 @@ def _of_ticks(table: Table, is_ticked: Flags) -> Export:
     return Export(
         table=table.take(firsts).with_columns({answer: cells}),
         tool="crowdfeel",
+        answers=[answer],
         defaults=defaults,
         bookkeeping=[*map(table.column, COLUMNS[1:])],
     )

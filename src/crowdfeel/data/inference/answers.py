@@ -100,7 +100,7 @@ def _vote_layout(
 ) -> Layout:
     """Find the votes among the ``free`` columns, and what they are for."""
     table = export.table
-    patterns, labels = _columns_and_labels(table, options.labels)
+    patterns, labels = _columns_and_labels(export, options.labels)
     features = table.matching(options.features)
     # A pattern such as 'f*' must not take the votes for fear.
     evident = {*filter(is_emotion, free), *headings.called(free, headings.CHOICES)}
@@ -164,13 +164,16 @@ def _with_ticks(table: Table, layout: Layout, options: Options, wanted: Wanted) 
     return replace(layout, ticks=has_ticks)
 
 
-def _columns_and_labels(table: Table, names: Sequence[str]) -> tuple[list[str], list[str]]:
+def _columns_and_labels(export: Export, names: Sequence[str]) -> tuple[list[str], list[str]]:
     """Part ``--labels`` into the names and patterns of columns, and the names of answers."""
-    patterns = [name for name in names if table.matches(name) or table.find_whole(names)]
+    table = export.table
     # What follows a column of choices are its answers, even if one is called as a column is.
-    column = table.find(*names[:1])
-    if column and not table.is_numeric(column) and table.is_among(column, names[1:]).any():
-        patterns = [names[0]]
+    if (column := table.find(*names[:1])) and (
+        export.answers == [column]
+        or (not table.is_numeric(column) and table.is_among(column, names[1:]).any())
+    ):
+        return [names[0]], list(names[1:])
+    patterns = [name for name in names if table.matches(name) or table.find_whole(names)]
     return patterns, [name for name in names if name not in patterns]
 
 
