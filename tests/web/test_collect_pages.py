@@ -76,6 +76,7 @@ def answers_in(folder):
 
 def downloaded_model(owner, folder):
     owner.get_by_text("It is up to date").wait_for()
+    owner.locator(".shortlist li img").first.wait_for()
     for what in ("model", "report", "judgements"):
         with owner.expect_download() as download:
             owner.get_by_text(f"Download the {what}").click()
@@ -105,7 +106,8 @@ def test_from_no_labels_to_a_model(design, output, visit, tiny_encoder, tmp_path
         owner = visit(links[1])
         model = downloaded_model(owner, tmp_path)
         assert "learned from 20 answers" in owner.locator("#training").inner_text()
-        assert "held-out" in owner.locator("#quality").inner_text()
+        assert "held-out" in owner.locator("#details").inner_text()
+        assert "of 22" in owner.locator(".shortlist h2").inner_text()
         assert fits_a_phone(owner)
     pictures = [Image.new("RGB", (48, 32), (red, 80, 90)) for red in (50, 230)]
     pale, deep = model.predict(pictures)[output]

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from crowdfeel.media.finding import find_media, is_video
+from crowdfeel.media.finding import find_media, is_video, playing
 from crowdfeel.media.images import check_image
+from crowdfeel.media.picture import Picture
 from crowdfeel.media.sources import UnreadableError, open_source
 from crowdfeel.media.video import duration
 from crowdfeel.progress import track
@@ -37,7 +38,7 @@ def new_items(study: Study) -> tuple[list[Item], dict[str, str]]:
     for path, file in track(list(_other_files(study, study.items)), "Reading new files"):
         item = Item(len(study.items) + len(items), path, "", stamp_of(file))
         try:
-            if is_video(next(find_media([file]))) != wants_videos:
+            if is_video(playing(Picture(item.name, file))) != wants_videos:
                 needs = "--trace takes videos" if wants_videos else "videos take --trace"
                 raise UnreadableError(needs)
             if not wants_videos:

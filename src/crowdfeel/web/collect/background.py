@@ -115,7 +115,7 @@ class Background(ExitStack):
             elif "problem" in news:
                 self._fail(news["problem"])
             # A model alone is shown only until there is one with its shortlist and report.
-            elif "shortlist" in news or "shortlist" not in self._findings:
+            elif "shortlists" in news or "shortlists" not in self._findings:
                 self._findings = news | {"folder": folder}
 
     def _fail(self, problem: str) -> None:

@@ -28,8 +28,13 @@ async function call(path, body) {
 
 const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
+/** Set a text only if it differs, so that a selection or the focus stays where it is. */
+function put(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** Say what is wrong, or with no text that nothing is. */
 function complain(text = "") {
-  if (byId("problem").textContent !== text) byId("problem").textContent = text;
+  put(byId("problem"), text);
   byId("problem").hidden = !text;
 }

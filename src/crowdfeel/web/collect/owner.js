@@ -4,13 +4,8 @@ const POLL_MS = 2000;
 const UNIT = DESIGN.kind === "trace" ? "video" : "picture";
 const TITLES = [...document.querySelectorAll("thead th")].map((heading) => heading.textContent);
 
-let shortlists = {};
+let shownRound;
 let asked = 0;
-
-/** Set a property only if it differs, so that a selection or the focus stays where it is. */
-function put(element, text, property = "textContent") {
-  if (element.shown !== text) element[property] = element.shown = text;
-}
 
 function showProgress({ answers, items, judged, wanted, progress, people, gone }) {
   const counting = people.filter((person) => person.answers && !person.is_left_out).length;
@@ -43,7 +38,7 @@ function trainingInWords(learned) {
   }
   if (learned.problem) return `${learned.problem} It will try again when there are new answers.`;
   if (!learned.answers) return "The first model is being trained…";
-  const newer = learned.shortlist ? "A newer one is on its way…" : "Its shortlist and report are on their way…";
+  const newer = learned.shortlists ? "A newer one is on its way…" : "Its shortlist and report are on their way…";
   return `This model learned from ${counted(learned.answers, "answer")}. ${learned.is_training ? newer : "It is up to date."}`;
 }
 
@@ -54,17 +49,24 @@ function showModel({ learned, answers }) {
     link.href = `${LINK}/${link.dataset.file}`;
     link.hidden = ![...(found.files ?? []), answers && "judgements.csv"].includes(link.dataset.file);
   }
-  put(byId("quality"), (found.quality ?? []).join("\n"));
-  shortlists = found.shortlist ?? {};
-  const outputs = Object.keys(shortlists);
-  if (outputs.length !== byId("output").length) byId("output").replaceChildren(...outputs.map((name) => h("option", { value: name }, name)));
-  byId("shortlists").hidden = !outputs.length;
-  byId("output").closest("p").hidden = outputs.length < 2;
+  put(byId("verdict"), found.verdict ?? "");
+  put(byId("details"), found.details ?? "");
+  const { shortlists = [], round } = found;
+  byId("shortlists").hidden = !shortlists.length;
+  if (!shortlists.length || round === shownRound) return;
+  shownRound = round;
+  const chosen = byId("output").selectedOptions[0]?.text;
+  byId("output").replaceChildren(...shortlists.map(([title, file]) => new Option(title, file, false, title === chosen)));
+  byId("output").closest("p").hidden = shortlists.length < 2 && DESIGN.kind !== "trace";
   showShortlist();
 }
 
-// The server rendered it, with every name escaped.
-const showShortlist = () => put(byId("shortlist"), shortlists[byId("output").value] ?? "", "innerHTML");
+async function showShortlist() {
+  const file = byId("output").value;
+  const html = await call(file).catch(() => (shownRound = null));
+  // The server rendered it, with every name escaped.
+  if (html && file === byId("output").value) byId("shortlist").innerHTML = html;
+}
 
 function showPerson({ number, name, is_left_out: isLeftOut, answers, skips, seconds, repeats, alike, agreement }) {
   const figures = [answers, skips, seconds && `${seconds.toFixed(1)} s`, repeats ? `${alike} of ${repeats}` : null, agreement?.toFixed(2)];
