@@ -20,7 +20,7 @@ PLANTED = 8
 WHOLE = 20
 DRAWS = 3
 CANVASES = ("white", "grey", "black")
-BACKGROUNDS = ("Wall", "Bark", "Grass", "Lake")
+BACKGROUNDS = ("Wall", "Bark", "Grass", "Rocks", "Sidewalk")
 
 
 def opened(file):
@@ -76,9 +76,9 @@ def main():
     photos, whole = picks[:PLANTED], picks[PLANTED:]
     blank = [Image.new("RGB", (SIDE, SIDE), CANVASES[n % len(CANVASES)]) for n in range(PLANTED)]
     quarters = [(n % 2 * HALF, n // 2 % 2 * HALF) for n in range(PLANTED)]
-    behind = rng.permutation([file for file in files if file.name.startswith(BACKGROUNDS)])
+    behind = rng.choice([file for file in files if file.name.startswith(BACKGROUNDS)], PLANTED)
     anywhere = rng.integers(HALF, size=(PLANTED, 2)).tolist()
-    settings = (blank, quarters), (list(map(opened, behind[:PLANTED])), anywhere)
+    settings = (blank, quarters), (list(map(opened, behind)), anywhere)
     planted, covered, times = [], [], []
     for maps in ("cover", "grad-cam"):
         stream = crowdfeel.explanations(model, [photos[0], *whole], maps=maps)
