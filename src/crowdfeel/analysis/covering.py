@@ -18,6 +18,7 @@ PATCH = 10
 PEEPHOLE = 12
 """In cells. A patch or a peephole is moved over `PLACES` rows and columns."""
 
+MOST_HEAT = 0.9
 PIXELS_AT_ONCE = 2**25
 
 SMOOTHNESS = 3.0
@@ -63,8 +64,10 @@ class Covered:
         return effects.T.reshape(-1, CELLS, CELLS) / 2
 
     def without_hottest(self, heat: Floats) -> Floats:
-        """Return the picture's row with the hottest quarter of a map covered, as a test of it."""
-        return self._embedded([heat - np.quantile(heat, 0.75)])
+        """Return the row with the cells covered that hold most of a map's heat, as a test of it."""
+        ranked = np.sort(heat, axis=None)
+        least = ranked[np.searchsorted(ranked.cumsum(), (1 - MOST_HEAT) * ranked.sum())]
+        return self._embedded([(heat >= least).astype(float)])
 
     def _embedded(self, masks: Sequence[Floats]) -> Floats:
         step = max(PIXELS_AT_ONCE // math.prod(self._image.size), 2)

@@ -48,9 +48,9 @@ class Appraisal:
         map: Shape (rows, columns), from 0 to 1: the places that raise that output. It is all 0 if
             none does, and empty for a feature row.
         effects: Shape (outputs, rows, columns): what each place adds to each output, or below 0
-            takes from it. Those of Grad-CAM have no unit.
-        when_covered: The value of that output with the hottest quarter of `map` covered. Only
-            the whole model's default map has it.
+            takes from it. Grad-CAM's have no unit, and are NaN for all but a branch's own vote.
+        when_covered: The value of that output when the places with 90% of the heat of `map` are
+            covered. Only the whole model's default map has it.
     """
 
     values: Floats
@@ -190,7 +190,7 @@ class _Explainer:
         if covered:
             effects = covered.effects(answers.reshape(len(rows), -1))
         else:
-            effects = self._grad_cam(image, rows[0])
+            effects = self._grad_cam(image, rows[0], answers[0])
         effects = effects.reshape(*answers.shape[1:], *effects.shape[1:])
         overall = self._appraisal(answers[0, 0], effects[0], self.output)
         branches = map(self._appraisal, answers[0, 1:], effects[1:])
@@ -238,11 +238,17 @@ class _Explainer:
         heat = effects[outputs.index(output)].clip(0)
         return Appraisal(values, vote, output, heat / (heat.max(initial=0) or 1), effects)
 
-    def _grad_cam(self, image: Image.Image, row: Floats) -> Floats:
+    def _grad_cam(self, image: Image.Image, row: Floats, values: Floats) -> Floats:
+        """Each map takes a backward pass, so a branch gets only that of its vote."""
         from crowdfeel.analysis.grad_cam import grad_cam, log_odds
 
         link = log_odds if self.model.labels else np.asarray
-        return grad_cam(self._backbone, image, row, lambda rows: link(self._answers(rows)))
+        wanted = values == values.max(axis=1, keepdims=True)
+        wanted[0] = True
+        maps = grad_cam(self._backbone, image, row, lambda X: link(self._answers(X))[:, wanted])
+        effects = np.full((wanted.size, *maps.shape[1:]), np.nan)
+        effects[wanted.ravel()] = maps
+        return effects
 
     @cached_property
     def _backbone(self) -> "Backbone":

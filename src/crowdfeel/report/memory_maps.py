@@ -117,7 +117,7 @@ def _draw_main_map(
         lines = [f"No place makes a difference to {name}."]
     elif overall.when_covered is not None:
         after = _value(overall, overall.when_covered)
-        lines.append(f"With the most orange quarter of the picture covered, it is {after}.")
+        lines.append(f"With the orange places covered, it is {after}.")
     key.set_label("\n".join(textwrap.fill(line, 90) for line in lines), size=10)
 
 
