@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
@@ -64,21 +65,26 @@ def write_explanations(
     reasons: list[tuple[object, ...]] = []
 
     def tables() -> Iterator[pd.DataFrame]:
+        drawing = painter.submit(bool)
         for number, each in enumerate(explanations, start=1):
             statuses[each.status] += 1
             file = None
             if each.status is Status.OK:
                 stem = re.sub(r"[^\w-]+", "_", PurePath(each.name).stem)[:50]
                 file = f"{number:03}-{stem}{SUFFIX}"
-                _save(partial(memory_maps_figure, each, note), folder / file, overwrite)
+                drawing.result()
+                draw = partial(memory_maps_figure, each, note)
+                drawing = painter.submit(_save, draw, folder / file, overwrite)
                 if each.truth is not None and len(with_truth) < MOST_IN_OVERVIEW:
                     with_truth.append(each)
             reasons.extend(
                 (each.name, r.output, r.reason, r.effect, each.time) for r in each.reasons
             )
             yield votes_table(each, file)
+        drawing.result()
 
-    write_results(tables(), folder / VOTES, overwrite)
+    with ThreadPoolExecutor(1) as painter:  # It draws one picture while the next is covered.
+        write_results(tables(), folder / VOTES, overwrite)
     table = pd.DataFrame(reasons, columns=["item", "output", "reason", "effect", "time"])
     table = table if table["time"].notna().any() else table.drop(columns="time")
     write_results([table], folder / REASONS, overwrite)

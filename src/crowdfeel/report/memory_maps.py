@@ -12,6 +12,7 @@ from PIL import Image, ImageColor, ImageFilter, ImageOps
 from crowdfeel.analysis.explain import Appraisal, Explanation
 from crowdfeel.arrays import Floats
 from crowdfeel.errors import InputError
+from crowdfeel.media.images import shrunk
 from crowdfeel.palette import colours
 from crowdfeel.report.plots.axes import in_percent, legend_above, literal
 from crowdfeel.report.plots.reasons import LOWERS, RAISES, draw_effects, new_figure
@@ -30,6 +31,7 @@ VOTERS_KEY = (
 
 PANEL_INCHES = 2.2
 MOST_COLUMNS = 6
+VOTER_SIDE = 224
 OPACITY = 0.7
 GREYS = ("#303030", "#f0f0f0")
 """What a picture's black and white become, so that a tint shows on both."""
@@ -60,12 +62,12 @@ def memory_maps_figure(explanation: Explanation, note: str | None = None) -> "Fi
     panels[-1].set_title(f"What it shows, and the effect on {literal(overall.output)}", size=10)
     if branches:
         bands[1].suptitle(textwrap.fill(VOTERS_KEY, 120), size=10)
-        grid = bands[1].add_gridspec(rows, MOST_COLUMNS)
+        grid, small = bands[1].add_gridspec(rows, MOST_COLUMNS), shrunk(image, VOTER_SIDE)
         for place, branch in enumerate(branches):
             column = explanation.outputs.index(branch.output)
             title = f"Voter {place + 1}: {_answer(branch, column)}"
             axes = bands[1].add_subplot(grid[place])
-            _draw_picture(axes, overlay(image, branch.effects[column]), title)
+            _draw_picture(axes, overlay(small, branch.effects[column]), title)
     return figure
 
 
