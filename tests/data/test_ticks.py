@@ -96,6 +96,8 @@ def test_a_person_who_answers_twice_has_not_ticked_two(tmp_path):
 def test_counts_are_no_ticks():
     with pytest.raises(InputError, match="0 or 1 is needed"):
         inspect(TABLE.assign(joy=2), features="x*", labels=LABELS, votes="ticks")
+    with pytest.raises(InputError, match="column 'joy' holds 'about 1'"):
+        read_rankings(TABLE.astype(str).replace({"joy": {"1": "about 1"}}), labels=LABELS)
 
 
 @pytest.mark.parametrize("method", ["auto", "ridge"])

@@ -71,7 +71,7 @@ def answer_layout(export: Export, given: Options, wanted: Wanted) -> tuple[Table
             reason = "a number is needed. List a scale's words from low to high with --labels"
             kept.refuse(kept.parsed(layout.answers[0]).is_text, layout.answers[0], reason)
     elif wanted == "rankings":
-        with nullcontext() if options.votes == "ticks" else suppress(InputError):
+        with nullcontext() if options.votes or options.labels else suppress(InputError):
             layout = _vote_layout(replace(export, table=kept), layout, options, free, wanted)
         if not layout.ticks:
             cause = f"Say what orders the items of {table.name}: --score, --pairs or --traces."
