@@ -1,5 +1,7 @@
+import re
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -27,7 +29,7 @@ def test_kills_lose_no_acknowledged_answer(tmp_path):
     assert acknowledged > 0 and lost == 0
 
 
-def test_the_command_trains_at_low_priority_and_leaves_no_process(tiny_encoder, tmp_path, run):
+def test_the_command_trains_at_low_priority_and_leaves_no_process(tiny_encoder, tmp_path):
     with study_of(tmp_path, SCALE, 21, repeats=0, encoder=str(tiny_encoder)) as running:
         judge(running, "Ann"), judge(running, "Bob")
     with collecting(tmp_path) as (server, link, own), closing(Client(own)) as owner:
@@ -40,9 +42,28 @@ def test_the_command_trains_at_low_priority_and_leaves_no_process(tiny_encoder, 
         eventually(lambda: child.nice() > server.nice() or server.nice() == 19)
         server.kill()
         eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 30)
-    run(f"train study --encoder {tiny_encoder} --out model")
-    assert "'Bob'" in run("evaluate study --model model --include-trained").err
+
+
+def test_every_command_takes_a_study(tiny_encoder, tmp_path, run):
+    design = replace(SCALE, questions=[Question("Red, or = not?", "Red, or = not?")])
+    with study_of(tmp_path, design, 14, repeats=0) as running:
+        judge(running, "Ann"), judge(running, "Bob"), judge(running, "Cy")
+        running.leave_out(2, True)
+        run(f"train study --encoder {tiny_encoder} --out model")
+    assert "'Cy'" in run("evaluate study --model model --include-trained").err
     assert "ridge" in run(f"compare study --encoder {tiny_encoder} --methods ridge --no-curve").out
+    run("adapt study --model model --where rater=Ann --name Di --out adapted")
+    assert list(crowdfeel.load("adapted").rater_names) == ["Ann", "Bob", "Di"]
+
+
+def test_a_small_study_gets_its_shortlist_once_all_is_judged(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(background, "start_round", RoundOnAThread)
+    with study_of(tmp_path, SCALE, 5, encoder=str(tiny_encoder)) as running:
+        judge(running, "Ann")
+        with background.Background(running) as work:
+            ((_, file),) = eventually(lambda: work.status().get("shortlists"))
+            assert "too few items" in work.status()["verdict"]
+            assert re.findall(r"\d\.png", work.file(file).read_text())[0] == "4.png"
 
 
 def test_the_background_orders_the_items_and_says_why_it_cannot_train(
@@ -60,7 +81,7 @@ def test_the_background_orders_the_items_and_says_why_it_cannot_train(
         assert (
             first <= {pick.rpartition("/")[2] for pick in picks} and work.status()["missing"] == 11
         )
-        running.study.settings = type(running.study.settings)(encoder=str(tmp_path / "media"))
+        running.study.settings = replace(running.study.settings, encoder=str(tmp_path / "media"))
         running._writer.save_facts(running.study)
         judge(running, "Ann")
         assert "media" in eventually(lambda: work.status().get("problem"))

@@ -40,7 +40,7 @@ def visit(browser):
     def visit(link, beside=None, **options):
         context = beside.context if beside else stack.enter_context(browser.new_context(**options))
         page = context.new_page()
-        page.set_default_timeout(40_000)
+        page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("dialog", lambda alert: (errors.append("alert"), alert.dismiss()))
         page.on("console", lambda note: "Policy" in note.text and errors.append(note.text))

@@ -31,6 +31,10 @@ class Schedule:
 
     The least judged item comes next, and chance breaks ties. So judgements are spread evenly
     whenever the study stops, and each person has another order.
+
+    Attributes:
+        judgements: How many count for each item, without the repeats.
+        is_there: Whether each item can be shown.
     """
 
     def __init__(self, study: Study, rng: np.random.Generator) -> None:
@@ -40,7 +44,7 @@ class Schedule:
 
     def _recount(self) -> None:
         self.judgements = np.zeros(len(self.study.items), int)
-        self._is_there = np.array([not item.is_gone for item in self.study.items], bool)
+        self.is_there = np.array([not item.is_gone for item in self.study.items], bool)
         self._own: dict[int, dict[int, Task]] = defaultdict(dict)
         self._held: dict[int, Task] = {}
         self._links: dict[int, tuple[int, ...]] = {}
@@ -76,7 +80,7 @@ class Schedule:
 
     def is_wanted(self, task: Task, now: float) -> bool:
         """Tell whether an open task should stay, though others may have done it meanwhile."""
-        if not self._is_there[list(task.items)].all():
+        if not self.is_there[list(task.items)].all():
             return False
         is_late = task.version == 0 and now > self._deadline(task)
         return not (is_late and self.judgements[task.item] >= self._wanted)
@@ -108,7 +112,7 @@ class Schedule:
         own, load = self.tasks_of(person), self._load(now)
         fresh = sum(task.repeats is None for task in own)
         if self.study.design.kind == "pairs":
-            more = np.maximum(self._wanted - load[self._is_there], 0).sum() / 2
+            more = np.maximum(self._wanted - load[self.is_there], 0).sum() / 2
         else:
             more = (self._unseen(own) & (load < self._wanted)).sum()
         fresh = math.ceil(min(fresh + more, self._allowance))
@@ -121,7 +125,7 @@ class Schedule:
     @property
     def _allowance(self) -> float:
         """How many tasks one person gets, apart from repeats."""
-        settings, size = self.study.settings, int(self._is_there.sum())
+        settings, size = self.study.settings, int(self.is_there.sum())
         if self.study.design.kind != "pairs":
             return settings.per_person or math.inf
         usual = math.inf if settings.per_item else size * PAIRS_PER_ITEM // 2
@@ -131,7 +135,7 @@ class Schedule:
         return min(fresh // REPEAT_EVERY, self.study.settings.repeats)
 
     def _unseen(self, own: list[Task]) -> Flags:
-        is_unseen = self._is_there.copy()
+        is_unseen = self.is_there.copy()
         is_unseen[[task.item for task in own]] = False
         return is_unseen
 
@@ -151,10 +155,10 @@ class Schedule:
         """
         is_inside = self._largest_network() if self.judgements.any() else load > 0
         is_cut_off = ~is_inside & (load > 0) & (load == self.judgements)
-        is_due = self._is_there & (is_cut_off | (load < self._wanted))
+        is_due = self.is_there & (is_cut_off | (load < self._wanted))
         met = np.array([task.items for task in own], int).reshape(-1, 2)
         while (first := self._least(np.where(is_cut_off, -1, load), is_due)) is not None:
-            is_new = self._is_there.copy()
+            is_new = self.is_there.copy()
             is_new[first] = is_new[met[(met == first).any(axis=1)]] = False
             # In a rush at the start, a few items inside would otherwise meet all the others.
             is_link = is_new & is_inside & (is_cut_off[first] | (load <= load[first] + LINK_SLACK))

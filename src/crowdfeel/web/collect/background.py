@@ -4,6 +4,7 @@ Each round is a process of its own. It only reads the study, so it may be killed
 """
 
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from crowdfeel.progress import log
 from crowdfeel.study.running import RunningStudy
 
 LEAST_JUDGED = 20
-"""The items, or seconds of video, from which a model is trained."""
+"""The items, or seconds of video, from which a model is trained, unless there are fewer."""
 
 LOOK_SECONDS = 0.25
 LONGEST_REST = 60
@@ -35,7 +36,8 @@ class Background(ExitStack):
         self._running, self._closing = running, threading.Event()
         self._findings: dict[str, Any] = {}
         self._revision: int | None = None
-        self._is_ordered = self._is_working = False
+        self._is_ordered, self._is_working = bool(running.schedule.judgements.all()), False
+        self._sizes = np.array([item.seconds or 1 for item in running.study.items])
         self._era = 0
 
     def __enter__(self) -> Self:
@@ -64,9 +66,11 @@ class Background(ExitStack):
 
     def _missing(self) -> int:
         """Count the judged items, or the seconds, that training still waits for."""
-        items = self._running.study.items
-        judged = np.flatnonzero(self._running.schedule.judgements)[:LEAST_JUDGED]
-        return max(0, LEAST_JUDGED - int(sum(items[k].seconds or 1 for k in judged)))
+        schedule = self._running.schedule
+        judged, whole = (
+            self._sizes[own > 0].sum() for own in (schedule.judgements, schedule.is_there)
+        )
+        return max(0, math.ceil(min(LEAST_JUDGED, whole) - judged))
 
     def _keep_up(self) -> None:
         rest_until = 0.0

@@ -16,6 +16,7 @@ from crowdfeel.data.reading import read_judged
 from crowdfeel.learning.record import Training
 from crowdfeel.media.finding import playing
 from crowdfeel.media.picture import Picture
+from crowdfeel.metrics.scoring import as_loss
 from crowdfeel.model.train import train
 from crowdfeel.report.card import describe_model
 from crowdfeel.report.document import render_fragment
@@ -29,7 +30,7 @@ MOST_SUGGESTED = 1000
 MOST_VIDEOS = 100
 
 WHETHER_MORE_HELP = {
-    "rising": "Answers on more items would make it better still.",
+    "rising": "Answers on more items would make it better.",
     "flat": "Answers on more items of this kind would help it little.",
     "unclear": "It is too early to say whether answers on more items would help.",
 }
@@ -90,12 +91,16 @@ class Round:
 
 def _verdict(training: Training) -> str:
     """Say whether to trust the model, and whether to go on collecting."""
-    if training.held_out is None:
-        return "There are too few answers to test it on yet."
-    if not training.held_out.beats_baseline:
-        return "Do not rely on it yet: it is not shown to beat guessing. It needs more answers."
+    if (figures := training.held_out) is None:
+        return "There are too few items to test it on, so take it as a summary of these answers."
     trend = training.learning_curve.trend if training.learning_curve else "unclear"
-    return f"It beats guessing on items that it did not learn from. {WHETHER_MORE_HELP[trend]}"
+    if not figures.beats_baseline:
+        trust = "Do not rely on it yet: it is not shown to beat guessing."
+    elif any(as_loss(m, figures.metrics[m] - own) >= 0 for m, own in figures.time_alone.items()):
+        trust = "Do not rely on it yet: the time in the video alone tells as much."
+    else:
+        trust = "It beats guessing on items that it did not learn from."
+    return f"{trust} {WHETHER_MORE_HELP[trend]}"
 
 
 def _highest_moments(predicted: Predicted) -> Iterator[tuple[str, Shortlist]]:

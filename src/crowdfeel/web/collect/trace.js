@@ -5,6 +5,7 @@ const COUNTDOWN_SECONDS = 3;
 const HOLD_MS = 80;
 const WHEEL_PIXELS_PER_STEP = 100;
 const DRAG_PIXELS_PER_STEP = 12;
+const LEAST_GAP_SECONDS = 0.03;
 const LEAST_SPAN = 10;
 
 /** `draft` keeps the trace so far in the browser, for someone who leaves in the middle. */
@@ -18,7 +19,8 @@ function trace([video], send, draft) {
 
   function toggle() {
     clearTimeout(counting);
-    if (video.paused && !video.ended) video.play().catch(() => {}); // A pause may overtake it.
+    if (video.ended) video.onended();
+    else if (video.paused) video.play().catch(() => {}); // A pause may overtake it.
     else video.pause();
   }
 
@@ -34,7 +36,7 @@ function trace([video], send, draft) {
     if (video.paused) return;
     const [time, level] = points.at(-1);
     const moved = Math.round(100 * (level + steps)) / 100;
-    if (now() > time) points.push([now(), moved]);
+    if (now() > time + LEAST_GAP_SECONDS) points.push([now(), moved]);
     else points.at(-1)[1] = moved;
   }
 
