@@ -124,6 +124,8 @@ class Answers:
         return schemas.Appraisal(
             vote=appraisal.vote,
             values=dict(zip(outputs, appraisal.values.tolist(), strict=True)),
+            output=appraisal.output,
+            when_covered=appraisal.when_covered,
             map=appraisal.map.astype(float).round(3).tolist(),
             overlay=jpeg_uri(overlay(image, appraisal.effects[outputs.index(appraisal.output)])),
         )

@@ -25,7 +25,9 @@ function mapsOf(item) {
   return draw;
 }
 
-function mapFigure({ maps }, scale) {
+function mapFigure({ maps, overall }, scale) {
+  const { output, values, when_covered: covered } = overall;
+  const test = output === scale.name && covered != null && `from ${scale.figure(values[output])} to ${scale.figure(covered)}`;
   const { raises, lowers, reading } = DATA.map_key;
   return h(
     "figure.map",
@@ -37,6 +39,7 @@ function mapFigure({ maps }, scale) {
       h("span.ramp", { "--lowers": lowers, "--raises": raises }),
       h("span.ends", {}, h("span", {}, `Lowers ${scale.title}`), h("span", {}, `Raises ${scale.title}`)),
       h("p", {}, reading.replaceAll("{output}", () => scale.title)),
+      test && h("p", {}, `Covering the quarter that raises it most takes it ${test}.`),
     ),
   );
 }

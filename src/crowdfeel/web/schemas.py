@@ -79,7 +79,9 @@ class Table(BaseModel):
 class Appraisal(BaseModel):
     vote: str | None = Field(description="The label with the largest share. Null for a ranker.")
     values: dict[str, float]
-    map: list[list[float]] = Field(description="From 0 to 1: the places that speak for the vote.")
+    output: str = Field(description="What the map is of: the vote, or else the first score.")
+    map: list[list[float]] = Field(description="From 0 to 1: the places that raise that output.")
+    when_covered: float | None = Field(description="Its value without the map's hottest quarter.")
     overlay: str = Field(description="A data: address of the picture under its map.")
 
 
