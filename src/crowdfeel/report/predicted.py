@@ -18,7 +18,7 @@ from crowdfeel.model.model import Model
 from crowdfeel.report.gallery import Item, Peak, gather_items, illustrate
 from crowdfeel.report.names import public_names
 from crowdfeel.report.scales import Scale, scales_of
-from crowdfeel.report.shortlist import Shortlist, gap_error_of_pairs, shortlist
+from crowdfeel.report.shortlist import GapErrors, Shortlist, gap_error_of_pairs, shortlist
 from crowdfeel.report.sources import NO_SOURCE, as_recordings, sources_of_rows
 from crowdfeel.vectors.batches import as_table
 from crowdfeel.vectors.inputs import Inputs, pictures_in, tables_in
@@ -153,14 +153,18 @@ class Predicted:
                 entry.is_unfamiliar = any(row["unfamiliar"] for row in item.rows)
         return [best for best, _ in found]
 
-    def _shortlist(self, scale: Scale) -> tuple[Shortlist, pd.Index]:
-        """Return the bare list, and the source of each row that it was made from."""
+    def standings(self, scale: Scale) -> tuple[pd.DataFrame, GapErrors | None]:
+        """Return what `shortlist` takes for one scale. The table's index holds the sources."""
         columns = {scale.name: "score", **self.interval_columns(scale)}
         table = self.means[list(columns)].rename(columns=columns).dropna().assign(name=self.names)
         training = self.model.training
         outcome = training.qualities.get(scale.name, training)
         error = None if self.raters or "low" in table else gap_error_of_pairs(outcome, scale)
-        return shortlist(scale, table, (lambda _: error) if error else None), table.index
+        return table, (lambda _: error) if error else None
+
+    def _shortlist(self, scale: Scale) -> tuple[Shortlist, pd.Index]:
+        table, gap_errors = self.standings(scale)
+        return shortlist(scale, table, gap_errors), table.index
 
     def _moments(self, source: int, item: Item) -> list[tuple[int, Item | Peak]]:
         """Return what gets reasons, each after the place of its vector."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from crowdfeel.arrays import Floats
 from crowdfeel.learning.record import Outcome
 from crowdfeel.model.grounds import Reason
 from crowdfeel.report.scales import Scale
+
+GapErrors: TypeAlias = Callable[[int], Floats | float]
 
 LENGTH = 8
 """As many as fit on one printed page."""
@@ -69,9 +72,7 @@ class Shortlist:
         return "The first is clearly ahead of all the others."
 
 
-def shortlist(
-    scale: Scale, table: pd.DataFrame, gap_errors: Callable[[int], Floats | float] | None = None
-) -> Shortlist:
+def shortlist(scale: Scale, table: pd.DataFrame, gap_errors: GapErrors | None = None) -> Shortlist:
     """Rank a table of ``name``, ``score`` and perhaps ``low`` and ``high``, a 90% interval.
 
     Args:
@@ -80,27 +81,35 @@ def shortlist(
     """
     scores = table["score"].to_numpy(float)
     ends = table[["low", "high"]].to_numpy(float) if "low" in table else None
-    if gap_errors is None and ends is not None:
-        # An interval stops at the end of the scale, so only its longer side shows the error.
-        errors = np.abs(ends - scores[:, None]).max(axis=1) / ERRORS_IN_A_MARGIN
-        gap_errors = lambda row: np.hypot(errors[row], errors)  # noqa: E731
     order, entries = np.argsort(-scores, kind="stable").tolist(), []
     for row, follower in zip(order[:LENGTH], [*order[1:], None], strict=False):
-        gaps, chances = scores[row] - scores, np.full(len(scores), np.nan)
-        if gap_errors:
-            chances = ndtr(gaps / np.maximum(gap_errors(row), 1e-12))
+        chances = chances_ahead(table, row, gap_errors)
+        is_known = follower is not None and not np.isnan(chances[follower])
         entries.append(
             Entry(
                 row=row,
-                rank=1 + int((gaps < 0).sum()),
+                rank=1 + int((scores > scores[row]).sum()),
                 name=table["name"].iloc[row],
                 score=scores[row],
                 interval=None if ends is None else (ends[row, 0], ends[row, 1]),
-                chance=float(chances[follower]) if gap_errors and follower is not None else None,
+                chance=float(chances[follower]) if is_known else None,
                 clear_leads=int((chances >= SURE).sum()),
             )
         )
     return Shortlist(scale, entries, len(table))
+
+
+def chances_ahead(table: pd.DataFrame, row: int, gap_errors: GapErrors | None = None) -> Floats:
+    """Return the chance that people would put one row above each, or NaN if that is unknown."""
+    scores = table["score"].to_numpy(float)
+    if gap_errors:
+        errors = gap_errors(row)
+    else:
+        # An interval stops at the end of the scale, so only its longer side shows the error.
+        ends = table.reindex(columns=["low", "high"]).to_numpy(float)
+        own = np.abs(ends - scores[:, None]).max(axis=1) / ERRORS_IN_A_MARGIN
+        errors = np.hypot(own[row], own)
+    return ndtr((scores[row] - scores) / np.maximum(errors, 1e-12))
 
 
 def gap_error_of_pairs(training: Outcome, scale: Scale) -> float | None:
