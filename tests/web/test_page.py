@@ -237,7 +237,7 @@ def test_several_scores_and_a_histogram_are_sorted_mapped_and_downloaded(
     assert names_on(page) == ["blue.png", "red.png"]
     assert {"mean", "spread", "mean_rank"} <= set(pd.read_csv(downloaded(page)))
     page.get_by_label("Look closer at red.png").click()
-    page.get_by_alt_text("The map of mean rating").wait_for()
+    page.get_by_alt_text("The map of mean").wait_for()
 
 
 def test_the_simulated_voters_come_second_and_are_called_so(page, server, votes):

@@ -85,7 +85,8 @@ def model_drivers(model: "Model", reasoner: Reasoner) -> dict[str, Any]:
     """Return what assets/drivers.html says of the model as a whole."""
     titles, by_output = {scale.name: scale.title for scale in scales_of(model)}, defaultdict(list)
     for each in reasoner.drivers(DRIVERS_AT_EACH_END):
-        by_output[titles[each.output]].append(each)
+        if not (model.points and each.output in model.outputs):  # Their mean says it better.
+            by_output[titles[each.output]].append(each)
     return {"note": reasoner.note, "by_output": by_output, "are_columns": model.encoder is None}
 
 

@@ -50,7 +50,7 @@ def scales_of(model: Contents) -> list[Scale]:
     if model.points:
         # The points of a rating scale are steps of one thing, and no things of their own.
         low, high = min(model.points), max(model.points)
-        mean, spread = Scale.between("mean rating", low, high), MOMENTS[1]
+        mean, spread = Scale.between(MOMENTS[0], low, high), MOMENTS[1]
         return [
             *(Scale(name, name, GREY) for name in names),
             replace(mean, name=MOMENTS[0]),

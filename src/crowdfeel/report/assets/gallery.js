@@ -54,7 +54,7 @@ class Gallery {
     this.filter = select(Object.keys(FILTERS));
     this.search = h("input", { type: "search", placeholder: "Part of a name" });
     this.tally = h("p.hint.tally", { role: "status" });
-    this.cards = h("div.cards");
+    this.cards = h(SCALES.length - SHARES.length > 1 ? "div.cards.roomy" : "div.cards");
     this.more = h("button.more", { onclick: () => this.showMore() }, "Show more");
     this.tray = h("div.tray", { role: "status" });
     const controls = h(
