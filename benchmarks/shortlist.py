@@ -1,4 +1,4 @@
-"""How often a lead that a shortlist calls clear is borne out, on items that the model did not see.
+"""Whether a shortlist's chances, and the leads that it calls clear, hold on unseen items.
 
 Each set's five fixed folds are predicted in turn. The model of pairs learns from people's single
 choices, and is held against the single choices between two items of the fold.
@@ -9,32 +9,38 @@ import pandas as pd
 
 import crowdfeel
 from benchmarks.datasets import arguments, print_table
-from crowdfeel.report import shortlist
 from crowdfeel.report.predicted import Predicted
+from crowdfeel.report.shortlist import SURE, chances_ahead
 
 
-def leads(model, test):
-    """Return whether each item is clearly ahead of each other one."""
+def chances_of(model, test):
+    """Return, for each judged pair, the model's chance of the order that people chose."""
     predicted = Predicted.of(model, test)
-    (scale,) = predicted.scales
-    table, gap_errors = predicted.standings(scale)
-    rows = range(len(table))
-    chances = np.array([shortlist.chances_ahead(table, row, gap_errors) for row in rows])
-    return chances >= shortlist.SURE
+    table, gap_errors = predicted.standings(*predicted.scales)
+    chances = np.array([chances_ahead(table, row, gap_errors) for row in range(len(table))])
+    if test.pairs is None:
+        return chances[test.scores[:, None] > test.scores]
+    return chances[tuple(test.pairs.T)]
 
 
-def borne_out(judged, folds):
-    """Return the judged pairs, those called clear, and those of them that people bore out."""
-    totals, fold_of = np.zeros(3, int), folds.set_index("item")["fold"][judged.items].to_numpy()
+def held_out_chances(judged, folds):
+    fold_of = folds.set_index("item")["fold"][judged.items].to_numpy()
     for fold in np.unique(fold_of):
-        test = judged.take(np.flatnonzero(fold_of == fold))
-        is_clear = leads(crowdfeel.train(judged.take(np.flatnonzero(fold_of != fold))), test)
-        higher, lower = (
-            np.nonzero(test.scores[:, None] > test.scores) if test.pairs is None else test.pairs.T
+        train, test = (
+            judged.take(np.flatnonzero(side)) for side in (fold_of != fold, fold_of == fold)
         )
-        right, wrong = is_clear[higher, lower].sum(), is_clear[lower, higher].sum()
-        totals += len(higher), right + wrong, right
-    return totals
+        yield from chances_of(crowdfeel.train(train), test)
+
+
+def figures(chances):
+    said, right = np.maximum(chances, 1 - chances), chances > 0.5
+    is_clear = said >= SURE
+    borne_out = f"{right[is_clear].mean():.1%}" if is_clear.any() else ""
+    return [
+        f"{len(said):,}",
+        *(f"{share.mean():.1%}" for share in (said, right, is_clear)),
+        borne_out,
+    ]
 
 
 def main():
@@ -47,10 +53,9 @@ def main():
     ]
     for name, source, options in sets:
         judged = crowdfeel.read_rankings(data / name / source, **options)
-        pairs, clear, right = borne_out(judged, pd.read_csv(data / name / "folds.csv"))
-        title = f"{name}, {options.get('score', 'single choices')}"
-        rows.append([title, f"{pairs:,}", f"{clear / pairs:.0%}", f"{right / clear:.1%}"])
-    print_table(["Data", "Pairs", "Called clear", "Of those, borne out"], rows)
+        chances = np.array([*held_out_chances(judged, pd.read_csv(data / name / "folds.csv"))])
+        rows.append([f"{name}, {options.get('score', 'single choices')}", *figures(chances)])
+    print_table(["Data", "Pairs", "Mean chance", "Right", "Called clear", "Of those, right"], rows)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from crowdfeel.report import predicted
 from crowdfeel.report.diagnostics import item_errors
 from crowdfeel.report.html import write_predictions_report, write_report
 from crowdfeel.report.pages import predictions
+from tests.data.test_ticks import LABELS as TICKED
+from tests.data.test_ticks import boxes
 from tests.report.fixtures import (
     GREEN,
     MARKUP,
@@ -196,6 +198,16 @@ def test_each_of_several_scores_has_its_own_curve(page, several, report, tmp_pat
         dialog.locator("img").get_attribute("src")
         == data_of(report)["items"][0]["peaks"][1]["thumbnail"]
     )
+
+
+def test_labels_that_are_ticked_several_at_a_time_are_shares(page, report):
+    model = crowdfeel.train(crowdfeel.read_rankings(boxes(), features="x*", labels=TICKED), "ridge")
+    table = write_predictions_report(model, feature_table(3, seed=1), report)
+    page.goto(report.as_uri())
+    best = table.loc[table[TICKED[0]].idxmax(), TICKED]
+    shown = page.locator(".card").first.locator(".value").all_inner_texts()
+    assert shown == [f"{share:.0%}" for share in best] and best.sum() > 1.2
+    assert "from 0% to 100%" in page.locator(".shortlist").first.inner_text()
 
 
 def test_only_orders_that_have_figures_are_offered(page, report):

@@ -121,7 +121,11 @@ class Predicted:
         """Give reasons to the first ``most`` stills and peaks. Return how many go without."""
         if not (self.reasoner and self.reasoner.has_reasons.any()):
             return 0
-        wanted = [each for source, item in items.items() for each in self._moments(source, item)]
+        rows = np.flatnonzero(self.table.index.isin(items))
+        rows_of = pd.Series(rows, rows).groupby(self.table.index[rows]).groups
+        wanted = [
+            each for source, item in items.items() for each in self._moments(rows_of[source], item)
+        ]
         if given := wanted[:most]:
             vectors = self._vectors.take([place for place, _ in given])
             found = self.reasoner.of(vectors, REASONS_OF_AN_OUTPUT)
@@ -166,17 +170,13 @@ class Predicted:
         table, gap_errors = self.standings(scale)
         return shortlist(scale, table, gap_errors), table.index
 
-    def _moments(self, source: int, item: Item) -> list[tuple[int, Item | Peak]]:
-        """Return what gets reasons, each after the place of its vector."""
-        rows, places = self._rows_of_sources[source], self._sourced[1]
+    def _moments(self, rows: pd.Index, item: Item) -> list[tuple[int, Item | Peak]]:
+        """Return what gets reasons in an item with these rows, each after the place of its vector."""
+        places = self._sourced[1]
         if len(rows) == 1:
             return [(places[rows[0]], item)] if item.rows[0]["status"] == Status.OK else []
         times = self.table["time"].to_numpy()[rows]
         return [(places[rows[np.abs(times - peak.time).argmin()]], peak) for peak in item.peaks]
-
-    @cached_property
-    def _rows_of_sources(self) -> Mapping[Any, Ints]:
-        return self.table.groupby(level=0).indices
 
     @cached_property
     def _sourced(self) -> tuple[pd.DataFrame, Ints]:
