@@ -171,7 +171,7 @@ class Predicted:
         return shortlist(scale, table, gap_errors), table.index
 
     def _moments(self, rows: pd.Index, item: Item) -> list[tuple[int, Item | Peak]]:
-        """Return what gets reasons in an item with these rows, each after the place of its vector."""
+        """Return what gets reasons among an item's rows, each after the place of its vector."""
         places = self._sourced[1]
         if len(rows) == 1:
             return [(places[rows[0]], item)] if item.rows[0]["status"] == Status.OK else []

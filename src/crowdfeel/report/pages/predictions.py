@@ -115,7 +115,7 @@ def _add_reasons(
         return []
     return [
         f"{without:,} items or peaks from the middle of each order go without reasons. "
-        "`crowdfeel explain` gives them all."
+        "`crowdfeel explain` writes those of any picture or row."
     ]
 
 
