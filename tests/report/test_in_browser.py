@@ -1,9 +1,7 @@
 import re
 from dataclasses import replace
-from io import BytesIO
 
 import numpy as np
-import pypdf
 import pytest
 
 import crowdfeel
@@ -150,7 +148,7 @@ def test_a_printed_gallery_has_every_card_and_says_how_it_is_sorted(page, model,
     page.get_by_label("Find").fill(".png")
     printed = " ".join(pages_of(pdf := page.pdf()))
     assert re.findall(r"\d+-\d+\.png", printed) == list(table.nlargest(60, "Awe")["item"])
-    assert sum(len(sheet.images) for sheet in pypdf.PdfReader(BytesIO(pdf)).pages) >= 60
+    assert pdf.count(b"/Subtype /Image") >= 60
     summary = "60 of 60 items with “.png” in the name, by Awe, highest first. The filter hides 1"
     assert summary in " ".join(printed.split()).replace("ﬁ", "fi")
     assert len(names_on(page)) == 48
@@ -212,7 +210,7 @@ def test_labels_that_are_ticked_several_at_a_time_are_shares(page, report):
 
 def test_only_orders_that_have_figures_are_offered(page, report):
     options = {"features": "x*", "score": "rating", "question": "asked", "rater": "who"}
-    model = crowdfeel.train(crowdfeel.read_rankings(long_ratings(40), item="item", **options))
+    model = crowdfeel.train(crowdfeel.read_rankings(long_ratings(27), item="item", **options))
     for raters, orders in [
         (None, ["valence", "Arousal", "Disagreement on valence", "Disagreement on Arousal"]),
         (["cy"], ["valence"]),

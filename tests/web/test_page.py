@@ -160,11 +160,13 @@ def test_results_outlive_a_reload_and_their_removal_can_be_undone(page, server, 
     page.get_by_label("Remove green.png").dblclick()
     assert names_on(page) == list(PHOTOS)[1:] and MARKUP in focused(page)
     button(page, "Undo").click()
+    wait_for_cards(page, 3)
     assert names_on(page) == list(PHOTOS) and focused(page).startswith("green.png")
     page.get_by_label("Remove red.png").click()
     button(page, "Clear").click()
     assert (names_on(page), focused(page)) == ([], "Undo")
     page.keyboard.press("Enter")
+    wait_for_cards(page, 2)
     page.reload()
     wait_for_cards(page, 2)
     assert names_on(page) == list(PHOTOS)[:2]
@@ -181,14 +183,13 @@ def test_results_outlive_a_reload_and_their_removal_can_be_undone(page, server, 
 
 
 def test_what_is_added_shows_whatever_came_before(page, server, model):
-    page.goto(server.start(model))
+    page.goto(server.start(model, upload_bytes=1000))
     upload(page, {"red.png": photo(RED)}, 1)
     page.get_by_role("combobox", name="Show").select_option("Failed")
     page.get_by_label("Find").fill("red")
     button(page, "Clear").click()
-    upload(page, {"green.png": photo(GREEN)} | {f"{k}.png": b"" for k in range(48)}, 49)
+    upload(page, {"green.png": photo(GREEN)} | {f"{k}.png": bytes(1001) for k in range(48)}, 49)
     assert names_on(page)[::48] == ["green.png", "47.png"]
-    forgive_failed_requests(page, 48)
 
 
 def test_a_closer_look_is_of_the_chosen_moment_and_label(page, server, model, clip, monkeypatch):

@@ -72,8 +72,8 @@ function show(records) {
 
 function remove(items) {
   const records = items.map(({ record }) => record);
-  const undo = () => {
-    save(records);
+  const undo = async () => {
+    await save(records); // What shows must outlive a reload.
     gallery.dropFilters();
     show(records);
     gallery.focusOn(records[0].key);

@@ -13,6 +13,7 @@ async function inStore(work) {
   try {
     const transaction = (await database).transaction("results", "readwrite");
     const request = work(transaction.objectStore("results"));
+    transaction.commit(); // At once, as the page may be about to close.
     await new Promise((resolve, reject) => Object.assign(transaction, { oncomplete: resolve, onabort: reject }));
     return request?.result;
   } catch {
