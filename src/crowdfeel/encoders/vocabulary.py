@@ -29,7 +29,7 @@ _BY_TOPIC = {
         casual clothes, jewellery, a tattoo""",
     "animals": """a dog, a puppy, a snarling dog, a cat, a kitten, a horse, farm animals, a bird,
         a fish, a shark, a snake, a lizard or frog, a spider, an insect, a cockroach, a butterfly,
-        worms, a rat, a monkey, a bear, a lion or tiger, a wolf, a small furry animal,
+        worms, a rat, a bear, a lion or tiger, a wolf, a small furry animal,
         wild animals, a dead animal, a caged animal""",
     "nature": """flowers, a tree, bare trees, a forest, green leaves, autumn leaves, grass, a field,
         a garden, mountains, a cliff, rocks, a desert, a beach, the sea, waves, a lake, a river,
@@ -75,7 +75,9 @@ _BY_TOPIC = {
         bold lettering, elegant lettering, a list of links, several columns, a sidebar,
         a navigation bar, large buttons, icons, a form to fill in, a table of numbers,
         banner adverts, wide margins, a modern web design, a 1990s web design, a dark theme,
-        an online shop, a news site, a blog, a company website, a forum, a search page""",
+        an online shop, a news site, a blog, a company website, a forum, a search page,
+        a magazine layout, a portfolio site, a product page, a presentation slide, a book cover,
+        a menu""",
 }
 TOPICS = {
     topic: [phrase.strip() for phrase in text.split(",")] for topic, text in _BY_TOPIC.items()

@@ -21,6 +21,9 @@ UNUSUAL = 0.5
 UNUSUAL_LOOK = 1.0
 MOST_SHOWN = 8
 
+OF_THE_KIND = 10
+"""How many of the phrases that fit the usual picture best stand for what kind of picture it is."""
+
 
 class Phrasebook:
     """The vocabulary among a model's training pictures, taken to spread as `Familiarity` has it.
@@ -30,9 +33,12 @@ class Phrasebook:
     """
 
     def __init__(self, vectors: Floats, usual: Familiarity) -> None:
-        self._vectors = vectors - vectors.mean(axis=0)
         scale, axes = usual.scaler.scale, usual.axes
         self._centre = usual.scaler.mean + scale * usual.centre
+        self._texts = vectors - vectors.mean(axis=0)
+        # Among web pages, say, all phrases of layout rise together with being a web page at all.
+        kind = self._texts[np.argsort(-self._texts @ self._centre)[:OF_THE_KIND]].sum(axis=0)
+        self._vectors = self._texts - np.outer(self._texts @ kind, kind) / (kind @ kind)
         scaled = self._vectors * scale
         along = scaled @ axes.T * (usual.variances - usual.other_variance)
         covariances = (along @ axes + usual.other_variance * scaled) * scale
@@ -46,7 +52,7 @@ class Phrasebook:
 
     def _shown(self, pooled: Floats) -> Flags:
         """Tell which phrases fit a picture better than other phrases, and than other pictures."""
-        likeness, excess = pooled @ self._vectors.T, self.excess(pooled)
+        likeness, excess = pooled @ self._texts.T, self.excess(pooled)
         deviation = likeness.std(axis=1, keepdims=True)
         is_shown = (likeness > STANDS_OUT * deviation) & (excess > UNUSUAL)
         may_be_look = (likeness > LOOK_STANDS_OUT * deviation) & (excess > UNUSUAL_LOOK)
@@ -64,7 +70,7 @@ class Phrasebook:
         """
         for row, (vector, shown) in enumerate(zip(pooled, self._shown(pooled), strict=True)):
             phrases, rest = np.flatnonzero(shown), vector - self._centre
-            for phrase in phrases[np.argsort(-self._vectors[phrases] @ vector)][:MOST_SHOWN]:
+            for phrase in phrases[np.argsort(-self._texts[phrases] @ vector)][:MOST_SHOWN]:
                 text, step = self._vectors[phrase], self._steps[phrase]
                 if (excess := rest @ text / self._deviations[phrase]) > UNUSUAL:
                     # What goes with the phrase in training is taken only as far as it is there.
