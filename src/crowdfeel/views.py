@@ -12,7 +12,7 @@ class View:
     """A run of a row's columns. A row has each encoder's pooled vector, and then the inner views.
 
     The pooled vectors together are of length 1. An inner view is the mean over the tokens of one
-    block's output, each of length 1, and keeps the layout, colour and finish that pooling loses.
+    block's output, each layer-normalised. It keeps the layout and finish that pooling loses.
 
     Attributes:
         name: ``pooled``, or a block's as in ``block6``.
