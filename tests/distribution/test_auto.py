@@ -26,7 +26,7 @@ def test_the_solver_agrees_with_weighted_logistic_regression():
     X -= X.mean(axis=0)
     counts, worth = rng.multinomial(5, softmax(X[:, :3], axis=1)), rng.uniform(0.2, 1.8, 400)
     task = Multinomial(counts, np.zeros((400, 3)), worth, [(np.arange(1), np.arange(1))])
-    weights = task.solver(X).solve(90.0)
+    weights = task.solver(X, {}).solve(90.0)
     reference = LogisticRegression(C=3 / 90, tol=1e-8).fit(
         X.repeat(3, axis=0), np.tile(np.arange(3), 400), (worth[:, None] * counts / 5).ravel()
     )

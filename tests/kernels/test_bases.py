@@ -7,10 +7,10 @@ from sklearn.gaussian_process.kernels import RationalQuadratic
 from sklearn.preprocessing import normalize
 
 from crowdfeel import InputError
-from crowdfeel.kernels.bases import Features, landmarks, lines, ramps
+from crowdfeel.kernels.bases import Features, landmarks, ramps
 from crowdfeel.kernels.likeness import fit_likeness
-from crowdfeel.kernels.spaces import fit_space
-from crowdfeel.predictors import Linear, Scaler
+from crowdfeel.kernels.spaces import TableSpace, fit_space
+from crowdfeel.predictors import Float64, Linear, chain
 
 seeds = st.integers(0, 1000)
 
@@ -22,14 +22,15 @@ def points_of(seed, size=40, width=5):
 @given(seeds)
 def test_with_every_landmark_the_features_reproduce_the_kernel(seed):
     points = points_of(seed)
-    features = Features(landmarks(points, 40, 0), points)
+    features = Features(landmarks(chain(), points, 40, 0), points)
     whole = features.values * features.scale + features.mean
     expected = RationalQuadratic(length_scale=1.8**-0.5, alpha=4)(points)
     np.testing.assert_allclose(whole @ whole.T, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
-    "basis", [lines(), ramps(points_of(0)), *(landmarks(points_of(0), n, 0) for n in (40, 9))]
+    "basis",
+    [Float64(), ramps(points_of(0)), *(landmarks(chain(), points_of(0), n, 0) for n in (40, 9))],
 )
 def test_weights_of_the_features_carry_over_to_the_basis(basis):
     points = points_of(0)
@@ -58,15 +59,15 @@ def test_a_constant_column_gets_no_ramp_and_a_rare_event_one():
 
 def test_only_long_unit_rows_are_taken_for_an_encoders():
     wide, narrow = points_of(0, width=32), points_of(0, width=2)
-    assert not isinstance(fit_space(normalize(wide), None), Scaler)
-    assert isinstance(fit_space(wide, None), Scaler)
-    assert isinstance(fit_space(normalize(narrow), None), Scaler)
+    assert not isinstance(fit_space(normalize(wide)), TableSpace)
+    assert isinstance(fit_space(wide), TableSpace)
+    assert isinstance(fit_space(normalize(narrow)), TableSpace)
 
 
 def test_distances_in_a_table_ignore_units_and_constant_columns():
     table = points_of(0)
     other = np.column_stack([table * [1, 1000, 0.01, 5, 1] + 3, np.ones(40)]).astype(np.float32)
-    first, second = (fit_space(X, None)(X) for X in (table, other))
+    first, second = (fit_space(X).plain(X) for X in (table, other))
     np.testing.assert_allclose(pdist(first), pdist(second), atol=1e-3)
     assert np.square(first).sum(axis=1).mean() == pytest.approx(1, rel=1e-4)
 
@@ -76,7 +77,8 @@ def test_concepts_bring_together_the_images_that_show_the_same_one():
     concepts = np.eye(3, 64)
     X = normalize(concepts[kinds] + 0.3 * rng.normal(size=(60, 64)))
     same = pdist(kinds[:, None]) == 0
-    plain, shown = (pdist(fit_space(X, c)(X)) for c in (None, concepts))
+    space = fit_space(X, concept_vectors=concepts)
+    plain, shown = pdist(space.plain(X)), pdist(space.weighted(space.usual)(X))
     assert shown[same].mean() / shown[~same].mean() < plain[same].mean() / plain[~same].mean() - 0.1
 
 

@@ -6,7 +6,9 @@ from scipy.stats import kendalltau
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
+from crowdfeel.kernels.blend import Blender
 from crowdfeel.kernels.selection import USUAL_PENALTY, choose_penalty, choose_shares
+from crowdfeel.kernels.weighing import Outline
 from crowdfeel.ranking import AutoRanker, RidgeRanker
 from crowdfeel.ranking.base import Order
 from crowdfeel.ranking.least_squares import LeastSquares, Residuals
@@ -42,7 +44,7 @@ def test_the_loss_is_the_sum_of_the_squares_of_scores_and_pairs(seed):
 
 def test_the_solver_is_ridge_regression_on_what_the_prior_leaves():
     X, (scores, prior) = table(50), table(2, 50, seed=1)
-    weights = task_of(scores, prior).solver(X).solve(7.0)
+    weights = task_of(scores, prior).solver(X, {}).solve(7.0)
     expected = Ridge(alpha=7).fit(X, scores / scores.std() - prior).coef_
     np.testing.assert_allclose(weights[:-1, 0], expected, atol=1e-6)
 
@@ -51,7 +53,7 @@ def test_the_penalty_follows_the_noise_unless_the_rows_cannot_tell():
     def chosen(noise, size=400):
         X = table(size, 50) / 50**0.5
         task = task_of(X.sum(axis=1) + noise * table(1, size, seed=1)[0])
-        return choose_penalty(task, task.solver(X))[0]
+        return choose_penalty(task, task.solver(X, {}))[0]
 
     # The weights have variance 1, so the right penalty is the variance of the noise.
     assert 0.003 < chosen(0.1) < 0.04
@@ -83,8 +85,9 @@ def test_the_link_follows_a_scale_that_saturates():
     ("rule", "basis"),
     [
         (lambda X: X @ np.arange(8), "lines"),
-        (lambda X: (X > 0.5).sum(axis=1), "ramps"),
+        (lambda X: np.abs(X).sum(axis=1), "ramps"),
         (lambda X: X[:, 0] * X[:, 1], "landmarks"),
+        (lambda X: (X[:, 0] > 0) * (X[:, 1] > 0), "trees"),
     ],
 )
 def test_the_blend_leans_on_the_basis_that_suits(rule, basis):
@@ -188,5 +191,8 @@ def test_a_curved_trend_keeps_its_direction_beyond_the_data(curve, way_below):
 
 def test_keeping_trends_changes_nothing_inside_the_data():
     X = table()
-    blend = AutoRanker().fit(X, X[:, 0] ** 2 + np.exp(X[:, 1])).blend_
-    np.testing.assert_allclose(blend.with_trends(X)(X), blend.predictor_(X), atol=1e-9)
+    task = task_of(X[:, 0] ** 2 + np.exp(X[:, 1]))
+    blender = Blender(X, np.arange(len(X)), [Outline(X[:, :1], 0 * X[:, :1])])
+    (trend,) = blender.trends(*blender.blends([[task]]))
+    np.testing.assert_allclose(trend(X), 0, atol=1e-9)
+    assert trend(X + 9).any()

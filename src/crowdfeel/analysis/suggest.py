@@ -88,7 +88,7 @@ def _feature_batches(tables: list[Any], patterns: Sequence[str]) -> Iterator[Bat
 
 def most_informative(pool: Floats, count: int, model: Model | None = None, seed: int = 0) -> Ints:
     """Return the rows whose labels would tell a linear model the most about the whole pool."""
-    space = fit_space(pool, None)
+    space = fit_space(pool).plain
     points = space(pool)
     sample = points[np.random.default_rng(seed).permutation(len(points))[: 5 * STAND_INS]]
     axes = randomized_svd(sample, min(AXES, *sample.shape), random_state=seed)[2].T

@@ -13,8 +13,11 @@ from crowdfeel.distribution.base import DistributionEstimator, mean_shares, shar
 from crowdfeel.distribution.multinomial import Multinomial, vote_worth
 from crowdfeel.distribution.text_prior import fit_prior
 from crowdfeel.kernels.auto import Auto
+from crowdfeel.kernels.blend import Blend, Blender
 from crowdfeel.kernels.likeness import fit_likeness
+from crowdfeel.kernels.raters import fit_traits
 from crowdfeel.kernels.tastes import check_votes
+from crowdfeel.kernels.weighing import Outline
 from crowdfeel.predictors import Constant, Float64, Linear, Predictor, Softmax, Sum, chain
 from crowdfeel.training.estimator import parameters, runs_predictor
 
@@ -26,7 +29,7 @@ UNEVEN_WORTH = 0.25
 
 @parameters
 class AutoDistribution(Auto, DistributionEstimator):
-    """A softmax of a text prior plus a blend of kernel, linear and additive models.
+    """A softmax of a text prior plus a blend of kernel, linear, additive and tree models.
 
     `Auto` describes the parameters.
     """
@@ -37,37 +40,42 @@ class AutoDistribution(Auto, DistributionEstimator):
         return self._predict_for(X, raters)
 
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
-        prior = self._fit_prior(X, shares_of(counts))
-        held, held_logits = self._fit_blend(X, counts, groups, prior(X))
-        crowd = chain(Float64(), Sum((prior, self.blend_.predictor_)))
+        shares = shares_of(counts)
+        likeness = fit_likeness(
+            X, self.n_labels_, self.label_vectors, self.phrase_vectors, self.views
+        ) or chain(Float64(), Constant(np.zeros(self.n_labels_)))
+        likenesses, mean = likeness(X), mean_shares(shares)
+        weight, bias = fit_prior(likenesses, shares)
+        # Near the mean, KL is half the squared distance in these units.
+        plain = (
+            (p - mean) / np.sqrt(mean) for p in (shares, softmax(weight * likenesses + bias, 1))
+        )
+        blender = self._blender(X, groups, [Outline(*plain)])
+        weight *= blender.trust.item()
+        bias = np.log(mean) + blender.trust.item() * (bias - np.log(mean))
+        prior = chain(likeness, Linear(weight * np.eye(self.n_labels_), bias))
+        task, blend = self._fit_blend(blender, counts, groups, weight * likenesses + bias)
+        self._keep(blender, blend, weight)
+        crowd = chain(Float64(), Sum((prior, *blend.terms)))
         if raters is not None and len(raters.rows):
             check_votes(raters.values, self.n_labels_)
             # The crowd's fit to a training item has seen the rater's own vote, and would make
             # everyone look as if they followed the crowd more keenly than they do.
             logits = crowd(X)
-            logits[held] = held_logits
-            self._fit_raters(X, crowd, logits, raters)
+            logits[task.held] = task.prior[task.held] + blend.held_outputs
+            traits = fit_traits(X, blender.space, self.n_labels_, self.random_state)
+            self._fit_raters(X, traits, crowd, logits, raters)
         return chain(crowd, Softmax())
 
-    def _fit_prior(self, X: Floats, shares: Floats) -> Predictor:
-        likeness = fit_likeness(X, self.n_labels_, self.label_vectors, self.phrase_vectors)
-        if likeness is None:
-            self.text_weight_ = 0.0
-            return chain(Float64(), Constant(np.log(mean_shares(shares))))
-        self.text_weight_, bias = fit_prior(likeness(X), shares)
-        return chain(likeness, Linear(self.text_weight_ * np.eye(self.n_labels_), bias))
-
     def _fit_blend(
-        self, X: Floats, counts: Floats, groups: Ints, prior: Floats
-    ) -> tuple[Ints, Floats]:
-        """Return the rows that were held out in turn, and their logits."""
+        self, blender: Blender, counts: Floats, groups: Ints, prior: Floats
+    ) -> tuple[Multinomial, Blend]:
         splits = validation_splits(groups, self.random_state, HELD_OUT_ROWS)
-        task = Multinomial(counts, prior, np.ones(len(X)), splits)
-        self._start_blend()
-        logits = prior[task.held] + self.blend_.fit_held_out(X, task)
+        task = Multinomial(counts, prior, np.ones(len(counts)), splits)
+        (blend,) = blender.blends([[task]])
         if are_counts(counts):
-            worth = vote_worth(counts, task.held, softmax(logits, axis=1))
-            if worth.std() > UNEVEN_WORTH:
+            predicted = softmax(prior[task.held] + blend.held_outputs, axis=1)
+            if (worth := vote_worth(counts, task.held, predicted)).std() > UNEVEN_WORTH:
                 task = Multinomial(counts, prior, worth, splits)
-                logits = prior[task.held] + self.blend_.fit_held_out(X, task)
-        return task.held, logits
+                (blend,) = blender.blends([[task]])
+        return task, blend

@@ -1,6 +1,7 @@
-"""Votes as a task for `Blend`: a softmax whose logits are a prior's plus a ridge model's."""
+"""Votes as a task for `Blend`: a softmax whose logits are a prior's plus a model's."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -10,6 +11,7 @@ from crowdfeel.data.splits import Split
 from crowdfeel.distribution.base import mean_shares, shares_of
 from crowdfeel.distribution.maxent import scores, weight_gradient
 from crowdfeel.distribution.penalised import minimise
+from crowdfeel.kernels.selection import Slopes
 from crowdfeel.metrics.distribution import kl
 from crowdfeel.training.columns import principal_axes
 
@@ -27,15 +29,30 @@ class Multinomial:
         worth: Each item's weight, with a mean of 1.
     """
 
+    rows: Ints | slice = slice(None)
+
     def __init__(self, counts: Floats, prior: Floats, worth: Floats, splits: list[Split]) -> None:
         self.shares = shares_of(shares_of(counts) + SMOOTHING / counts.size)
         self.prior, self.worth, self.splits = prior, worth, splits
+        self.outputs = counts.shape[1]
         self.held = np.concatenate([held for _, held in splits])
         # The labels of one item err together, so they count as fewer than they are.
         self.evidence = len(self.held) * (counts.shape[1] - 1) ** 0.5
 
-    def solver(self, features: Floats) -> "SoftmaxSolver":
+    def solver(self, features: Floats, shared: dict[Any, Any]) -> "SoftmaxSolver":
         return SoftmaxSolver(self, features)
+
+    def slopes(self, split: int | None) -> Slopes:
+        rows = self.rows if split is None else self.splits[split][0]
+        shares, prior, worth = self.shares[rows], self.prior[rows], self.worth[rows, None]
+        # All logits move at once, so each may take only its part of the step.
+        damping = self.outputs / (self.outputs - 1)
+
+        def derivatives(outputs: Floats) -> tuple[Floats, Floats]:
+            p = softmax(prior + outputs, axis=1)
+            return worth * (p - shares), damping * worth * p * (1 - p)
+
+        return derivatives
 
     def loss(self, held_outputs: Floats) -> float:
         predicted = softmax(self.prior[self.held] + held_outputs, axis=1)

@@ -8,15 +8,17 @@ from typing import ClassVar, Self
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.dataset import Judgements
 from crowdfeel.errors import InputError
-from crowdfeel.kernels.blend import Blend
+from crowdfeel.kernels.blend import Blend, Blender
 from crowdfeel.kernels.raters import fit_raters
 from crowdfeel.kernels.tastes import with_rater
+from crowdfeel.kernels.weighing import Outline
 from crowdfeel.predictors import Predictor, Raters, chain
 from crowdfeel.training.checks import COUNT, NONE
 from crowdfeel.training.estimator import Estimator, parameters
+from crowdfeel.views import View
 
 
 @parameters
@@ -29,8 +31,9 @@ class Auto(Estimator):
         label_vectors: The text vector of each label, or of a scale's low end and its high end.
         phrase_vectors: For each of those, the vectors of its phrases, which are then preferred.
         concept_vectors: Text vectors of things that stir feelings, to compare images by.
-        landmarks: The most training rows that the kernel keeps. By default all, up to 1,024 or
-            12 times the root of their number.
+        views: What the columns of a row are, if they are more than one pooled vector.
+        landmarks: The most training rows that the kernel keeps. By default all up to 1,024, and
+            beyond that a multiple of the root of their number.
         random_state: The seed of the inner folds and the landmarks.
     """
 
@@ -40,6 +43,7 @@ class Auto(Estimator):
     label_vectors: Floats | None = None
     phrase_vectors: Sequence[Floats] | None = None
     concept_vectors: Floats | None = None
+    views: Sequence[View] | None = None
     landmarks: int | None = None
     random_state: int | None = 0
 
@@ -48,6 +52,10 @@ class Auto(Estimator):
         """The raters that ``predict`` can answer for. There are none unless ``fit`` got some."""
         check_is_fitted(self)
         return [] if self.raters_ is None else list(self.raters_.names)
+
+    def chosen_settings(self) -> dict[str, float]:
+        """Return the weight of the text prior, and each view's share of the distance."""
+        return {"text_weight": float(self.text_weight_)} | self.view_shares_
 
     def adapt(self, X: ArrayLike, values: ArrayLike, name: str) -> Self:
         """Return a new estimator that also knows the person who gave these judgements.
@@ -61,20 +69,27 @@ class Auto(Estimator):
         adapted.raters_ = with_rater(self._known_raters(), rows, values, str(name))
         return adapted
 
-    def _start_blend(self) -> None:
-        """Begin a fit with an empty blend, and with no raters, as those rest on it."""
-        self.blend_ = Blend(
+    def _blender(self, X: Floats, groups: Ints, outlines: Sequence[Outline]) -> Blender:
+        return Blender(
+            X,
+            groups,
+            outlines,
+            views=self.views,
             concept_vectors=self.concept_vectors,
-            landmarks=self.landmarks,
-            random_state=self.random_state,
+            most_landmarks=self.landmarks,
+            seed=self.random_state,
         )
-        self.raters_ = None
+
+    def _keep(self, blender: Blender, blend: Blend, text_weight: float) -> None:
+        """Note what was chosen, and forget any raters, as those rest on it."""
+        self.blend_, self.text_weight_ = blend, text_weight
+        self.view_shares_, self.raters_ = blender.view_shares, None
 
     def _fit_raters(
-        self, X: Floats, crowd: Predictor, outputs: Floats, judgements: Judgements
+        self, X: Floats, traits: Predictor, crowd: Predictor, outputs: Floats, known: Judgements
     ) -> None:
-        raters = fit_raters(X, self.blend_.space_, crowd, outputs, judgements, self.random_state)
-        traits = chain(self.rounding_, raters.traits)
+        raters = fit_raters(X, traits, crowd, outputs, known, self.random_state)
+        traits = chain(self.rounding_, traits)
         self.raters_ = replace(raters, crowd=chain(self.rounding_, crowd), traits=traits)
 
     def _predict_for(self, X: ArrayLike, raters: str | Sequence[str] | None) -> Floats:

@@ -1,4 +1,4 @@
-"""Three families of functions. A ridge fit on each is the mean of a Gaussian process."""
+"""Families of functions. A ridge fit on each is the mean of a Gaussian process."""
 
 from dataclasses import replace
 
@@ -15,20 +15,20 @@ MOST_RAMPS_PER_COLUMN = 12
 
 
 class Features:
-    """A basis at the training points, in the form that a ridge penalty is meant for.
+    """A basis at the training rows, in the form that a ridge penalty is meant for.
 
     Args:
-        basis: Functions of a space's coordinates, of which a model is a weighted sum.
+        basis: Functions of a row, of which a model is a weighted sum.
 
     Attributes:
-        values: Shape (points, features), centred, with variances that add up to 1.
+        values: Shape (rows, features), centred, with variances that add up to 1.
     """
 
-    def __init__(self, basis: Predictor, points: Floats) -> None:
-        self.whitening = _whitening(basis) if isinstance(basis, Kernel) else None
+    def __init__(self, basis: Predictor, X: Floats) -> None:
+        last = chain(basis).parts[-1]
+        self.whitening = _whitening(last) if isinstance(last, Kernel) else None
         mixed = basis if self.whitening is None else chain(basis, Linear(self.whitening))
-        values = mixed(points)
-        self.values = values.copy() if np.may_share_memory(values, points) else values
+        self.values = mixed(X)
         self.mean = self.values.mean(axis=0, dtype=float)
         self.values -= self.mean
         squares = np.einsum("ij,ij->i", self.values, self.values)
@@ -45,11 +45,6 @@ class Features:
         return np.vstack([unmixed, -self.mean @ scaled])
 
 
-def lines() -> Predictor:
-    """The coordinates themselves: the linear model."""
-    return chain()
-
-
 def ramps(points: Floats, count: int = MOST_RAMPS_PER_COLUMN) -> Ramps:
     """For each column, up to ``count`` ramps from one quantile to the next: the additive model.
 
@@ -63,19 +58,21 @@ def ramps(points: Floats, count: int = MOST_RAMPS_PER_COLUMN) -> Ramps:
     return Ramps(columns, quantiles[steps, columns], widths[steps, columns])
 
 
-def landmarks(points: Floats, count: int, seed: int | None, levels_off: bool = False) -> Kernel:
-    """Likeness to ``count`` of the points, by a rational quadratic kernel.
+def landmarks(
+    space: Predictor, X: Floats, count: int, seed: int | None, levels_off: bool = False
+) -> Predictor:
+    """Likeness to ``count`` of the rows in a space, by a rational quadratic kernel.
 
-    That is a mixture of Gaussian kernels of many widths. With every point as a landmark the
+    That is a mixture of Gaussian kernels of many widths. With every row as a landmark the
     process is exact. With fewer it is Nystrom's approximation, whose cost is linear in the
-    number of points.
+    number of rows.
 
     Args:
         levels_off: Stay level beyond each coordinate's training values.
     """
-    rows = np.random.default_rng(seed).permutation(len(points))[:count]
-    ends = np.array([points.min(axis=0), points.max(axis=0)]) if levels_off else None
-    return Kernel(points[rows].astype(np.float16), "rational", SHARPNESS, ends)
+    rows = np.random.default_rng(seed).permutation(len(X))[:count]
+    ends = np.quantile(space(X), [0, 1], axis=0) if levels_off else None
+    return chain(space, Kernel(space(X[rows]).astype(np.float16), "rational", SHARPNESS, ends))
 
 
 def _whitening(kernel: Kernel) -> Floats:

@@ -1,126 +1,162 @@
-"""A weighted sum of ridge models on several bases, with every setting chosen on held-out rows."""
+"""A weighted sum of ridge models and trees, with every setting chosen on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from crowdfeel.arrays import Floats
-from crowdfeel.kernels.bases import MOST_RAMPS_PER_COLUMN, Features, landmarks, lines, ramps
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.kernels.bases import MOST_RAMPS_PER_COLUMN, Features, landmarks, ramps
 from crowdfeel.kernels.selection import Task, choose_penalty, choose_shares
-from crowdfeel.kernels.spaces import fit_space
-from crowdfeel.predictors import Linear, Predictor, Ramps, Scaler, Sum, chain
+from crowdfeel.kernels.spaces import TableSpace, fit_space
+from crowdfeel.kernels.trees import Boosting, can_grow
+from crowdfeel.kernels.weighing import Outline, weigh
+from crowdfeel.predictors import Linear, Predictor, Ramps, Sum, chain
 from crowdfeel.progress import track
+from crowdfeel.views import View
 
 MOST_VALUES = 64_000_000
 """The size of one basis at the training rows. It bounds both memory and time."""
 
 MOST_RAMPS = 2048
 
+USUAL_SHARES = {"landmarks": 4, "lines": 2, "ramps": 2, "trees": 2}
+"""What each kind of model deserves, beside the others, before any row is seen."""
+
 TREND_KEPT = 0.1
 """The share of a trend's slope that goes on beyond the data: enough for an order, and no bet."""
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(frozen=True)
 class Blend:
-    """Linear, additive and kernel models, mixed as far as held-out rows bear each one out.
-
-    Parameters:
-        concept_vectors: See `vector_space`.
-        landmarks: The most landmarks of the kernel. By default they grow with the root of the
-            number of rows, as far as memory allows.
-        random_state: The seed that picks them.
+    """Models of one task, mixed as far as held-out rows bear each one out.
 
     Attributes:
-        shares_: How much was taken of each basis, by its name.
-        models_: The blend, for points of the space.
-        predictor_: The blend, for rows in double precision.
+        shares_: How much was taken of each kind of model, by its name.
+        terms: The models that add up to the blend, for rows in double precision.
+        held_outputs: For the task's held-out rows, by models that lacked them.
     """
 
-    concept_vectors: Floats | None = None
-    landmarks: int | None = None
-    random_state: int | None = 0
+    shares_: dict[str, float]
+    terms: tuple[Predictor, ...]
+    held_outputs: Floats
 
-    def fit_held_out(self, X: Floats, task: Task, helpers: Sequence[Task] = ()) -> Floats:
-        """Learn ``task``, and return the outputs for its held-out rows by models that lacked them.
 
-        Models of the ``helpers`` join the blend as far as they are of use to the task.
+class Blender:
+    """What the blends of all tasks on the same rows share: their space and their bases.
+
+    Args:
+        outlines: The judgements, by which the parts of the space are weighed.
+        views, concept_vectors: See `fit_space`.
+        most_landmarks: By default they grow with the root of the number of rows, as far as memory
+            allows.
+
+    Attributes:
+        space: From rows to the coordinates that the kernel measures distance in.
+        view_shares: For pictures, how much of that distance comes from each view.
+        trust: For each outline, what its text prior is to be multiplied by.
+    """
+
+    def __init__(
+        self,
+        X: Floats,
+        groups: Ints,
+        outlines: Sequence[Outline],
+        *,
+        views: Sequence[View] | None = None,
+        concept_vectors: Floats | None = None,
+        most_landmarks: int | None = None,
+        seed: int | None = 0,
+    ) -> None:
+        self._X, self._seed = X, seed
+        self._parts = parts = fit_space(X, views, concept_vectors)
+        weights, self.trust = weigh(parts, X, groups, outlines, seed)
+        self.space = parts.weighted(weights)
+        names = () if isinstance(parts, TableSpace) else parts.named
+        self.view_shares = dict(zip(names, (weights / weights.sum()).tolist(), strict=False))
+        self._bases = self._fit_bases(most_landmarks)
+
+    def blends(self, lessons: Sequence[Sequence[Task]]) -> list[Blend]:
+        """Learn the first task of each lesson. Models of the others join as far as they help it."""
+        fits: list[dict[str, list[tuple[Floats, Floats]]]] = [{} for _ in lessons]
+        for name, basis in track(self._bases.items(), "Training auto"):
+            features, shared = Features(basis, self._X), dict[Any, Any]()
+            for own, tasks in zip(fits, lessons, strict=True):
+                own[name] = [_ridge_fit(features, task, shared) for task in tasks]
+        return [self._mixed(tasks[0], own) for tasks, own in zip(lessons, fits, strict=True)]
+
+    def trends(self, blend: Blend) -> list[Predictor]:
+        """Return the term that keeps a ranker from tying rows beyond a column's training values.
+
+        The blend goes on the way that it went over the last quarter of that column's range, with
+        the other columns at their medians. Inside the ranges nothing changes.
         """
-        self.space_ = fit_space(X, self.concept_vectors)
-        points = self.space_(X)
-        bases, usual = self._bases(points)
-        tried = track(bases.values(), "Training auto")
-        fits = [_fits(basis, points, [task, *helpers]) for basis in tried]
-        held_outputs = np.array([outputs for own in fits for outputs, _ in own])
-        usual_by_task = np.pad(np.array(usual)[:, None], ((0, 0), (0, len(helpers))))
-        shares = choose_shares(task, held_outputs, usual_by_task.ravel())
-        by_basis = shares.reshape(len(bases), -1)
-        self.shares_ = dict(zip(bases, by_basis.sum(axis=1).tolist(), strict=True))
-        models = [
-            chain(basis, Linear.of(np.tensordot(parts, [weights for _, weights in own], 1)))
-            for basis, own, parts in zip(bases.values(), fits, by_basis, strict=True)
-            if parts.any()
-        ]
-        self.models_ = Sum(tuple(models))
-        self.predictor_ = chain(self.space_, self.models_)
-        return np.tensordot(shares, held_outputs, 1)
-
-    def with_trends(self, X: Floats) -> Predictor:
-        """Return a ranker's blend that does not tie the rows beyond a column's training values.
-
-        It goes on the way that it went over the last quarter of that column's range, with the
-        other columns at their medians. Inside the ranges nothing changes.
-        """
-        space = self.space_
-        if not isinstance(space, Scaler) or "ramps" not in self.shares_:
-            return self.predictor_
-        points = space(X).astype(float)
+        if not isinstance(self._parts, TableSpace) or "ramps" not in self._bases:
+            return []
+        scaler = self._parts.plain
+        points = scaler(self._X.astype(float))
         least, most = points.min(axis=0), points.max(axis=0)
         columns, ends = np.tile(np.arange(len(least)), 2), np.append(least, most)
         inward = np.append(most - least, least - most) / 4
-        wild = space(np.array([space.low, space.high], dtype=float)).ravel()
+        wild = scaler(np.array([scaler.low, scaler.high], dtype=float)).ravel()
         kept = (ends - wild) * np.sign(inward) > 1e-3
         if not kept.any():
-            return self.predictor_
+            return []
         columns, ends, inward, wild = (each[kept] for each in (columns, ends, inward, wild))
         rows = np.tile(np.median(points, axis=0), (3, len(columns), 1))
         rows[:, np.arange(len(columns)), columns] = ends + inward, ends, wild
-        inside, last, beyond = (self.models_(each)[:, 0] for each in rows)
+        inside, last, beyond = (
+            Sum(blend.terms)(scaler.mean + scaler.scale * r)[:, 0] for r in rows
+        )
         room = np.abs(wild - ends)
         wanted, has = TREND_KEPT * (last - inside) * room / np.abs(inward), beyond - last
         gains = np.where(has * wanted < wanted**2, wanted - has, 0)
         is_below = inward > 0  # A ramp below the data stands at 1 inside them.
         line = Linear(np.where(is_below, -gains, gains)[:, None], np.array([gains[is_below].sum()]))
-        trends = chain(Ramps(columns, np.minimum(ends, wild), room), line)
-        return chain(space, Sum((self.models_, trends)))
+        return [chain(scaler, Ramps(columns, np.minimum(ends, wild), room), line)]
 
-    def _bases(self, points: Floats) -> tuple[dict[str, Predictor], list[float]]:
-        """Return the bases to try, and the share that each usually deserves."""
-        size, width = points.shape
-        room = max(MOST_VALUES // size, 64)
-        count = self.landmarks or min(max(1024, int(12 * size**0.5)), room)
-        is_table = isinstance(self.space_, Scaler)
-        kernel = landmarks(points, count, self.random_state, levels_off=is_table)
-        if not is_table and count >= size:
-            return {"landmarks": kernel}, [1.0]
-        bases = {"landmarks": kernel, "lines": lines()}
-        if not is_table:
-            return bases, [0.8, 0.2]
-        each = min(min(MOST_RAMPS, room) // width, MOST_RAMPS_PER_COLUMN)
-        if each < 2 or not points.any():
-            return bases, [0.6, 0.4]
-        return bases | {"ramps": ramps(points, each)}, [0.4, 0.3, 0.3]
+    def _fit_bases(self, count: int | None) -> dict[str, Predictor]:
+        X, plain, is_table = self._X, self._parts.plain, isinstance(self._parts, TableSpace)
+        room = max(MOST_VALUES // len(X), 64)
+        # In a large table, trees learn the fine detail for less than more landmarks would cost.
+        count = count or min(max(1024, int((4 if is_table else 12) * len(X) ** 0.5)), room)
+        bases = {"landmarks": landmarks(self.space, X, count, self._seed, levels_off=is_table)}
+        if is_table or count < len(X):
+            bases["lines"] = plain
+        each = min(min(MOST_RAMPS, room) // X.shape[1], MOST_RAMPS_PER_COLUMN)
+        if is_table and each >= 2 and (points := plain(X)).any():
+            bases["ramps"] = chain(plain, ramps(points, each))
+        return bases
+
+    def _mixed(self, task: Task, fits: dict[str, list[tuple[Floats, Floats]]]) -> Blend:
+        held = {name: [outputs for outputs, _ in own] for name, own in fits.items()}
+        rows = self._X[task.rows]
+        if isinstance(self._parts, TableSpace) and can_grow(len(rows)):
+            boosting = Boosting(task, rows, self._seed)
+            held["trees"] = [boosting.held_outputs]
+        # The models of a lesson's other tasks have to earn their place.
+        usual = np.concatenate([USUAL_SHARES[n] * np.eye(len(own))[0] for n, own in held.items()])
+        outputs = np.concatenate(list(held.values()))
+        found = choose_shares(task, outputs, usual / usual.sum())
+        stops = np.cumsum([len(own) for own in held.values()])
+        shares = dict(zip(held, np.split(found, stops[:-1]), strict=True))
+        terms = [
+            chain(self._bases[name], Linear.of(np.tensordot(shares[name], [w for _, w in own], 1)))
+            for name, own in fits.items()
+            if shares[name].any()
+        ]
+        if "trees" in shares and shares["trees"].any():
+            terms.append(chain(boosting.trees(), Linear(shares["trees"] * np.eye(task.outputs))))
+        totals = {name: float(own.sum()) for name, own in shares.items()}
+        return Blend(totals, tuple(terms), np.tensordot(found, outputs, 1))
 
 
-def _fits(basis: Predictor, points: Floats, tasks: Sequence[Task]) -> list[tuple[Floats, Floats]]:
-    """Return for each task the held-out outputs, and the basis's weights with the biases last."""
-    features = Features(basis, points)
-    fits = []
-    for task in tasks:
-        solver = task.solver(features.values)
-        penalty, held_outputs = choose_penalty(task, solver)
-        solution = solver.solve(penalty)
-        weights = features.of_basis(solution[:-1])
-        weights[-1] += solution[-1]
-        fits.append((held_outputs, weights))
-    return fits
+def _ridge_fit(features: Features, task: Task, shared: dict[Any, Any]) -> tuple[Floats, Floats]:
+    """Return the held-out outputs, and the basis's weights with the biases last."""
+    solver = task.solver(features.values[task.rows], shared)
+    penalty, held_outputs = choose_penalty(task, solver)
+    solution = solver.solve(penalty)
+    weights = features.of_basis(solution[:-1])
+    weights[-1] += solution[-1]
+    return held_outputs, weights

@@ -37,7 +37,7 @@ LEAST_NOISE = 1e-3
 
 def fit_raters(
     X: Floats,
-    space: Predictor,
+    to_traits: Predictor,
     crowd: Predictor,
     outputs: Floats,
     judgements: Judgements,
@@ -46,12 +46,10 @@ def fit_raters(
     """Learn each rater's weights, from ratings or, where there are several outputs, from votes.
 
     Args:
-        space: From the rows to points, among which distance means something.
+        to_traits: What `fit_traits` returned.
         outputs: What ``crowd`` says of the rows, or would have without having seen them.
     """
     rng, width = np.random.default_rng(seed), outputs.shape[1]
-    components = _components(sample_of(space(X)), width, seed)
-    to_traits = chain(Float64(), Join((Constant(np.ones(1)), chain(space, components))))
     traits = to_traits(X)
     codes, names = pd.factorize(np.asarray(judgements.raters).astype(str))
     own = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
@@ -79,13 +77,15 @@ def fit_raters(
     return replace(raters, names=tuple(map(str, names)), weights=np.array(weights))
 
 
-def _components(points: Floats, outputs: int, seed: int | None) -> Predictor:
-    """Return the main components of a kernel on the points."""
-    kernel = landmarks(points, LANDMARKS, seed)
-    features = Features(kernel, points)
+def fit_traits(X: Floats, space: Predictor, outputs: int, seed: int | None) -> Predictor:
+    """Return the map from a row to a constant and the main components of a kernel in a space."""
+    sample = sample_of(X)
+    kernel = landmarks(space, sample, LANDMARKS, seed)
+    features = Features(kernel, sample)
     axes = np.linalg.eigh((features.values.T @ features.values).astype(float))[1][:, ::-1]
     traits = np.clip(MOST_WEIGHTS // outputs, 2, MOST_TRAITS)
-    return chain(kernel, Linear.of(features.of_basis(axes[:, : traits - 1])))
+    components = chain(kernel, Linear.of(features.of_basis(axes[:, : traits - 1])))
+    return chain(Float64(), Join((Constant(np.ones(1)), components)))
 
 
 def _with_covariance(raters: Raters, sample: list[Seen], kinds: Ints) -> Raters:

@@ -4,14 +4,15 @@ Each choice weighs the held-out loss against a default. The loss counts as a Gau
 of unknown variance, n / 2 log(loss), which does not depend on the loss's unit.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Ints
+from crowdfeel.data.splits import Split
 
 PENALTIES = np.geomspace(300, 1e-4, 20)
 """The variance of the noise over that of the signal, from simple models to flexible ones."""
@@ -28,14 +29,27 @@ HOPELESS = 6.0
 
 LEAST_LOSS = 1e-9
 
+Slopes: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+"""From outputs to the loss's gradient in each, and its curvature."""
+
 
 class Task(Protocol):
     """Judgements to learn from, with their splits. Outputs have shape (rows, outputs)."""
 
+    rows: Ints | slice
+    """Those of all the rows that were judged. The splits are of these."""
+
+    splits: list[Split]
+    outputs: int
+
     evidence: float
     """How many independent numbers the held-out loss rests on."""
 
-    def solver(self, features: Floats) -> "Solver": ...
+    def solver(self, features: Floats, shared: dict[Any, Any]) -> "Solver":
+        """Work that other tasks on the same features can use may be left in ``shared``."""
+
+    def slopes(self, split: int | None) -> Slopes:
+        """Return the derivatives of the loss on a split's training rows, or on all rows."""
 
     def loss(self, held_outputs: Floats) -> float:
         """Return the loss of outputs for the held-out rows of all splits, one after another."""

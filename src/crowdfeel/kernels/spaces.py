@@ -1,61 +1,129 @@
 """Coordinates in which distance means something: centred, and of length 1 on average."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crowdfeel.arrays import Floats
+from crowdfeel.errors import InputError
 from crowdfeel.predictors import (
     Activation,
     Centring,
+    Columns,
     Join,
     Length,
     Linear,
     Predictor,
     Scaler,
+    Weighting,
     chain,
 )
 from crowdfeel.training.columns import are_vectors
 from crowdfeel.training.scaler import robust_scaler
+from crowdfeel.views import POOLED, View, pooled_width, spans
 
 SAMPLE_ROWS = 10_000
 
-CONCEPT_SHARE = 0.5
-"""How much of the squared distance between two images comes from the concepts they show."""
+MOST_PARTS = 48
+"""The columns of a wider table are weighed as one."""
 
 ABSENCE = 0.3
 """How much it counts that an image lacks a concept, beside showing it."""
 
 
-def fit_space(X: Floats, concept_vectors: Floats | None) -> Predictor:
-    """Return the map from such rows to their coordinates."""
-    return vector_space(X, concept_vectors) if are_vectors(X) else column_space(X)
+@dataclass(frozen=True)
+class TableSpace:
+    """A table's columns, each of which is a part of the distance between two rows."""
+
+    plain: Scaler
+
+    @property
+    def usual(self) -> Floats:
+        """The weight of each part before any judgement is seen."""
+        width = len(self.plain.mean)
+        return np.ones(width if width <= MOST_PARTS else 1)
+
+    def parts(self, X: Floats) -> list[Floats]:
+        return np.hsplit(self.plain(X), len(self.usual))
+
+    def weighted(self, weights: Floats) -> Predictor:
+        return chain(self.plain, Weighting(np.sqrt(weights) * np.ones_like(self.plain.mean)))
 
 
-def column_space(X: Floats) -> Scaler:
+@dataclass(frozen=True)
+class PictureSpace:
+    """An encoder's views and the concepts that a picture shows, each of which is a part.
+
+    Attributes:
+        plain: The direction of the pooled vectors.
+        named: The map from a row to each part's coordinates, of length 1.
+        usual: The weight of each part before any judgement is seen.
+    """
+
+    plain: Predictor
+    named: dict[str, Predictor]
+    usual: Floats
+
+    def parts(self, X: Floats) -> list[Floats]:
+        return [part(X) for part in self.named.values()]
+
+    def weighted(self, weights: Floats) -> Predictor:
+        roots = zip(self.named.values(), np.sqrt(weights).tolist(), strict=True)
+        return Join(tuple(chain(part, Length(root)) for part, root in roots if root))
+
+
+def fit_space(
+    X: Floats, views: Sequence[View] | None = None, concept_vectors: Floats | None = None
+) -> TableSpace | PictureSpace:
+    """Find the ways in which such rows can differ.
+
+    Args:
+        views: What the columns are, if an encoder gave them.
+        concept_vectors: Text vectors of things that stir feelings. With them, an image is also
+            placed by the concepts that it shows more than the average image does.
+    """
+    if not (views or are_vectors(X)):
+        return TableSpace(_column_scaler(X))
+    views, sample = views or [View(POOLED, X.shape[1])], sample_of(X)
+    own = view_spaces(sample, views)
+    pooled = Columns(0, pooled_width(views))
+    centred = chain(pooled, Centring(pooled.forward(sample).mean(axis=0)))
+    kinds = [{str(v): own[v] for v in views if v.is_pooled == is_so} for is_so in (True, False)]
+    if concept_vectors is not None:
+        concepts = np.asarray(concept_vectors, dtype=X.dtype)
+        products = Linear((concepts - concepts.mean(axis=0)).T)
+        shown = chain(centred, products, Activation("relu", ABSENCE))
+        kinds.append({"concepts": chain(shown, Centring(shown(sample).mean(axis=0)), Length())})
+    kinds = list(filter(None, kinds))
+    return PictureSpace(
+        chain(centred, Length()),
+        {name: part for kind in kinds for name, part in kind.items()},
+        np.array([1 / len(kinds) / len(kind) for kind in kinds for _ in kind]),
+    )
+
+
+def view_spaces(X: Floats, views: Sequence[View]) -> dict[View, Predictor]:
+    """Return for each view the map from a whole row to the way it departs from the average.
+
+    A pooled vector's columns share one unit. Those of an inner view are standardised.
+    """
+    if (width := sum(view.width for view in views)) != X.shape[1]:
+        raise InputError(f"The views have {width} columns in all, but the rows have {X.shape[1]}.")
+    sample, spaces = sample_of(X), {}
+    for view, (start, stop) in zip(views, spans(views), strict=True):
+        columns, units = sample[:, start:stop], None
+        if not view.is_pooled and (spread := columns.std(axis=0)).any():
+            units = Weighting(1 / np.maximum(spread, spread.mean() / 100))
+        spaces[view] = chain(Columns(start, stop), Centring(columns.mean(axis=0)), units, Length())
+    return spaces
+
+
+def _column_scaler(X: Floats) -> Scaler:
     """For a table, whose columns come in any units and may hold missing or wild values."""
     scaler = robust_scaler(X)
     varying = max((scaler.low < scaler.high).sum(), 1)
     return replace(scaler, scale=(scaler.scale * np.sqrt(varying)).astype(X.dtype))
-
-
-def vector_space(X: Floats, concept_vectors: Floats | None = None) -> Predictor:
-    """For an encoder's unit vectors: the direction in which an item departs from the average.
-
-    Args:
-        concept_vectors: Text vectors of things that stir feelings. With them, an image is also
-            placed by the concepts that it shows more than the average image does. That plays
-            down whatever else the encoder tells apart.
-    """
-    sample = sample_of(X)
-    centring = Centring(sample.mean(axis=0))
-    if concept_vectors is None:
-        return chain(centring, Length())
-    concepts = np.asarray(concept_vectors, dtype=X.dtype)
-    shown = chain(Linear((concepts - concepts.mean(axis=0)).T), Activation("relu", ABSENCE))
-    usual = Centring(shown.forward(centring(sample)).mean(axis=0))
-    views = Length((1 - CONCEPT_SHARE) ** 0.5), chain(shown, usual, Length(CONCEPT_SHARE**0.5))
-    return chain(centring, Join(views))
 
 
 def sample_of(rows: Floats) -> Floats:

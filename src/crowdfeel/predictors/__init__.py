@@ -9,13 +9,14 @@ from crowdfeel.predictors.links import Floor, MeanSoftmax, Softmax, branch_share
 from crowdfeel.predictors.network import Activation, Branches, Conditional
 from crowdfeel.predictors.raters import Raters
 from crowdfeel.predictors.scaling import Centring, Float32, Float64, Length, Scaler, SoftEnds
+from crowdfeel.predictors.trees import Trees
 
 KINDS: dict[str, type[Predictor]] = {
     predictor.kind: predictor
     for predictor in (
         *(Chain, Sum, Join, Columns),
         *(Float32, Float64, Scaler, Centring, Length, SoftEnds),
-        *(Constant, Linear, Weighting, Ramps, Steps),
+        *(Constant, Linear, Weighting, Ramps, Steps, Trees),
         *(Activation, Conditional, Branches),
         *(Kernel, Likeness, Neighbours),
         *(Softmax, MeanSoftmax, Floor, Raters),

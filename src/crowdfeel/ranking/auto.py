@@ -1,26 +1,33 @@
 """The default method for order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Ints, joined
 from crowdfeel.data.splits import validation_splits
 from crowdfeel.kernels.auto import Auto
+from crowdfeel.kernels.blend import Blend, Blender
 from crowdfeel.kernels.likeness import fit_likeness
+from crowdfeel.kernels.raters import fit_traits
+from crowdfeel.kernels.weighing import Outline
 from crowdfeel.predictors import Constant, Float64, Predictor, Sum, chain
 from crowdfeel.ranking.base import Order, Ranker
-from crowdfeel.ranking.least_squares import LeastSquares
+from crowdfeel.ranking.least_squares import LeastSquares, outline_of
 from crowdfeel.ranking.link import STRAIGHT, fit_link, shapes
 from crowdfeel.ranking.pools import calibration, centred, comparable, line, pools_of
 from crowdfeel.ranking.ridge import ridge_weights
 from crowdfeel.ranking.selection import linked_groups
 from crowdfeel.ranking.teacher import teacher_scores
 from crowdfeel.training.estimator import parameters, runs_predictor
+from crowdfeel.training.threads import one_scipy_thread
 
 HELD_OUT_ROWS = 10_000
+ENDS = np.array([-1.0, 1.0])
 
 TEXT_PENALTY = 3.0
 """The text prior's slope is shrunk as if by this many rows that say it is of no use."""
@@ -28,7 +35,7 @@ TEXT_PENALTY = 3.0
 
 @parameters
 class AutoRanker(Auto, Ranker):
-    """A text prior plus a blend of kernel, linear and additive models, bent to fit the scale.
+    """A text prior plus a blend of kernel, linear, additive and tree models, bent to the scale.
 
     `Auto` describes the parameters.
     """
@@ -40,19 +47,98 @@ class AutoRanker(Auto, Ranker):
         """Return one score per row: the crowd's, or the mean of those of some known raters."""
         return self._predict_for(X, raters)[:, 0]
 
+    @staticmethod
+    def fit_several(
+        rankers: Sequence["AutoRanker"],
+        X: Floats,
+        rows: Sequence[Ints],
+        judgements: Sequence[Mapping[str, Any]],
+    ) -> None:
+        """Fit a ranker for each quality, with one space and one set of bases for all.
+
+        The rankers differ in their text vectors alone. `fit_together` describes the arguments.
+        """
+        rounded = [ranker._training_rows(X) for ranker in rankers][-1]
+        lessons = [
+            _Lesson(ranker, rounded, own, ranker._checked_order(len(own), **known))
+            for ranker, own, known in zip(rankers, rows, judgements, strict=True)
+        ]
+        with one_scipy_thread():
+            for lesson, crowd in zip(lessons, _learn(rounded, lessons), strict=True):
+                lesson.ranker._end_on_scale(crowd, lesson.given)
+
     def _fit(self, X: Floats, order: Order) -> Predictor:
-        judgements, order = order.raters, comparable(order, self.within_groups)
-        pools = pools_of(order, self.within_groups)
-        prior = self._fit_prior(X, order)
-        task, held_outputs = self._fit_blend(X, order, prior(X)[:, 0])
-        unbent = chain(Float64(), Sum((prior, self.blend_.with_trends(X))))
-        outputs = unbent(X)
+        return _learn(X, [_Lesson(self, X, np.arange(len(X)), order)])[0]
+
+
+def _learn(X: Floats, lessons: Sequence["_Lesson"]) -> list[Predictor]:
+    """Return the predictor of each lesson's score."""
+    first, groups = lessons[0].ranker, np.arange(len(X))
+    for lesson in lessons:  # Rows that are one group for any quality stay together.
+        own = linked_groups(lesson.order)
+        leaders = lesson.rows[np.unique(own, return_index=True)[1]]
+        groups = joined(groups, np.column_stack([lesson.rows, leaders[own]]))
+    blender = first._blender(X, groups, [lesson.outline() for lesson in lessons])
+    tasks = list(map(_Lesson.tasks, lessons, blender.trust))
+    traits = cache(lambda: fit_traits(X, blender.space, 1, first.random_state))
+    return [
+        lesson.finish(blender, blend, task, trust, traits)
+        for lesson, blend, (task, *_), trust in zip(
+            lessons, blender.blends(tasks), tasks, blender.trust, strict=True
+        )
+    ]
+
+
+class _Lesson:
+    """One quality on its way through `_learn`: a ranker, and the order of some of the rows."""
+
+    def __init__(self, ranker: AutoRanker, X: Floats, rows: Ints, order: Order) -> None:
+        self.ranker, self.size, self.rows, self.given = ranker, len(X), rows, order
+        self.selection = slice(None) if np.array_equal(rows, range(len(X))) else rows
+        self.X, self.order = X[self.selection], comparable(order, ranker.within_groups)
+        # The prior goes by how much better a row fits the high end's description than the low's.
+        self.likeness = fit_likeness(
+            self.X, 2, ranker.label_vectors, ranker.phrase_vectors, ranker.views
+        ) or chain(Float64(), Constant(np.zeros(2)))
+        leaning = self.likeness(self.X) @ ENDS
+        (self.slope,) = ridge_weights(
+            leaning[:, None], self.order, ranker.within_groups, TEXT_PENALTY
+        )
+        self.prior = self.slope * leaning
+
+    def outline(self) -> Outline:
+        return outline_of(self.order, self.ranker.within_groups, self.prior, self.rows, self.size)
+
+    def tasks(self, trust: float) -> list[LeastSquares]:
+        """Return the task, and that of a teacher's scores if there are privileged columns."""
+        order, ranker = self.order, self.ranker
+        splits = validation_splits(linked_groups(order), ranker.random_state, HELD_OUT_ROWS)
+        task = partial(
+            LeastSquares, order, ranker.within_groups, trust * self.prior, splits, self.selection
+        )
+        return [task()] if order.privileged is None else [task(), task(self._taught)]
+
+    def finish(
+        self,
+        blender: Blender,
+        blend: Blend,
+        task: LeastSquares,
+        trust: float,
+        traits: Callable[[], Predictor],
+    ) -> Predictor:
+        """Put the blend on the scale of the scores, and learn the raters."""
+        X, order, judgements = self.X, self.order, self.given.raters
+        self.ranker._keep(blender, blend, trust * self.slope)
+        pools = pools_of(order, self.ranker.within_groups)
+        prior = chain(self.likeness, line(trust * self.slope * ENDS, 0))
+        unbent = chain(Float64(), Sum((prior, *blend.terms, *blender.trends(blend))))
         if order.scores is not None and order.pairs is None:
+            held_outputs = trust * self.prior[task.held] + blend.held_outputs[:, 0]
             scores = order.scores[task.held] / task.unit
             link = task.unit * fit_link(held_outputs, scores, pools[task.held])
-            intercept = float(np.mean(order.scores - shapes(outputs) @ link))
+            intercept = float(np.mean(order.scores - shapes(unbent(X)) @ link))
         else:
-            slope, intercept = calibration(outputs[:, 0], order.scores, pools)
+            slope, intercept = calibration(unbent(X)[:, 0], order.scores, pools)
             link = slope * STRAIGHT
         crowd = chain(unbent, shapes, line(link, intercept))
         if judgements is not None and order.scores is not None and len(judgements.rows):
@@ -61,33 +147,12 @@ class AutoRanker(Auto, Ranker):
             errors = order.scores - outputs[:, 0]
             offsets = (errors - centred(errors, pools))[judgements.rows]
             levelled = replace(judgements, values=judgements.values - offsets)
-            self._fit_raters(X, crowd, outputs, levelled)
+            self.ranker._fit_raters(X, traits(), crowd, outputs, levelled)
         return crowd
-
-    def _fit_prior(self, X: Floats, order: Order) -> Predictor:
-        """Go by how much better a row fits the high end's description than the low end's."""
-        likeness = fit_likeness(X, 2, self.label_vectors, self.phrase_vectors)
-        if likeness is None:
-            self.text_weight_ = 0.0
-            return chain(Float64(), Constant(np.zeros(1)))
-        ends = np.array([-1.0, 1.0])
-        leaning = (likeness(X) @ ends)[:, None]
-        (self.text_weight_,) = ridge_weights(leaning, order, self.within_groups, TEXT_PENALTY)
-        return chain(likeness, line(self.text_weight_ * ends, 0))
-
-    def _fit_blend(self, X: Floats, order: Order, prior: Floats) -> tuple[LeastSquares, Floats]:
-        """Return the task, and the outputs for its held-out rows."""
-        splits = validation_splits(linked_groups(order), self.random_state, HELD_OUT_ROWS)
-        task = LeastSquares(order, self.within_groups, prior, splits)
-        helpers = []
-        if order.privileged is not None:
-            helpers.append(LeastSquares(order, self.within_groups, prior, splits, self._taught))
-        self._start_blend()
-        return task, prior[task.held] + self.blend_.fit_held_out(X, task, helpers)[:, 0]
 
     def _taught(self, order: Order) -> Order:
         """Put a teacher's scores, from the privileged columns, in place of what is known."""
         if len(order) < 2:
             return order
-        scores = teacher_scores("ridge", order, self.within_groups, self.random_state)
+        scores = teacher_scores("ridge", order, self.ranker.within_groups, self.ranker.random_state)
         return replace(order, scores=scores, pairs=None)

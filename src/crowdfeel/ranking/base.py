@@ -82,26 +82,38 @@ class Ranker(Estimator):
             raters: The single ratings, for the methods that model who gave them.
         """
         rows = self._training_rows(X)
-        size = len(rows)
+        order = self._checked_order(len(rows), y, groups, pairs, privileged, raters)
+        with one_scipy_thread():
+            self._end_on_scale(self._fit(rows, order), order)
+        return self
+
+    def _checked_order(
+        self,
+        size: int,
+        y: ArrayLike | None = None,
+        groups: Names | None = None,
+        pairs: ArrayLike | None = None,
+        privileged: ArrayLike | None = None,
+        raters: Judgements | None = None,
+    ) -> Order:
         if y is None and pairs is None:
             raise InputError("A ranker needs scores or pairs to learn from, but got neither.")
         if self.within_groups and groups is None:
             raise InputError("Comparing within groups needs the groups. Name them with --group.")
-        order = Order(
+        return Order(
             group_codes(groups, size),
             None if y is None else _checked_scores(y, size),
             None if pairs is None else checked_pairs(pairs, size),
             None if privileged is None else _checked_privileged(privileged, size),
             raters,
         )
-        with one_scipy_thread():
-            predictor = self._fit(rows, order)
+
+    def _end_on_scale(self, predictor: Predictor, order: Order) -> None:
         if self._bends and isinstance(predictor, Predictor) and order.scores is not None:
             # A mean rating can pass the means of training, but not the single ratings.
-            given = raters.values if raters and len(raters.rows) else order.scores
+            given = order.raters.values if order.raters and len(order.raters.rows) else order.scores
             predictor = onto_the_scale(predictor, given)
         self._end_in(predictor)
-        return self
 
     @abstractmethod
     def _fit(self, X: Floats, order: Order) -> Predictor:

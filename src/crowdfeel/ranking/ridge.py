@@ -97,19 +97,32 @@ class Squares:
     def error(self, outputs: Floats) -> Floats:
         """Return the error, less that constant, of each column of outputs."""
         outputs = outputs.astype(float)
-        return (outputs * self._times_m(outputs)).sum(axis=0) - 2 * self.target @ outputs
+        return (outputs * self.times_m(outputs)).sum(axis=0) - 2 * self.target @ outputs
 
-    def solve(self, X: Floats, alphas: Floats) -> Floats:
+    def solve(
+        self, X: Floats, alphas: Floats, spectrum: tuple[Floats, Floats] | None = None
+    ) -> Floats:
         """Return the best weights for each penalty, in shape (columns, penalties)."""
-        if X.shape[1] > len(X):  # The weights lie in the span of the rows, which is smaller.
-            basis, coordinates = np.linalg.qr(X.T)
-            return basis @ self.solve(coordinates.T, alphas)
-        slices = gen_batches(X.shape[1], max(VALUES_AT_ONCE // len(X), 1))
-        gram = np.hstack([X.T @ self._times_m(X[:, columns]) for columns in slices])
-        strengths, axes = np.linalg.eigh(gram.astype(float))
+        strengths, axes = spectrum or self.spectrum(X)
         along = axes.T @ (X.T @ self.target.astype(X.dtype))
-        return (axes @ (along / (strengths.clip(min=0) + alphas[:, None])).T).astype(X.dtype)
+        return (axes @ (along / (strengths + alphas[:, None])).T).astype(X.dtype)
 
-    def _times_m(self, values: Floats) -> Floats:
+    def spectrum(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return the eigenvalues and vectors of X'MX, which do not depend on the scores."""
+        if X.shape[1] > 2 * len(X):  # The weights lie in the span of the rows, which is smaller.
+            basis, coordinates = np.linalg.qr(X.T)
+            strengths, axes = self.spectrum(coordinates.T)
+            return strengths, basis @ axes
+        slices = gen_batches(X.shape[1], max(VALUES_AT_ONCE // len(X), 1))
+        gram = np.hstack([X.T @ self.times_m(X[:, columns]) for columns in slices])
+        strengths, axes = np.linalg.eigh(gram.astype(float))
+        return strengths.clip(min=0), axes
+
+    def diagonal(self) -> Floats:
+        """Return that of M: how much is known of each row."""
+        alone = 1 / np.bincount(self.pools)[self.pools]
+        return self.laplacian.diagonal() + self.has_scores * (1 - alone)
+
+    def times_m(self, values: Floats) -> Floats:
         product = self.laplacian @ values
         return product + centred(values, self.pools) if self.has_scores else product
