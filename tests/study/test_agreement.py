@@ -38,3 +38,10 @@ def test_someone_who_guesses_stands_out_and_leaving_them_out_raises_agreement(de
     assert ann.agreement > 0.5 > guesser.agreement and guesser.repeats == ann.repeats
     assert after.overall > before.overall + 0.1
     assert design is PAIRS or after.overall == pytest.approx(1)
+
+
+def test_ticking_nothing_twice_is_a_repeat_alike(tmp_path):
+    with study_of(tmp_path, TICKS, 10) as running:
+        judge(running, "Ann", answer=lambda _: [])
+    (ann,) = agreement_in(running.study).people
+    assert (ann.answers, ann.repeats, ann.alike) == (11, 1, 1)

@@ -79,8 +79,12 @@ def krippendorff_alpha(units: Ints, values: Floats) -> float | None:
 
 def _conduct(study: Study, tasks: list[Task]) -> Conduct:
     answered = [task for task in tasks if task.state == ANSWERED]
-    twice = [(study.tasks[t.repeats].answer, t.answer) for t in answered if t.repeats is not None]
-    alike = [_are_alike(study.design, first, again) for first, again in twice if first and again]
+    twice = [(study.tasks[t.repeats], t) for t in answered if t.repeats is not None]
+    alike = [
+        _are_alike(study.design, first.answer or [], again.answer or [])
+        for first, again in twice
+        if first.state == ANSWERED
+    ]
     seconds = [task.seconds for task in answered if task.seconds is not None]
     skips = sum(task.state == SKIPPED for task in tasks)
     return Conduct(

@@ -13,6 +13,7 @@ import pandas as pd
 from crowdfeel.analysis.suggest import suggest
 from crowdfeel.data.exports.study import as_export
 from crowdfeel.data.reading import read_judged
+from crowdfeel.errors import first_few
 from crowdfeel.learning.record import Training
 from crowdfeel.media.finding import playing
 from crowdfeel.media.picture import Picture
@@ -99,7 +100,10 @@ def _verdict(training: Training) -> str:
     elif any(as_loss(m, figures.metrics[m] - own) >= 0 for m, own in figures.time_alone.items()):
         trust = "Do not rely on it yet: the time in the video alone tells as much."
     else:
+        tested = {name: own.held_out for name, own in training.qualities.items()}
+        weak = [name for name, own in tested.items() if not (own and own.beats_baseline)]
         trust = "It beats guessing on items that it did not learn from."
+        trust += f" That is not shown for {first_few(weak)}." if weak else ""
     return f"{trust} {WHETHER_MORE_HELP[trend]}"
 
 
