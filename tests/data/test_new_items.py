@@ -4,7 +4,7 @@ import pytest
 import scipy.io
 
 from crowdfeel import read_rankings
-from crowdfeel.data.new_items import read_feature_rows, read_pictures
+from crowdfeel.data.new_items import read_feature_rows, read_pictures, tables_as_written
 from crowdfeel.errors import InputError
 
 
@@ -52,3 +52,10 @@ def test_every_cell_of_an_image_column_gives_a_picture(tmp_path):
     assert pictures == [("a.jpg", b"1"), ("2", b"2"), ("c.jpg", tmp_path / "c.jpg"), ("4", b"")]
     with pytest.raises(InputError, match="no one column of images"):
         read_pictures(pd.DataFrame({"x": [1]}))
+
+
+def test_a_code_page_and_a_decimal_mark_can_be_given(tmp_path):
+    (tmp_path / "rows.csv").write_text("item;a\nЖук;1.343\nЁж;689\n", "cp1251")
+    (table,) = tables_as_written([str(tmp_path)], "cp1251", "comma")
+    rows = read_feature_rows(table, ["a"])
+    assert (list(rows.items), list(rows.features["a"])) == (["Жук", "Ёж"], [1343, 689])

@@ -1,6 +1,6 @@
 """The items that a model is to predict for, read as its training items were."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,13 +13,22 @@ from crowdfeel.data.files import stem
 from crowdfeel.data.inference.columns import categories_in, feature_columns, item_column
 from crowdfeel.data.items import feature_frame, read_items, row_names
 from crowdfeel.data.layout import Layout
-from crowdfeel.data.options import Options
+from crowdfeel.data.options import DECIMAL_MARKS, Options
 from crowdfeel.data.tables.clocks import read_seconds, starts_over, window_numbers
-from crowdfeel.data.tables.reading import Source, read_table
+from crowdfeel.data.tables.reading import Source, read_table, sources_in
 from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Picture
 from crowdfeel.progress import note
+
+
+def tables_as_written(
+    paths: Iterable[str], encoding: str | None, decimal: str | None
+) -> Iterator[Table]:
+    """Yield the tables at these paths, read with the code page and the decimal mark given."""
+    for source in (source for path in paths for source in sources_in(path)):
+        table = read_table(source, keeps_records=True, encoding=encoding)
+        yield replace(table, decimal_mark=DECIMAL_MARKS.get(decimal or ""))
 
 
 def read_pictures(source: Source) -> list[Picture]:
