@@ -131,7 +131,11 @@ def test_pairs_of_two_questions_give_two_scores():
     pairs = pd.DataFrame({"left": names[one], "right": names[other], "asked": "by " + asked})
     pairs["winner"] = np.where(gaps > 0, "left", "right")
     dataset = read_rankings(items, pairs=pairs, features="x*", question="asked")
-    said = crowdfeel.train(dataset).predict(NEW)
+    model = crowdfeel.train(dataset)
+    for where, names in (([], list(dataset.qualities)), (["asked=by x1"], ["by x1"])):
+        again = model.read(items, pairs=pairs, where=where)
+        assert list(evaluate(model, again, include_trained=True).qualities) == names
+    said = model.predict(NEW)
     assert said["by x0"].corr(NEW["x0"]) > 0.9 < said["by x1"].corr(NEW["x1"])
     for own in compare(dataset, "ridge", curve=False).standings[0].qualities.values():
         assert own.values["pair_accuracy"]["ridge"] > 0.9

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from crowdfeel import read_rankings
+from crowdfeel import read_rankings, train
 from crowdfeel.data.new_items import read_feature_rows, read_pictures, tables_as_written
 from crowdfeel.errors import InputError
+from tests.samples import feature_scores
 
 
 def test_a_model_gets_its_columns_in_its_order():
@@ -55,7 +56,17 @@ def test_every_cell_of_an_image_column_gives_a_picture(tmp_path):
 
 
 def test_a_code_page_and_a_decimal_mark_can_be_given(tmp_path):
-    (tmp_path / "rows.csv").write_text("item;a\nЖук;1.343\nЁж;689\n", "cp1251")
+    (tmp_path / "rows.csv").write_text("item;a\nЖизнь;1.343\nЁж;689\n", "cp1251")
     (table,) = tables_as_written([str(tmp_path)], "cp1251", "comma")
     rows = read_feature_rows(table, ["a"])
-    assert (list(rows.items), list(rows.features["a"])) == (["Жук", "Ёж"], [1343, 689])
+    assert (list(rows.items), list(rows.features["a"])) == (["Жизнь", "Ёж"], [1343, 689])
+
+
+def test_predict_takes_them_too(run, tmp_path):
+    train(feature_scores(), "ridge", calibrate=False).save("m")
+    (tmp_path / "rows.csv").write_text(
+        "item;x0;x1;x2;x3\nЖизнь;1.343;0;0;0\nЁж;689;0;0;0\n", "cp1251"
+    )
+    line = "predict rows.csv --model m --encoding cp1251"
+    assert "--decimal point" in run(line, code=2).err
+    assert "Жизнь,ok,6." in run(f"{line} --decimal point").out

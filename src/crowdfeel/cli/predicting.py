@@ -56,6 +56,10 @@ def predict(
         str | None, Option(metavar="NAME,...", help="Predict for these raters, not the crowd.")
     ] = None,
     item: Annotated[str | None, Option(metavar="COL", help="The column that names a row.")] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, Option(help="A table's decimal mark.")
+    ] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="A table's code page.")] = None,
     precision: Precision = None,
     report: Report = None,
     cluster: Cluster = None,
@@ -74,18 +78,23 @@ def predict(
         check_outputs([out], inputs, overwrite, report)
     options: dict[str, Any] = {"fps": fps, "item": item, "uncertainty": uncertainty}
     options["raters"] = listed(rater)
+    sources: list[Any] = paths
+    if encoding or decimal:
+        from crowdfeel.data.new_items import tables_as_written
+
+        sources = list(tables_as_written(paths, encoding, decimal))
     parts: Iterable[Any]
     if report:
         from crowdfeel.report.html import PredictionsReport
 
-        gallery = PredictionsReport(model, paths, options["raters"])
+        gallery = PredictionsReport(model, sources, options["raters"])
         parts = gallery.stream(fps, item, uncertainty)
     elif cluster:
         from crowdfeel.cluster import on_cluster
 
-        parts = on_cluster(partial(model.stream, **options), paths, model.encoder, cluster)
+        parts = on_cluster(partial(model.stream, **options), sources, model.encoder, cluster)
     else:
-        parts = model.stream_columns(paths, **options)
+        parts = model.stream_columns(sources, **options)
     show_results(parts, out, overwrite, model)
     if report:
         gallery.write(report, overwrite)

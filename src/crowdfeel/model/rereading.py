@@ -6,6 +6,7 @@ from typing import Any
 
 from crowdfeel.data.dataset import Judged, Rankings
 from crowdfeel.data.exports.export import Export
+from crowdfeel.data.exports.registry import open_export
 from crowdfeel.data.inference.groups import grouped_by
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.new_items import columns_for
@@ -38,7 +39,7 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
     if isinstance(export, Export):
         table = export.table.with_usual_commas(layout.decimal_commas)
         export = replace(export, table=table)
-        usual |= {role: name if is_off(name) else table.find(name) for role, name in names.items()}
+        usual |= _found(table, names)
         given["where"] = [*_fitting_rows(table, layout, options), *options.where]
         if model.features and not options.features and options.join is None:
             usual["features"] = columns_for(table, model.features)[0]
@@ -53,6 +54,10 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
         usual |= answers | {name: trained.get(name) for name in _FOR_TRACES}
     elif options.pairs is not None:
         answers.pop("score", None)
+        with suppress(InputError):  # A file without a header has none of these columns.
+            pairs = open_export(options.pairs, options).table
+            usual |= _found(pairs, {role: names[role] for role in ("question", "count")})
+            given["where"] = [*_fitting_rows(pairs, layout, options), *options.where]
     elif layout.kind != "pairs" and not given.keys() & _ANSWERS:
         usual["score"] = [quality] if (quality := model.training.quality) else trained.get("score")
         if model.qualities and isinstance(export, Export):  # The table may have only some.
@@ -86,6 +91,11 @@ def _read(
         with suppress(InputError):  # This table may have another layout, or other spellings.
             return read_judged(source, **usual | answers | given)
     return read_judged(source, **usual | given)
+
+
+def _found(table: Table, names: dict[str, Any]) -> dict[str, Any]:
+    """Keep the options of training that name a column of this table, or say ``none``."""
+    return {role: name if is_off(name) else table.find(name) for role, name in names.items()}
 
 
 def _fitting_rows(table: Table, layout: Layout, options: Options) -> list[str]:

@@ -130,8 +130,9 @@ def _is_one(source: object) -> bool:
 
     from crowdfeel.data.dataset import Dataset
     from crowdfeel.data.tables.reading import Frame
+    from crowdfeel.data.tables.table import Table
 
-    return isinstance(source, pd.DataFrame | Frame | Dataset)
+    return isinstance(source, pd.DataFrame | Frame | Dataset | Table)
 
 
 def _pictures_of(source: Any, is_alone: bool) -> Iterable[Picture]:
