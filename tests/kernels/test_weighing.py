@@ -72,8 +72,8 @@ def test_the_view_that_holds_the_answer_gets_the_weight(column, view):
 
 
 def test_a_view_that_does_not_count_is_dropped():
-    X = rows(400)
-    ranker = AutoRanker(views=VIEWS).fit(X, X[:, 17])
+    X = rows()
+    ranker = AutoRanker(views=VIEWS).fit(X, X[:, 17] * X[:, 18] > 25)
     other = np.hstack([X[::-1, :16], X[:, 16:]])
     assert ranker.chosen_settings()["pooled"] == 0
     np.testing.assert_array_equal(ranker.predict(other), ranker.predict(X))

@@ -42,7 +42,8 @@ def test_the_columns_are_named_as_in_the_file(model):
     assert list(crowdfeel.train(several_scores(score="valence")).predict(NEW))[2] == "score"
 
 
-@pytest.mark.parametrize("method", method_names(several_scores()))
+# The qualities of auto share one kernel, which tests/ranking/test_several_autos.py covers.
+@pytest.mark.parametrize("method", sorted({*method_names(several_scores())} - {"auto"}))
 def test_each_ranker_gives_what_it_gives_for_one_quality(method):
     settings = {"epochs": 3} if "net" in method else {}
     both = crowdfeel.train(several_scores(60), method, calibrate=False, settings=settings)

@@ -30,15 +30,18 @@ def can_grow(rows: int) -> bool:
 class Boosting:
     """Finds the number of rounds on the task's splits.
 
+    Args:
+        settings: LightGBM's, in place of the usual ones.
+
     Attributes:
         held_outputs: For the held-out rows, after that many rounds.
     """
 
-    def __init__(self, task: Task, X: Floats, seed: int | None) -> None:
+    def __init__(self, task: Task, X: Floats, seed: int | None, **settings: Any) -> None:
         import lightgbm
 
         self._task, self._X = task, np.where(np.isfinite(X), X, np.nan)
-        self._settings = _settings(*X.shape, task.outputs, seed)
+        self._settings = _settings(*X.shape, task.outputs, seed) | settings
         self._rows = lightgbm.Dataset(self._X, params=self._settings, free_raw_data=False)
         least, self.rounds = np.inf, 0
         paths = zip(*map(self._path, range(len(task.splits))), strict=True)
