@@ -189,3 +189,13 @@ def test_the_starter_finds_the_cockroach_and_names_it(real_data):
     assert (strongest.output, strongest.reason) == ("disgust", "a cockroach")
     insect = found.overall.map[7:, :17]
     assert insect.sum() > 0.75 * found.overall.map.sum()
+
+
+def test_a_rare_thing_is_evidence_and_a_single_odd_item_is_none():
+    noise = np.random.default_rng(4).normal(size=len(HAS))
+    rows = np.flatnonzero(~HAS[:, DOG] | (HAS[:, DOG].cumsum() <= 9))
+    rare = examples_of(vectors=VECTORS[rows], scores=(2.5 * HAS[:, DOG] + noise)[rows])
+    assert Reasoner(trained(rare, calibrate=False)).drivers(1)[0].reason == "a dog"
+
+    odd = examples_of(vectors=np.vstack([TEXT[:1], VECTORS], dtype="f4"), scores=np.r_[40, noise])
+    assert not Reasoner(trained(odd, calibrate=False)).has_reasons.any()

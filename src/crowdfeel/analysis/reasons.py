@@ -103,7 +103,8 @@ class Reasoner:
             without = (vectors[rows] - self._with_views(made)).astype(vectors.dtype)
             change = model.column_predictor(vectors)[rows] - model.column_predictor(without)
             by_chance = BEYOND_CHANCE * lengths[:, None] / model.training.items**0.5
-            least = np.maximum(by_chance, NEGLIGIBLE) * self._grounds.spread
+            is_known = self._ends[phrases] * change > 0
+            least = np.maximum(by_chance * ~is_known, NEGLIGIBLE) * self._grounds.spread
             effects[rows, phrases] = change * (np.abs(change) > least)
         return effects * self.has_reasons
 
@@ -156,6 +157,17 @@ class Reasoner:
             levels = (levels[::2] + levels[1::2]) / 2
         drawn = usual.sample(len(levels), np.random.default_rng(0))
         return np.take_along_axis(levels, drawn.argsort(axis=0).argsort(axis=0), axis=0)
+
+    @cached_property
+    def _ends(self) -> Floats:
+        """For each phrase and output, the effect that training found beyond chance, or 0."""
+        ends = np.zeros((len(PHRASES), len(self.model.columns)))
+        for each in self._grounds.drivers or ():
+            if each.reason in PHRASES:  # Another release may have had other phrases.
+                ends[PHRASES.index(each.reason), self.model.columns.index(each.output)] = (
+                    each.effect
+                )
+        return ends
 
     @cached_property
     def _grounds(self) -> Grounds:

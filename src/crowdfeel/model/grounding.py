@@ -184,16 +184,22 @@ def _as_columns(model: Model, values: Floats) -> Floats:
 def _by_chance(columns: Floats, sample: Sample) -> tuple[Floats, Floats]:
     """Return the correlation of each column with each output, and how often chance gives as much.
 
-    The error is that of independent items, or that among their groups if it is larger. The latter
-    also keeps one odd item from passing for a link.
+    The error is the largest of three: that of shuffled items, that of shuffled groups, and the
+    slope's by a jackknife over the groups, which keeps one odd item from passing for a link.
     """
     columns = _standardised(_centred(columns, sample.pools))
     judged, members = _standardised(sample.judged), _members(sample.groups)
-    links = columns.T @ judged / len(judged)
-    errors = np.column_stack(
-        [_standard_errors(columns * own[:, None], members) for own in judged.T]
-    )
-    strengths = np.abs(links) / np.maximum(errors, len(judged) ** -0.5)
+    links, squares = columns.T @ judged / len(judged), members @ columns**2
+    others = np.maximum(len(judged) - squares, ROUNDING)
+    errors = np.empty_like(links)
+    for place, own in enumerate(judged.T):
+        shifts = (members @ (columns * own[:, None]) - links[:, place] * squares) / others
+        errors[:, place] = np.sqrt((shifts**2).sum(axis=0))
+    sums = (np.linalg.norm(members @ each, axis=0) for each in (columns, judged))
+    if_shuffled = np.outer(*sums) / np.linalg.norm(members.sum(axis=1)) / len(judged)
+    strengths = np.abs(links) / np.maximum(errors, if_shuffled).clip(len(judged) ** -0.5)
+    # A column that one group has to itself cannot be tested without it.
+    strengths[others.min(axis=0) < 1] = 0
     return links, 2 * stats.t.sf(strengths, max(members.shape[0] - 1, 1))
 
 
