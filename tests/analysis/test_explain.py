@@ -272,3 +272,15 @@ def test_the_default_maps_need_no_torch(tiny_encoder, tmp_path):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("maps", ["cover", "none"])
+def test_a_run_that_reads_nothing_keeps_the_earlier_tables(maps, tiny_encoder, tmp_path, run):
+    votes = crowdfeel.read_votes(write_pictures(tmp_path, 12))
+    crowdfeel.train(votes, "linear", encoder=tiny_encoder).save(tmp_path / "m")
+    run(f"explain images/0-0.png --model m --out why --maps {maps}")
+    before = {file: file.stat().st_mtime_ns for file in (tmp_path / "why").iterdir()}
+    gone = [f"{number}.png" for number in range(9)]
+    printed = run(f"explain --model m --out why --maps {maps}", *gone, code=2).err
+    assert printed.count("Cannot read") == 5
+    assert {file: file.stat().st_mtime_ns for file in (tmp_path / "why").iterdir()} == before

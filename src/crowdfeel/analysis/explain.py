@@ -27,6 +27,7 @@ from crowdfeel.model.histograms import MOMENTS
 from crowdfeel.model.model import Model, check_model
 from crowdfeel.predictors import Columns, branch_shares, chain
 from crowdfeel.progress import log, track
+from crowdfeel.vectors.batches import PROBLEMS_NAMED
 from crowdfeel.vectors.inputs import Inputs, pictures_in
 
 if TYPE_CHECKING:
@@ -171,6 +172,7 @@ class _Explainer:
     reasoner: Reasoner
     output: str | None
     maps: Maps
+    unreadable: int = 0
 
     def picture(self, picture: Picture, encoder: Encoder) -> Explanation:
         time = (picture.time or 0.0) if is_video(picture) else None
@@ -182,7 +184,9 @@ class _Explainer:
         except NoFaceError:
             return replace(blank, status=Status.NO_FACE)
         except UnreadableError as error:
-            log.warning(f"Cannot read {picture.name}: {error}")
+            self.unreadable += 1
+            if self.unreadable <= PROBLEMS_NAMED:
+                log.warning(f"Cannot read {picture.name}: {error}")
             return replace(blank, status=Status.UNREADABLE)
         covered = Covered(image, encoder) if self.maps == "cover" else None
         rows = covered.rows if covered else encoder.embed_images([image])

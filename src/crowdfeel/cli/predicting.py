@@ -196,10 +196,9 @@ def explain(
         found = explanations(
             model, paths, votes, output=show, maps=cast(Maps, maps), reasoner=reasoner
         )
-        tally = explained.write_explanations(found, out, overwrite, note)
+        explained.write_explanations(found, out, overwrite, note, close_tally)
     else:
-        tally, sample = explained.write_reasons(reasoner, paths, item, out, overwrite)
-    close_tally(tally)
+        sample = explained.write_reasons(reasoner, paths, item, out, overwrite, close_tally)
     explained.write_drivers(model, drivers, note, sample, out, overwrite)
     log.info(f"Wrote the {'maps and reasons' if has_maps else 'reasons'} to {out}")
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,9 @@ from crowdfeel.vectors.inputs import Inputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Check: TypeAlias = Callable[[Counter[Status]], object]
+"""Is told how many inputs had each status, in time to keep earlier tables by raising."""
 
 VOTES, REASONS, DRIVERS = "votes.csv", "reasons.csv", "drivers.csv"
 SUFFIX = ".explained.png"
@@ -51,6 +54,7 @@ def write_explanations(
     folder: Path,
     overwrite: bool = False,
     note: str | None = None,
+    check: Check = len,
 ) -> Counter[Status]:
     """Write each picture's figure, the votes and the reasons. Return how many had each status.
 
@@ -65,7 +69,7 @@ def write_explanations(
     reasons: list[tuple[object, ...]] = []
 
     def tables() -> Iterator[pd.DataFrame]:
-        drawing = painter.submit(bool)
+        drawing: Future[object] = painter.submit(object)  # Nothing is being drawn yet.
         for number, each in enumerate(explanations, start=1):
             statuses[each.status] += 1
             file = None
@@ -82,6 +86,7 @@ def write_explanations(
             )
             yield votes_table(each, file)
         drawing.result()
+        check(statuses)
 
     with ThreadPoolExecutor(1) as painter:  # It draws one picture while the next is covered.
         write_results(tables(), folder / VOTES, overwrite)
@@ -94,13 +99,14 @@ def write_explanations(
 
 
 def write_reasons(
-    reasoner: Reasoner, inputs: Inputs, item: str | None, folder: Path, overwrite: bool = False
-) -> tuple[Counter[Status], tuple[Floats, Floats]]:
-    """Write the reasons alone, as they come.
-
-    Returns:
-        How many rows had each status, and the vectors and effects of an even sample of them.
-    """
+    reasoner: Reasoner,
+    inputs: Inputs,
+    item: str | None,
+    folder: Path,
+    overwrite: bool,
+    check: Check,
+) -> tuple[Floats, Floats]:
+    """Write the reasons alone, as they come. Return an even sample's vectors and effects."""
     statuses: Counter[Status] = Counter()
     sample: list[Floats] = []
 
@@ -112,9 +118,10 @@ def write_reasons(
             joined = list(map(np.concatenate, zip(sample, new, strict=True))) if sample else new
             sample[:] = [each[np.argsort(joined[0])[:MOST_DOTS]] for each in joined]
             yield part.table
+        check(statuses)
 
     write_results(tables(), folder / REASONS, overwrite)
-    return statuses, (sample[1], sample[2])
+    return sample[1], sample[2]
 
 
 def write_drivers(
