@@ -5,15 +5,15 @@ python -m benchmarks.affranknet DATA_FOLDER
 
 import crowdfeel
 from benchmarks import datasets
-from benchmarks.standings import paired_gap, with_margin
+from benchmarks.standings import POOLED, paired_gap, with_margin
 
 RANKERS = {
     "ridge": ("ridge", {}),
     "ranksvm": ("ranksvm", {}),
     "ranksvm, rbf": ("ranksvm", {"kernel": "rbf"}),
     "rankboost": ("rankboost", {}),
-    "ranknet": ("ranknet", {}),
-    "affranknet": ("affranknet", {}),
+    "ranknet": ("ranknet", POOLED),
+    "affranknet": ("affranknet", POOLED),
 }
 
 

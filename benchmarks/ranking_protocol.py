@@ -10,7 +10,7 @@ import pandas as pd
 
 import crowdfeel
 from benchmarks import datasets
-from benchmarks.standings import paired_gap, with_margin
+from benchmarks.standings import POOLED, paired_gap, with_margin
 from crowdfeel.methods.presets import find_preset
 
 PRESET = "affranknet-paper"
@@ -19,6 +19,8 @@ FRAME_STEP = 3
 """Neighbouring frames are much alike, and a pass over the pairs grows with their square."""
 
 OTHERS = ", taught by the others"
+TAUGHT = ("affranknet lambda=0.5", "affranknet, defaults")
+"""The rows that are run again with privileged columns as the teacher."""
 
 
 def on_the_papers_scale(rankings, low, high):
@@ -51,7 +53,7 @@ SETS = {reader.__name__: reader for reader in (oasis, afew_va, face_impressions)
 def entries_by_share(rankings_by_teacher, options):
     """Test the paper's recipe and then the defaults, all on the same hold-outs."""
     preset = find_preset(PRESET)
-    defaults = {f"{name}, defaults": (name, {}) for name in ("ranknet", "affranknet")}
+    defaults = {f"{name}, defaults": (name, POOLED) for name in ("ranknet", "affranknet")}
     hold_outs = {"training_shares": preset.training_shares, "repeats": preset.repeats}
     found = {share: {} for share in preset.training_shares}
     for recipe, methods in ((PRESET, preset.contenders), (None, defaults)):
@@ -59,7 +61,7 @@ def entries_by_share(rankings_by_teacher, options):
             own = {
                 title + teacher: method
                 for title, method in methods.items()
-                if not teacher or method[0] == "affranknet"
+                if not teacher or title in TAUGHT
             }
             comparison = crowdfeel.compare(rankings, own, preset=recipe, **hold_outs, **options)
             for standings in comparison.standings:

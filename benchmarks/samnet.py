@@ -5,12 +5,12 @@ python -m benchmarks.samnet DATA_FOLDER
 
 import crowdfeel
 from benchmarks import datasets
-from benchmarks.standings import with_margin
+from benchmarks.standings import POOLED, with_margin
 
 FEATURE_SETS = ("SJAFFE", "emotion6")
 SMALL_SIZES = (50, 200)
-METHODS = {"linear": ("linear", {}), "samnet": ("samnet", {})}
-WITHOUT_PRIOR = {"samnet without text": ("samnet", {"text_prior": False})}
+METHODS = {"linear": ("linear", {}), "samnet": ("samnet", POOLED)}
+WITHOUT_PRIOR = {"samnet without text": ("samnet", POOLED | {"text_prior": False})}
 
 
 def row(title, votes, methods, **options):

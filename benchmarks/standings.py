@@ -12,6 +12,9 @@ MEASURES = {
     "accuracy": "Accuracy",
 }
 
+POOLED = {"inner_share": 0.0}
+"""Keeps a network to the pooled vector, which is all that the baselines see."""
+
 
 def arguments(description):
     parser = datasets.arguments(description)
@@ -29,6 +32,7 @@ def compared(options, methods):
         folds=folds if folds.exists() and not options.preset else None,
         preset=options.preset,
         curve=False,
+        settings=POOLED,
         **datasets.EXACT,
     )
     return comparison.standings[0]

@@ -44,10 +44,14 @@ class NeuralDistribution(NeuralEstimator[Floats], DistributionEstimator):
     refit: bool = True
 
     def _fit(self, X: Floats, counts: Floats, groups: Ints, raters: Judgements | None) -> Predictor:
+        return self._fit_weighted(X, column_weights(X), counts, groups)
+
+    def _fit_weighted(self, X: Floats, weights: Floats, counts: Floats, groups: Ints) -> Predictor:
+        """Fit on columns that count by these weights."""
         odds = self._dropout_odds * X.shape[1] / len(X)
         suited = min(odds / (1 + odds), MOST_DROPOUT)
         self.input_dropout_ = suited if self.input_dropout is None else self.input_dropout
-        self.column_weights_ = column_weights(X)
+        self.column_weights_ = weights
         self._fit_head(X, counts, groups)
         return chain(self._fitted_network(), self._link())
 

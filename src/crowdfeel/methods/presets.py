@@ -34,7 +34,13 @@ class Preset:
     against: str | None = None
 
 
-_PLAIN_TRAINING = {"dropout": 0.0, "input_dropout": 0.0, "averaging": 0.0, "refit": False}
+_PLAIN_TRAINING = {
+    "dropout": 0.0,
+    "input_dropout": 0.0,
+    "averaging": 0.0,
+    "refit": False,
+    "inner_share": 0.0,
+}
 
 PRESETS = {
     "samnet-paper": Preset(

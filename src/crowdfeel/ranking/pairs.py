@@ -119,6 +119,13 @@ class Pairs:
     def count(self) -> int:
         return int(self.wins.lengths.sum())
 
+    @property
+    def net_wins(self) -> Floats:
+        """Each row's wins less its defeats, as a share of the rows that it was held against."""
+        wins, defeats = self.wins.lengths, self.defeats.lengths
+        met = np.bincount(self.pools)[self.pools] if self.given is None else wins + defeats
+        return (wins - defeats) / met.clip(min=1)
+
 
 def win_counts(pairs: Ints, size: int) -> sparse.csr_array:
     """Count how often the item of each row was preferred to that of each column."""

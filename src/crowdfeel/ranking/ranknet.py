@@ -3,18 +3,20 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
+from crowdfeel.kernels.inner_share import TakesViews
 from crowdfeel.predictors import Activation, Linear, Predictor, Sum, Weighting, chain
 from crowdfeel.predictors.operations import Array, like
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.batches import batches_with_pairs
 from crowdfeel.ranking.loss import PairLoss
 from crowdfeel.ranking.pairs import SAMPLED_PAIRS, Pairs
-from crowdfeel.ranking.pools import calibration, comparable, line
+from crowdfeel.ranking.pools import calibration, centred, comparable, line
 from crowdfeel.ranking.selection import linked_groups
 from crowdfeel.ranking.start import hidden_directions, linear_path
 from crowdfeel.training.checks import (
@@ -26,7 +28,6 @@ from crowdfeel.training.checks import (
     Rule,
     one_of,
 )
-from crowdfeel.training.columns import column_weights
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.training.trainable import Drop, Weights, dropout, xavier
@@ -39,7 +40,7 @@ ROOM_FOR_A_PAIR = Rule("a whole number of 2 or more", lambda size: COUNT.allows(
 
 
 @parameters
-class RankNet(Ranker, NeuralEstimator[PairLoss]):
+class RankNet(TakesViews, Ranker, NeuralEstimator[PairLoss]):
     """A network that learns from the order of pairs alone (eq. 3).
 
     Parameters:
@@ -91,10 +92,15 @@ class RankNet(Ranker, NeuralEstimator[PairLoss]):
     def _fit(self, X: Floats, order: Order) -> Predictor:
         order = comparable(order, self.within_groups)
         loss = self._objective(order)
-        self.margin_, self.column_weights_ = loss.pairs.margin, column_weights(X)
-        rows, network = self._fit_head(X, loss, linked_groups(order)), self._fitted_network()
+        pairs, groups = loss.pairs, linked_groups(order)
+        in_pools = partial(centred, pools=pairs.pools)
+        inputs = self._fit_inputs(X, pairs.net_wins[:, None], groups, self.random_state, in_pools)
+        self.margin_, self.column_weights_ = pairs.margin, inputs.weights
+        rows, network = self._fit_head(inputs.columns(X), loss, groups), self._fitted_network()
         outputs = network(rows)[:, 0]
-        return chain(network, line(*calibration(outputs, order.scores, loss.pairs.pools)))
+        return chain(
+            inputs.columns, network, line(*calibration(outputs, order.scores, pairs.pools))
+        )
 
     def _objective(self, order: Order) -> PairLoss:
         return PairLoss(Pairs.of(order, self.within_groups, self.margin))

@@ -30,10 +30,7 @@ def linear_path(
         )
         order = Order(groups, loss.teacher, listed)
     else:
-        net_wins = (pairs.wins.lengths - pairs.defeats.lengths) / np.bincount(pairs.pools)[
-            pairs.pools
-        ]
-        scores = standardised(net_wins, pairs.pools)
+        scores = standardised(pairs.net_wins, pairs.pools)
         if loss.teacher is not None:
             scores = loss.lam * scores + (1 - loss.lam) * loss.teacher
         order = Order(groups, scores)

@@ -13,6 +13,7 @@ from crowdfeel.distribution.samnet import network
 from crowdfeel.distribution.samnet.matching import ballots, match
 from crowdfeel.distribution.text_prior import fit_prior
 from crowdfeel.errors import InputError
+from crowdfeel.kernels.inner_share import TakesViews
 from crowdfeel.predictors import (
     Branches,
     Columns,
@@ -28,6 +29,7 @@ from crowdfeel.predictors.operations import Array, like, log_softmax
 from crowdfeel.training.checks import COUNT, FLAG, NONE, NOT_NEGATIVE, SHARE, WHOLE, one_of
 from crowdfeel.training.estimator import parameters
 from crowdfeel.training.trainable import Drop, Weights, dropout
+from crowdfeel.views import pooled_width
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -38,7 +40,7 @@ UNITS_IN_ALL = 352
 
 
 @parameters
-class SAMNet(NeuralDistribution):
+class SAMNet(TakesViews, NeuralDistribution):
     """A crowd of branches, each with its own memory, whose mean is the prediction.
 
     Parameters:
@@ -103,14 +105,16 @@ class SAMNet(NeuralDistribution):
         counted = are_counts(counts)
         voters = round(np.median(counts.sum(axis=1))) if counted else BRANCHES_FOR_SHARES
         self.branches_ = self.branches or min(voters, MOST_BRANCHES)
-        expected, given = (self.n_labels_, X.shape[1]), np.asarray(self.label_vectors).shape
+        width = pooled_width(self.views) if self.views else X.shape[1]
+        expected, given = (self.n_labels_, width), np.asarray(self.label_vectors).shape
         if self._has_prior and given != expected:
             raise InputError(
                 f"Expected label_vectors of shape {expected}, a row per label, but got {given}."
             )
-        return super()._fit(
-            X, counts if counted else shares_of(counts) * self.branches_, groups, raters
-        )
+        inputs = self._fit_inputs(X, shares_of(counts), groups, self.random_state)
+        votes = counts if counted else shares_of(counts) * self.branches_
+        network = self._fit_weighted(inputs.columns(X), inputs.weights, votes, groups)
+        return chain(inputs.columns, network)
 
     @property
     def _has_prior(self) -> bool:
@@ -121,14 +125,15 @@ class SAMNet(NeuralDistribution):
             return super()._columns()
         # What an image shares with every description says nothing of which label it gets.
         vectors = np.asarray(self.label_vectors, dtype=float)
-        return Join((chain(), Linear((vectors - vectors.mean(axis=0)).T)))
+        likeness = chain(Columns(0, vectors.shape[1]), Linear((vectors - vectors.mean(axis=0)).T))
+        return Join((chain(), likeness))
 
     def _initial_weights(
         self, inputs: Floats, targets: Floats, groups: Ints, rng: np.random.Generator
     ) -> Weights:
         weights = network.initial_weights(
             rng,
-            inputs=self.n_features_in_,
+            inputs=len(self.column_weights_),
             branches=self.branches_,
             hidden=self.hidden or max(UNITS_IN_ALL // self.branches_, 32),
             slots=self.slots,
@@ -139,7 +144,7 @@ class SAMNet(NeuralDistribution):
         shares = shares_of(targets)
         bias = np.log(mean_shares(shares))
         if self._has_prior:
-            trust, bias = fit_prior(inputs[:, self.n_features_in_ :], shares)
+            trust, bias = fit_prior(inputs[:, -self.n_labels_ :], shares)
             weights["text_weight"] = np.full(1, trust, dtype=np.float32)
         if self.bias:
             weights["bias"] = np.tile(bias.astype(np.float32), self.branches_)
@@ -153,7 +158,7 @@ class SAMNet(NeuralDistribution):
         logits = chain(self._features(drop), branches)
         if "text_weight" not in weights:
             return logits
-        width, trust = self.n_features_in_, weights["text_weight"]
+        width, trust = len(self.column_weights_), weights["text_weight"]
         to_branches = Linear(trust * like(trust, np.tile(np.eye(self.n_labels_), self.branches_)))
         prior = chain(Columns(width, width + self.n_labels_), to_branches)
         return Sum((chain(Columns(0, width), logits), prior))
