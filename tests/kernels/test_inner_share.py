@@ -13,7 +13,11 @@ from crowdfeel.views import POOLED, View
 
 VIEWS = (View(POOLED, 16), View("block3", 24), View("block6", 24), View("block2", 8, encoder=1))
 QUICK = {"epochs": 15, "hidden": 16, "refit": False}
-NETWORKS = [SAMNet(branches=3, **QUICK), AffRankNetPlus(**QUICK), RankNet(**QUICK)]
+NETWORKS = [
+    SAMNet(branches=3, hidden=16, epochs=50, refit=False),
+    AffRankNetPlus(**QUICK),
+    RankNet(**QUICK),
+]
 
 
 def pictures(column, count=260, seed=0):
