@@ -10,7 +10,7 @@ from benchmarks import datasets, standings
 CLASSIC = ("pt-bayes", "pt-svm", "aa-knn", "aa-bp", "sa-iis", "sa-bfgs", "sa-cpnn")
 DEEP = ("cnnr", "dldl", "acpnn", "jcdl", "ssdl", "e-gcn", "csr")
 METHODS = {name: (name, {}) for name in (*CLASSIC, *DEEP, "linear")} | {
-    "samnet, as printed": ("samnet", {"memory": "printed", "text_prior": False, "bias": False}),
+    "samnet, printed form": ("samnet", {"memory": "printed", "text_prior": False, "bias": False}),
     "samnet, no text prior": ("samnet", {"text_prior": False}),
     "samnet": ("samnet", {}),
 }
