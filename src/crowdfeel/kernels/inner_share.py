@@ -70,8 +70,8 @@ class TakesViews(Estimator):
         pooled, inner = Columns(0, pooled_width(self.views)), _summed_views(X, self.views)
         share = self.inner_share
         if share is None:
-            parts = pooled.forward(X), inner(X), targets
-            share = best_share(*map(comparable, parts), groups, np.random.default_rng(seed))
+            first, second, targets = map(comparable, (pooled.forward(X), inner(X), targets))
+            share = best_share(first, second, targets, groups, np.random.default_rng(seed))
         self.inner_share_, weights = share, column_weights(pooled.forward(X))
         if share == 0:
             return Inputs(pooled, weights)
@@ -105,8 +105,8 @@ def best_share(
     splits = inner_splits(groups, rng)
     errors = [_errors((1 - s) * first + s * second, targets[rows], splits) for s in SHARES]
     best = int(np.sum(errors, axis=1).argmin())
-    gains = errors[0] - errors[best]
-    gains = np.bincount(groups, gains) if groups.max() else gains
+    units = groups if groups.max() else np.arange(len(groups))
+    gains = np.bincount(units, errors[0] - errors[best])
     return SHARES[best] if gains.sum() > gains.std() * np.sqrt(len(gains)) else 0.0
 
 
