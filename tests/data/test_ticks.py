@@ -10,6 +10,8 @@ from scipy.special import expit
 
 import crowdfeel
 from crowdfeel import InputError, inspect, read_rankings, read_votes
+from crowdfeel.metrics.ceiling import ceiling
+from crowdfeel.metrics.scoring import measure
 from crowdfeel.results import write_results
 from tests.samples import feature_table, run_graph
 
@@ -91,6 +93,13 @@ def test_a_person_who_answers_twice_has_not_ticked_two(tmp_path):
     twice = pd.DataFrame({"image": "a.jpg", "who": ["ann", "ann", "bob"], "label": LABELS})
     write_results([inspect(twice, rater="who").judgements], tidy := tmp_path / "tidy.csv")
     assert not inspect(tidy).layout.ticks
+
+
+def test_the_ceiling_is_what_the_true_chances_score():
+    ticks = read_rankings(boxes(1500), features="x*", labels=LABELS, rater="who")
+    of_the_truth = measure(ticks, ticks.features.to_numpy())
+    for metric in ("kendall", "pair_accuracy"):
+        assert ceiling(ticks)[metric] == pytest.approx(of_the_truth[metric], abs=0.02)
 
 
 def test_counts_are_no_ticks():

@@ -29,7 +29,8 @@ def ceiling(dataset: Judged) -> dict[str, float] | None:
     if isinstance(dataset, Votes):
         runs = _panels_of_voters(dataset, panels, rng)
     elif dataset.pairs is None:
-        runs = _panels_of_raters(dataset, panels, rng)
+        of_panels = _panels_of_tickers if dataset.layout.ticks else _panels_of_raters
+        runs = of_panels(dataset, panels, rng)
     else:
         runs = _repeated_pairs(dataset)
     return pd.DataFrame(runs).mean().to_dict() if runs else None
@@ -93,6 +94,18 @@ def _panels_of_raters(
         truth = rng.normal(centre + trust * (scores - centre), np.sqrt(trust * noise))
         runs.append(measure(replace(rankings, scores=rng.normal(truth, np.sqrt(noise))), truth))
     return runs
+
+
+def _panels_of_tickers(
+    rankings: Rankings, panels: int, rng: np.random.Generator
+) -> list[dict[str, float]]:
+    """Do as for votes with the two labels ticked and not, since such shares often tie."""
+    if (ticks := rankings.raters) is None or (people := np.bincount(ticks.rows)).max() < 2:
+        return []
+    ticked = np.bincount(ticks.rows, ticks.values)
+    counts = np.column_stack([ticked, people - ticked])
+    truths = rng.beta(*(counts + fit_dirichlet(counts)).T, (panels, len(people)))
+    return [measure(replace(rankings, scores=rng.binomial(people, p) / people), p) for p in truths]
 
 
 def _repeated_pairs(rankings: Rankings) -> list[dict[str, float]]:
