@@ -10,6 +10,7 @@ from scipy import stats
 
 import crowdfeel
 from crowdfeel import InputError, compare, evaluate, read_rankings, read_votes
+from crowdfeel.report.diagnostics import calibration
 from crowdfeel.report.html import write_report
 from tests.samples import LABELS, feature_table, long_ratings, several_scores, several_table
 
@@ -35,6 +36,8 @@ def test_each_score_is_tested_on_its_own_items(model):
     each = [own.metrics["pearson"] for own in found.qualities.values()]
     assert found.metrics["pearson"] == pytest.approx(np.mean(each))
     assert found.verdict.outcome == "better" and 0.75 < found.coverage < 1
+    with pytest.raises(InputError, match=r"evaluation.qualities\['valence'\]"):
+        calibration(found)
 
 
 @pytest.mark.parametrize(

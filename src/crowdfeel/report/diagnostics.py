@@ -21,6 +21,8 @@ LEAST_IN_A_BIN = 10
 
 def comparable_predictions(evaluation: "Evaluation") -> Floats:
     """Return the predictions, moved to each group's true level where only order inside counts."""
+    if names := list(evaluation.qualities):
+        raise InputError(f"This looks at one score. Give it evaluation.qualities[{names[0]!r}].")
     dataset, predictions = evaluation.dataset, evaluation.predictions
     if isinstance(dataset, Votes) or dataset.scores is None or not dataset.within_groups:
         return predictions

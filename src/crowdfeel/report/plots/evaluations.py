@@ -58,7 +58,7 @@ def plot_subgroups(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Ax
 
 def plot_calibration(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> "Axes":
     """Draw what people said against what was predicted. With pairs alone: how often it is right."""
-    dataset, bins = _of_one(evaluation).dataset, calibration(evaluation)
+    dataset, bins = evaluation.dataset, calibration(evaluation)
     ax = styled(ax, "both")
     ax.plot(bins["predicted"], bins["true"], "o-", color=SCORE_COLOUR, zorder=3, label="average")
     if isinstance(dataset, Votes):
@@ -104,15 +104,9 @@ def plot_label_shares(evaluation: "Evaluation", *, ax: "Axes | None" = None) -> 
 
 def plot_item(evaluation: "Evaluation", row: int, *, ax: "Axes | None" = None) -> "Axes":
     """Draw one item, predicted beside true. `item_errors` lists the rows, best first."""
-    dataset = _of_one(evaluation).dataset
+    dataset = evaluation.dataset
     truth = dataset.shares if isinstance(dataset, Votes) else dataset.scores
     if truth is None:
         raise InputError("These items were judged in pairs, so they have no true value to draw.")
     predicted = pd.Series(comparable_predictions(evaluation)[row], evaluation.model.outputs)
     return plot_distribution(predicted, np.atleast_1d(truth[row]), ax=ax)
-
-
-def _of_one(evaluation: "Evaluation") -> "Evaluation":
-    if names := list(evaluation.qualities):
-        raise InputError(f"This draws one score. Give it evaluation.qualities[{names[0]!r}].")
-    return evaluation
