@@ -104,7 +104,8 @@ def _panels_of_tickers(
         return []
     ticked = np.bincount(ticks.rows, ticks.values)
     counts = np.column_stack([ticked, people - ticked])
-    truths = rng.beta(*(counts + fit_dirichlet(counts)).T, (panels, len(people)))
+    yes, no = (counts + fit_dirichlet(counts)).T
+    truths = rng.beta(yes, no, (panels, len(people)))
     return [measure(replace(rankings, scores=rng.binomial(people, p) / people), p) for p in truths]
 
 
