@@ -1,6 +1,6 @@
 """Arousal in AGAIN's games from telemetry: auto beside ridge, XGBoost, LightGBM and time alone.
 
-Needs xgboost and lightgbm. Each of them picks its depth and its number of trees on three inner
+Needs xgboost. Each of the boosted trees picks its depth and its number of trees on three inner
 folds by player, by the very metric that is reported.
 """
 
@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-import crowdfeel
-from benchmarks.datasets import arguments, print_table
+from benchmarks.datasets import arguments, game, print_table
 from crowdfeel.data.splits import group_codes, inner_splits
 from crowdfeel.metrics.ranking import kendall
 from crowdfeel.metrics.scoring import estimate
 from crowdfeel.ranking import AutoRanker, RidgeRanker
 from crowdfeel.ranking.pools import centred
 
-PLAYER, CLOCK, AROUSAL = "[control]player_id", "Time_Index", "[output]arousal"
 DEPTHS = (2, 4)
 TREES = (10, 25, 50, 100, 200)
 SHARED = {"learning_rate": 0.1, "colsample_bytree": 0.5, "seed": 0}
@@ -88,19 +86,16 @@ METHODS = {
 }
 
 
-def column(file):
+def column(played):
     """Return each method's mean Kendall within a player, and its paired test against auto."""
-    game = crowdfeel.read_rankings(
-        file, score=AROUSAL, features=[CLOCK, "*"], group=PLAYER, within_groups=True
-    )
-    X, y, players = game.features.to_numpy(), game.scores, group_codes(game.groups, len(game))
-    assert game.features.columns[0] == CLOCK
+    X, y = played.features.to_numpy(), played.scores
+    players = group_codes(played.groups, len(played))
     found = {}
     for title, method in METHODS.items():
         scores = np.empty(len(y))
         for kept, held in inner_splits(players, np.random.default_rng(0)):
             scores[held] = method(X[kept], y[kept], group_codes(players[kept], len(kept)), X[held])
-        found[title] = estimate(game, scores, players)
+        found[title] = estimate(played, scores, players)
     auto = found["`auto`"]
     return [
         f"{each.values['kendall']:.3f} "
@@ -115,7 +110,7 @@ def column(file):
 
 def main():
     data, games = arguments(__doc__).parse_args().data, ("fps", "solid")
-    columns = [column(data / "again" / f"{game}.csv") for game in games]
+    columns = [column(game(data, name)) for name in games]
     print_table(["Method", *games], zip(METHODS, *columns, strict=True))
 
 

@@ -1,70 +1,136 @@
-"""The default method against the linear probe and ridge, and what it costs on large tables."""
+"""The default method beside a linear model, a tuned RBF kernel and tuned trees, on every set.
 
+All run with default settings and precision. The whole table takes about half an hour of one core,
+and as long again to embed the pictures the first time.
+"""
+
+import logging
 import time
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 import crowdfeel
-from benchmarks.datasets import EXACT, arguments, fold_file, oasis, print_table, votes
+from benchmarks import peers
+from benchmarks.datasets import arguments, fold_splits, game, oasis, print_table, votes
 from benchmarks.processes import apart, peak_megabytes
-from benchmarks.standings import with_margin
+from crowdfeel.data.dataset import Votes
+from crowdfeel.data.splits import inner_splits
 from crowdfeel.distribution import AutoDistribution
+from crowdfeel.encoders.spec import DEFAULT_ENCODER
+from crowdfeel.learning.held_out import held_out_run
 from crowdfeel.learning.recipe import Recipe
-from crowdfeel.methods.prior import prior_parameters
+from crowdfeel.metrics.scoring import estimate
 from crowdfeel.ranking import AutoRanker
 
-FEATURE_FILES = ("Painting", "SJAFFE", "emotion6", "Movie")
+BOTH_SIZES = [DEFAULT_ENCODER, "google/siglip2-large-patch16-256"]
+FER_FACES = 3000
 SIZES = ((30_000, 30), (300_000, 30), (30_000, 768))
 
 
-def entries(dataset, methods, **options):
-    return crowdfeel.compare(dataset, methods, curve=False, **options).standings[0].entries
+def ratings(data, name, score):
+    return crowdfeel.read_rankings(data / name / "means.csv", score=score)
 
 
-def p_value(found, rival, metric):
-    p = found["auto"].estimates.p_value(found[rival].estimates, metric)
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+def website_pairs(data):
+    folder = data / "website_pairs"
+    return crowdfeel.read_rankings(folder / "images", pairs=folder / "votes.csv")
 
 
-def images(data):
-    sets = [(name, name, votes(data, name)) for name in ("flickr_ldl", "abstract_paintings")]
-    sets += [(f"oasis {scale}", "oasis", oasis(data, scale)) for scale in ("valence", "arousal")]
-    rows = []
-    for title, name, dataset in sets:
-        rival, metric = ("ridge", "pearson") if name == "oasis" else ("linear", "kl")
-        text = prior_parameters(Recipe(**EXACT).examples(dataset).encoder, dataset)
-        methods = {
-            rival: (rival, {}),
-            "no text": ("auto", {"label_vectors": None}),
-            "concepts": (
-                "auto",
-                {"label_vectors": None, "concept_vectors": text["concept_vectors"]},
-            ),
-            "auto": ("auto", {}),
-        }
-        found = entries(dataset, methods, folds=fold_file(data, name), **EXACT)
-        figures = (found[method].estimates.values[metric] for method in list(methods)[:-1])
-        auto = with_margin(found["auto"], metric)
-        rows.append([title, metric, *figures, auto, p_value(found, rival, metric)])
-    header = ["`linear` or `ridge`", "`auto`, no text", "`auto`, concepts alone", "`auto`", "p"]
-    print_table(["Images", "Metric", *header], rows)
+def ferplus(data):
+    faces = crowdfeel.read_votes(data / "ferplus" / "train.parquet")
+    return faces.take(np.sort(np.random.default_rng(0).permutation(len(faces))[:FER_FACES]))
 
 
-def tables(data):
-    rows = []
-    for name in FEATURE_FILES:
-        found = entries(
-            crowdfeel.read_votes(data / "ldl_features" / f"{name}.mat"), ["linear", "auto"]
-        )
-        figures = (f"{entry.estimates.values['kl']:.4f}" for entry in found.values())
-        rows.append([name, "kl", *figures, p_value(found, "linear", "kl")])
-    file = data / "afew_va" / "action_units.csv.gz"
-    units = crowdfeel.read_rankings(file, score="arousal", features=["AU*"], group="clip")
-    found = entries(units, ["ridge", "auto"])
-    figures = (found[method].estimates.values["pearson"] for method in ("ridge", "auto"))
-    rows.append(["afew_va arousal", "pearson", "", *figures, p_value(found, "ridge", "pearson")])
-    print_table(["Table", "Metric", "`mean`", "`linear` or `ridge`", "`auto`", "p"], rows)
+def features(data, name):
+    return crowdfeel.read_votes(data / "ldl_features" / f"{name}.mat")
+
+
+def interaction(data):
+    X = np.random.default_rng(0).normal(size=(30_000, 41))
+    table = pd.DataFrame(X[:, :40]).add_prefix("x")
+    table["y"] = X[:, 0] + np.sin(2 * X[:, 1]) + X[:, 2] * X[:, 3] + X[:, 40] / 2
+    return crowdfeel.read_rankings(table, score="y", features=["x*"])
+
+
+# A name starts with the set's folder, where its fixed folds are if it has any.
+SETS = {
+    "website_ratings": partial(ratings, name="website_ratings", score="appeal"),
+    "flickr_ldl": partial(votes, name="flickr_ldl"),
+    **{f"oasis/{scale}": partial(oasis, scale=scale) for scale in ("valence", "arousal")},
+    "again/fps": partial(game, name="fps"),
+    "emotion6": partial(features, name="emotion6"),
+    "generated": interaction,
+    "website_pairs": website_pairs,
+    "face_impressions": partial(ratings, name="face_impressions", score="*"),
+    "abstract_paintings": partial(votes, name="abstract_paintings"),
+    "ferplus": ferplus,
+    "again/solid": partial(game, name="solid"),
+    **{name: partial(features, name=name) for name in ("Painting", "SJAFFE", "Movie")},
+}
+DESIGNED_ON = list(SETS)[:7]
+WITH_BOTH_SIZES = ("flickr_ldl", "abstract_paintings", "oasis/valence", "oasis/arousal")
+
+
+def estimates(data, name, method, **options):
+    """Return a method's figures, pooled over the fixed folds or else over five seeded ones."""
+    dataset, recipe, folder = SETS[name](data), Recipe(**options), name.partition("/")[0]
+    examples = recipe.examples(dataset)
+    if (data / folder / "folds.csv").exists():
+        splits = fold_splits(data, folder, examples.dataset)
+    else:
+        splits = inner_splits(examples.groups, np.random.default_rng(0))
+    run = held_out_run(recipe.learner(method(dataset), dataset), examples, splits)
+    if name != "website_pairs":
+        return run.estimates()
+    # The truth is the authors' fit to all the comparisons.
+    truth = crowdfeel.read_rankings(data / name / "scores.csv", score="appeal")
+    places = pd.Index(run.examples.dataset.items).get_indexer(truth.items)
+    assert places.min() >= 0
+    return estimate(truth, run.scored[places], np.arange(len(truth)))
+
+
+def auto(dataset):
+    return "auto"
+
+
+def linear(dataset):
+    return "linear" if isinstance(dataset, Votes) else "ridge"
+
+
+def peer(learn, dataset):
+    return (peers.PeerOfVotes if isinstance(dataset, Votes) else peers.PeerOfOrder)(learn)
+
+
+def accuracy(data, names, alone):
+    rivals = [] if alone else [linear, partial(peer, peers.rbf), partial(peer, peers.trees)]
+
+    def row(name):
+        ours, theirs = estimates(data, name, auto), [estimates(data, name, r) for r in rivals]
+        metric = "kl" if "kl" in ours.values else "kendall" if "again" in name else "pearson"
+        values = [each.values[metric] for each in theirs]
+        cells = [
+            f"{ours.values[metric]:.4f} ± {ours.margin(metric):.3f}",
+            *map("{:.4f}".format, values),
+        ]
+        if theirs:
+            best = theirs[(np.argmin if metric == "kl" else np.argmax)(values)]
+            cells.append(f"{ours.p_value(best, metric):.2g}")
+        return [name, "design" if name in DESIGNED_ON else "untouched", metric, *cells]
+
+    others = [] if alone else ["Linear", "RBF kernel", "Trees", "p, against the best"]
+    print_table(["Data", "Use", "Metric", "`auto`", *others], map(row, names))
+
+
+def both_sizes(data, names, alone):
+    def row(name):
+        found = estimates(data, name, auto, encoder=BOTH_SIZES).values
+        return [name, *next((key, found[key]) for key in ("kl", "pearson") if key in found)]
+
+    chosen = (name for name in WITH_BOTH_SIZES if name in names)
+    print_table(["Data", "Metric", "`auto` with both sizes"], map(row, chosen))
 
 
 def cost_of_fit(task, size, width):
@@ -84,7 +150,7 @@ def cost_of_fit(task, size, width):
     return time.process_time() - began, peak_megabytes() / 1000
 
 
-def costs(data):
+def costs(*_):
     rows = []
     for size, width in SIZES:
         runs = (apart(cost_of_fit, task, size, width) for task in ("votes", "scores"))
@@ -93,12 +159,15 @@ def costs(data):
 
 
 def main():
-    parts = {part.__name__: part for part in (images, tables, costs)}
+    parts = {part.__name__: part for part in (accuracy, both_sizes, costs)}
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=parts, help="print one of the tables")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--alone", action="store_true", help="leave the rivals out")
     options = parser.parse_args()
+    logging.getLogger("crowdfeel").setLevel(logging.ERROR)
     for name in [options.only] if options.only else parts:
-        parts[name](options.data)
+        parts[name](options.data, options.sets, options.alone)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The public data sets that the benchmarks share. docs/benchmarks.md says where to get them."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,17 @@ def oasis(data, scale):
     return crowdfeel.read_rankings(data / "oasis" / "means.csv", score=scale, group="theme")
 
 
+def game(data, name):
+    """Return one of AGAIN's games, with the clock as the first feature."""
+    return crowdfeel.read_rankings(
+        data / "again" / f"{name}.csv",
+        score="[output]arousal",
+        features=["Time_Index", "*"],
+        group="[control]player_id",
+        within_groups=True,
+    )
+
+
 def fold_file(data, name):
     return data / name / "folds.csv"
 
@@ -41,7 +53,7 @@ def fold_splits(data, name, dataset):
 
 def print_table(header, rows):
     """Print Markdown, with floats to three places."""
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = (f"{cell:.3f}" if isinstance(cell, float | np.floating) else cell for cell in row)
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     print()
