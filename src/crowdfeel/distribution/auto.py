@@ -46,10 +46,9 @@ class AutoDistribution(Auto, DistributionEstimator):
         ) or chain(Float64(), Constant(np.zeros(self.n_labels_)))
         likenesses, mean = likeness(X), mean_shares(shares)
         weight, bias = fit_prior(likenesses, shares)
-        # Near the mean, KL is half the squared distance in these units.
-        plain = (
-            (p - mean) / np.sqrt(mean) for p in (shares, softmax(weight * likenesses + bias, 1))
-        )
+        # The roots of shares vary about equally, however large the shares are.
+        roots = np.sqrt([shares, softmax(weight * likenesses + bias, axis=1)])
+        plain = roots - roots.mean(axis=1, keepdims=True)
         blender = self._blender(X, groups, [Outline(*plain)])
         weight *= blender.trust.item()
         bias = np.log(mean) + blender.trust.item() * (bias - np.log(mean))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,11 +36,21 @@ class Blend:
         shares_: How much was taken of each kind of model, by its name.
         terms: The models that add up to the blend, for rows in double precision.
         held_outputs: For the task's held-out rows, by models that lacked them.
+        outputs: For all of its rows.
     """
 
     shares_: dict[str, float]
     terms: tuple[Predictor, ...]
     held_outputs: Floats
+    outputs: Floats
+
+
+class _Fit(NamedTuple):
+    """One ridge model. Its weights are those of its basis, with the biases last."""
+
+    held_outputs: Floats
+    outputs: Floats
+    weights: Floats
 
 
 class Blender:
@@ -79,7 +89,7 @@ class Blender:
 
     def blends(self, lessons: Sequence[Sequence[Task]]) -> list[Blend]:
         """Learn the first task of each lesson. Models of the others join as far as they help it."""
-        fits: list[dict[str, list[tuple[Floats, Floats]]]] = [{} for _ in lessons]
+        fits: list[dict[str, list[_Fit]]] = [{} for _ in lessons]
         for name, basis in track(self._bases.items(), "Training auto"):
             features, shared = Features(basis, self._X), dict[Any, Any]()
             for own, tasks in zip(fits, lessons, strict=True):
@@ -129,8 +139,8 @@ class Blender:
             bases["ramps"] = chain(plain, ramps(points, each))
         return bases
 
-    def _mixed(self, task: Task, fits: dict[str, list[tuple[Floats, Floats]]]) -> Blend:
-        held = {name: [outputs for outputs, _ in own] for name, own in fits.items()}
+    def _mixed(self, task: Task, fits: dict[str, list[_Fit]]) -> Blend:
+        held = {name: [fit.held_outputs for fit in own] for name, own in fits.items()}
         rows = self._X[task.rows]
         if isinstance(self._parts, TableSpace) and can_grow(len(rows)):
             boosting = Boosting(task, rows, self._seed)
@@ -141,22 +151,24 @@ class Blender:
         found = choose_shares(task, outputs, usual / usual.sum())
         stops = np.cumsum([len(own) for own in held.values()])
         shares = dict(zip(held, np.split(found, stops[:-1]), strict=True))
-        terms = [
-            chain(self._bases[name], Linear.of(np.tensordot(shares[name], [w for _, w in own], 1)))
-            for name, own in fits.items()
-            if shares[name].any()
-        ]
+        terms, fitted = [], np.zeros((len(rows), task.outputs))
+        for name, own in fits.items():
+            if shares[name].any():
+                weights = np.tensordot(shares[name], [fit.weights for fit in own], 1)
+                terms.append(chain(self._bases[name], Linear.of(weights)))
+                fitted += np.tensordot(shares[name], [fit.outputs for fit in own], 1)
         if "trees" in shares and shares["trees"].any():
             terms.append(chain(boosting.trees(), Linear(shares["trees"] * np.eye(task.outputs))))
+            fitted += terms[-1](rows.astype(float))
         totals = {name: float(own.sum()) for name, own in shares.items()}
-        return Blend(totals, tuple(terms), np.tensordot(found, outputs, 1))
+        return Blend(totals, tuple(terms), np.tensordot(found, outputs, 1), fitted)
 
 
-def _ridge_fit(features: Features, task: Task, shared: dict[Any, Any]) -> tuple[Floats, Floats]:
-    """Return the held-out outputs, and the basis's weights with the biases last."""
-    solver = task.solver(features.values[task.rows], shared)
+def _ridge_fit(features: Features, task: Task, shared: dict[Any, Any]) -> _Fit:
+    values = features.values[task.rows]
+    solver = task.solver(values, shared)
     penalty, held_outputs = choose_penalty(task, solver)
     solution = solver.solve(penalty)
     weights = features.of_basis(solution[:-1])
     weights[-1] += solution[-1]
-    return held_outputs, weights
+    return _Fit(held_outputs, Linear.of(solution)(values), weights)

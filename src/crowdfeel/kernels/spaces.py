@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,9 @@ class TableSpace:
 
     plain: Scaler
 
+    scale_doubt: ClassVar = 0.75
+    """How far off the kernel's width may be, in logarithms. Few columns carry a narrow one."""
+
     @property
     def usual(self) -> Floats:
         """The weight of each part before any judgement is seen."""
@@ -64,6 +68,9 @@ class PictureSpace:
     plain: Predictor
     named: dict[str, Predictor]
     usual: Floats
+
+    scale_doubt: ClassVar = 0.1
+    """Directions in hundreds of dimensions lie about equally far apart in any set of pictures."""
 
     def parts(self, X: Floats) -> list[Floats]:
         return [part(X) for part in self.named.values()]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.splits import group_codes, inner_splits
@@ -26,10 +27,8 @@ USUAL_NOISE = 0.1
 USUAL_TRUST = 0.8
 
 WEIGHT_DOUBT = 1.0
-SCALE_DOUBT = 0.5
 TRUST_DOUBT = 0.5
-"""Standard deviations before any row is seen: of the logarithm of each part's weight, of that of
-their common scale, and of the trust."""
+"""Standard deviations before any row is seen: of the logarithm of a weight, and of the trust."""
 
 REACH = 6.0
 """The search stays within this many of those deviations."""
@@ -76,23 +75,26 @@ def weigh(
         [Outline(each.targets[rows], each.guesses[rows]) for each in outlines],
         len(rows) / (codes.max() + 1),
     )
-    # A position holds the logarithms of each part's weight over its usual one, of their common
+    # A position holds the logarithms of each part's share over its usual one, of their common
     # scale and of the noise, and then the trusts. It is searched in units of their doubts.
     sizes = [len(usual), 1, 1, len(outlines)]
     centre = np.repeat([0, 0, np.log(USUAL_NOISE), USUAL_TRUST], sizes)
-    doubts = np.repeat([WEIGHT_DOUBT, SCALE_DOUBT, PENALTY_DOUBT, TRUST_DOUBT], sizes)
+    doubts = np.repeat([WEIGHT_DOUBT, space.scale_doubt, PENALTY_DOUBT, TRUST_DOUBT], sizes)
     bounds = np.tile([-REACH, REACH], (len(centre), 1))
     bounds[-len(outlines) :, 0] = -USUAL_TRUST / TRUST_DOUBT
 
     def settings(oddness: Floats) -> tuple[Floats, Floats, Floats]:
         own, scale, noise, trust = np.split(centre + doubts * oddness, np.cumsum(sizes)[:-1])
-        return usual * np.exp(own + scale), np.exp(noise), trust
+        shares = softmax(np.log(usual) + own)
+        return shares * usual.sum() * np.exp(scale), np.exp(noise), trust
 
     def objective(oddness: Floats) -> tuple[float, Floats]:
         weights, noise, trust = settings(oddness)
         misfit, by_weight, by_noise, by_trust = error(weights, noise.item(), trust)
-        slopes = [by_weight * weights, [by_weight @ weights], by_noise * noise, by_trust]
-        return LIFT + misfit + oddness @ oddness / 2, doubts * np.concatenate(slopes) + oddness
+        by_scale = by_weight @ weights
+        by_own = weights * (by_weight - by_scale / weights.sum())
+        slopes = [by_own, [by_scale], by_noise * noise, by_trust]
+        return LIFT + misfit + float(oddness @ oddness) / 2, doubts * np.concatenate(slopes) + oddness
 
     options = {"ftol": LEAST_GAIN / LIFT, "maxfun": 40}
     found = minimize(objective, 0 * centre, jac=True, bounds=bounds, options=options)

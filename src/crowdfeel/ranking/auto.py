@@ -132,13 +132,14 @@ class _Lesson:
         pools = pools_of(order, self.ranker.within_groups)
         prior = chain(self.likeness, line(trust * self.slope * ENDS, 0))
         unbent = chain(Float64(), Sum((prior, *blend.terms, *blender.trends(blend))))
+        fitted = trust * self.prior + blend.outputs[:, 0]
         if order.scores is not None and order.pairs is None:
             held_outputs = trust * self.prior[task.held] + blend.held_outputs[:, 0]
             scores = order.scores[task.held] / task.unit
             link = task.unit * fit_link(held_outputs, scores, pools[task.held])
-            intercept = float(np.mean(order.scores - shapes(unbent(X)) @ link))
+            intercept = float(np.mean(order.scores - shapes(fitted[:, None]) @ link))
         else:
-            slope, intercept = calibration(unbent(X)[:, 0], order.scores, pools)
+            slope, intercept = calibration(fitted, order.scores, pools)
             link = slope * STRAIGHT
         crowd = chain(unbent, shapes, line(link, intercept))
         if judgements is not None and order.scores is not None and len(judgements.rows):

@@ -24,11 +24,11 @@ class Residuals(Squares):
         self.constant = 0.0 if order.pairs is None else float(len(order.pairs))
         if order.scores is not None:
             self.constant += np.square(centred(order.scores, self.pools) / unit).sum()
-        self.constant += self.error(prior[:, None])[0]
+        self.constant += self.error(prior)
         self.target = self.target - self.times_m(prior)
 
     def total(self, outputs: Floats) -> float:
-        return float(self.error(outputs)[0] + self.constant)
+        return float(self.error(outputs[:, 0]) + self.constant)
 
 
 class LeastSquares:

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 from sklearn.utils import gen_batches
 
@@ -85,7 +84,7 @@ class Squares:
         self.has_scores = order.scores is not None
         self.target = np.zeros(len(order))
         self.unit = unit
-        self.laplacian = sparse.csr_array((len(order), len(order)), dtype=np.float32)
+        self.laplacian = None
         if order.scores is not None:
             self.unit = unit or spread(order.scores, self.pools)
             self.target += centred(order.scores, self.pools) / self.unit
@@ -95,7 +94,7 @@ class Squares:
             self.laplacian = laplacian(wins + wins.T, dtype=np.float32).tocsr()
 
     def error(self, outputs: Floats) -> Floats:
-        """Return the error, less that constant, of each column of outputs."""
+        """Return the error, less that constant, of the outputs or of each column of them."""
         outputs = outputs.astype(float)
         return (outputs * self.times_m(outputs)).sum(axis=0) - 2 * self.target @ outputs
 
@@ -121,8 +120,11 @@ class Squares:
     def diagonal(self) -> Floats:
         """Return that of M: how much is known of each row."""
         alone = 1 / np.bincount(self.pools)[self.pools]
-        return self.laplacian.diagonal() + self.has_scores * (1 - alone)
+        pairs = 0 if self.laplacian is None else self.laplacian.diagonal()
+        return pairs + self.has_scores * (1 - alone)
 
     def times_m(self, values: Floats) -> Floats:
+        if self.laplacian is None:
+            return centred(values, self.pools)
         product = self.laplacian @ values
         return product + centred(values, self.pools) if self.has_scores else product
