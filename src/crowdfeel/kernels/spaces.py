@@ -117,7 +117,7 @@ def view_spaces(X: Floats, views: Sequence[View]) -> dict[View, Predictor]:
     """
     if (width := sum(view.width for view in views)) != X.shape[1]:
         raise InputError(f"The views have {width} columns in all, but the rows have {X.shape[1]}.")
-    sample, spaces = sample_of(X), {}
+    sample, spaces = sample_of(X), dict[View, Predictor]()
     for view, (start, stop) in zip(views, spans(views), strict=True):
         columns, units = sample[:, start:stop], None
         if not view.is_pooled and (spread := columns.std(axis=0)).any():

@@ -41,7 +41,7 @@ class Boosting:
         import lightgbm
 
         self._task, self._X = task, np.where(np.isfinite(X), X, np.nan)
-        self._settings = _settings(*X.shape, task.outputs, seed) | settings
+        self._settings = _settings(len(X), X.shape[1], task.outputs, seed) | settings
         self._rows = lightgbm.Dataset(self._X, params=self._settings, free_raw_data=False)
         least, self.rounds = np.inf, 0
         paths = zip(*map(self._path, range(len(task.splits))), strict=True)

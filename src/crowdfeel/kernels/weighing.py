@@ -94,7 +94,9 @@ def weigh(
         by_scale = by_weight @ weights
         by_own = weights * (by_weight - by_scale / weights.sum())
         slopes = [by_own, [by_scale], by_noise * noise, by_trust]
-        return LIFT + misfit + float(oddness @ oddness) / 2, doubts * np.concatenate(slopes) + oddness
+        return LIFT + misfit + float(oddness @ oddness) / 2, doubts * np.concatenate(
+            slopes
+        ) + oddness
 
     options = {"ftol": LEAST_GAIN / LIFT, "maxfun": 40}
     found = minimize(objective, 0 * centre, jac=True, bounds=bounds, options=options)
@@ -157,7 +159,7 @@ class HeldOutError:
             self.evidence / 2 * float(np.log(total)),
             (self.squares @ by_squares.ravel()).astype(float),
             -float(np.vdot(left, right)),
-            np.bincount(self.owners, by_output),
+            np.bincount(self.owners, by_output).astype(float),
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints, joined
-from crowdfeel.data.splits import validation_splits
+from crowdfeel.data.splits import group_codes, validation_splits
 from crowdfeel.kernels.auto import Auto
 from crowdfeel.kernels.blend import Blend, Blender
 from crowdfeel.kernels.likeness import fit_likeness
@@ -73,7 +73,7 @@ class AutoRanker(Auto, Ranker):
 
 def _learn(X: Floats, lessons: Sequence["_Lesson"]) -> list[Predictor]:
     """Return the predictor of each lesson's score."""
-    first, groups = lessons[0].ranker, np.arange(len(X))
+    first, groups = lessons[0].ranker, group_codes(None, len(X))
     for lesson in lessons:  # Rows that are one group for any quality stay together.
         own = linked_groups(lesson.order)
         leaders = lesson.rows[np.unique(own, return_index=True)[1]]

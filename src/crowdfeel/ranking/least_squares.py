@@ -24,7 +24,7 @@ class Residuals(Squares):
         self.constant = 0.0 if order.pairs is None else float(len(order.pairs))
         if order.scores is not None:
             self.constant += np.square(centred(order.scores, self.pools) / unit).sum()
-        self.constant += self.error(prior)
+        self.constant += float(self.error(prior))
         self.target = self.target - self.times_m(prior)
 
     def total(self, outputs: Floats) -> float:
@@ -67,8 +67,8 @@ class LeastSquares:
         self.evidence: float = sum(min(_terms(test), len(test)) for test in tests)
         self.terms_per_row = max(_terms(whole) / len(order), 1)
         # Plain scores of the same rows differ in their targets alone.
-        described = rows if isinstance(rows, np.ndarray) else [], pools, self.held
-        self.shape = None if order.pairs is not None else np.concatenate(described).tobytes()
+        described = np.concatenate([pools, self.held, [] if isinstance(rows, slice) else rows])
+        self.shape = None if order.pairs is not None else described.tobytes()
 
     def solver(self, features: Floats, shared: dict[Any, Any]) -> "RidgeSolver":
         if self.shape is None or self.shape not in shared:
