@@ -117,3 +117,17 @@ def test_each_answer_reaches_its_own_file_however_that_is_called(design, tmp_pat
     with study_of(tmp_path, design) as running:
         judge(running, "Ann", answer=lambda _: [1])
     assert sorted(p.source for p in read_judged(tmp_path / "study").pictures) == sorted(files)
+
+
+def test_videos_whose_names_differ_only_in_case_keep_their_own_traces(tmp_path, run):
+    (media := tmp_path / "media").mkdir()
+    for name in ("Clip.mp4", "clip.mp4"):
+        write_clip(media / name)
+    if len(list(media.iterdir())) < 2:
+        pytest.skip("this file system ignores case")
+    with study_of(tmp_path, TRACE) as running:
+        judge(running, "Ann", answer=lambda task: [[0, 0], [2, 1 - 2 * task.item], [4, 0]])
+    run("inspect study --out tidy.csv")
+    for rankings in (read_judged("study"), read_judged("tidy.csv", media="media")):
+        assert list(rankings.groups) == ["Clip.mp4"] * 4 + ["clip.mp4"] * 4
+        assert rankings.scores.tolist() == [0, 0, 1, 1, 1, 1, 0, 0]

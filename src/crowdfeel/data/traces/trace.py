@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crowdfeel.arrays import Floats
+from crowdfeel.arrays import Floats, Names
 from crowdfeel.data.exports.export import Export
-from crowdfeel.data.files import stem
+from crowdfeel.data.files import is_file_name, stem
 from crowdfeel.data.inference.headings import quality_in, recording_in
 from crowdfeel.data.judgements import counting_rows, ratings_in, tidy
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.tables.clocks import TIME_DECIMALS, read_seconds, starts_over
+from crowdfeel.data.tables.table import Table
 from crowdfeel.errors import InputError, first_few
 
 
@@ -92,7 +93,7 @@ def traces_in(export: Export, layout: Layout) -> Iterator[Trace]:
     is_end = pd.DataFrame(ratings).isna().all(axis=1).to_numpy()
     owners = pd.DataFrame(
         {
-            "recording": table.names(layout.item) if layout.item else file,
+            "recording": _recording_names(table, layout.item) if layout.item else file,
             "rater": table.names(layout.rater) if layout.rater else "",
             "question": table.names(layout.question, blank_ok=True) if layout.question else "",
         },
@@ -139,6 +140,12 @@ def trace_table(traces: Sequence[Trace]) -> pd.DataFrame:
         whose = {"item": trace.recording, "rater": trace.annotator, "question": trace.quality}
         parts.append(pd.DataFrame(rows | whose)[: -1 if is_closed else None])
     return tidy(pd.concat(parts))
+
+
+def _recording_names(table: Table, column: str) -> Names:
+    """Leave the names of files as they are, since ``a.mp4`` and ``A.mp4`` may be two videos."""
+    is_file = table.mapped(column, is_file_name, bool)
+    return np.where(is_file, table.text(column), table.names(column))
 
 
 def _steps(times: Floats, values: Floats) -> tuple[Floats, Floats]:
