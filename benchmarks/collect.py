@@ -16,6 +16,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -78,9 +79,26 @@ def write_blotches(folder, count):
         image.save(folder / "media" / f"{number}.jpg")
 
 
-def load(folder, options, people=100, items=10_000, seconds=40):
+def write_photos(folder, count):
+    """Write grainy pictures of 12 megapixels. They differ in a comment alone, to save time."""
+    (folder / "media").mkdir()
+    grain = np.random.default_rng(0).integers(100, 156, (750, 1000, 3), np.uint8)
+    Image.fromarray(grain).resize((4000, 3000)).save(file := BytesIO(), "JPEG", comment="########")
+    for number in range(count):
+        content = file.getvalue().replace(b"########", b"%8d" % number, 1)
+        (folder / "media" / f"{number}.jpg").write_bytes(content)
+
+
+def trainers_of(server):
+    """Return the processes of the background work, without those that decode pictures."""
+    with suppress(psutil.Error):
+        return {c for c in server.children() if "crowdfeel.web.collect.learn" in c.cmdline()}
+    return set()
+
+
+def load(folder, options, people=100, items=10_000, seconds=40, write=write_blotches):
     """Each person loads the next picture and answers about once a second. The owner watches."""
-    write_blotches(folder, items)
+    write(folder, items)
     os.environ["CROWDFEEL_CACHE"] = str(folder / "cache")
     encoder = options.encoder or write_tiny_encoder(folder / "encoder")
     waits, is_training, stop = [], threading.Event(), threading.Event()
@@ -107,7 +125,7 @@ def load(folder, options, people=100, items=10_000, seconds=40):
         used, crowd = sum(server.cpu_times()[:2]), pool.map(person, [link] * people)
         for _ in range(seconds // 2):
             time.sleep(2)
-            is_busy = owner.call("status")["learned"]["is_training"] and server.children()
+            is_busy = owner.call("status")["learned"]["is_training"] and trainers_of(server)
             is_training.set() if is_busy else is_training.clear()
         stop.set()
         list(crowd)
@@ -127,6 +145,11 @@ def load(folder, options, people=100, items=10_000, seconds=40):
         ],
         [[len(waits), stored, len(timed), *figures, f"{1000 * used / len(waits):.1f}"]],
     )
+
+
+def photos(folder, options):
+    """The same crowd, on pictures that take longer to decode than the cores have time for."""
+    load(folder, options, items=200, write=write_photos)
 
 
 def kills(folder, _, count=50, people=8, items=1000, least_seconds=0):
@@ -333,7 +356,7 @@ def replays(_, options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (replays, trace, kills, load)}
+    parts = {part.__name__: part for part in (replays, trace, kills, load, photos)}
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=parts, help="run one part")
     parser.add_argument("--encoder", help="what trains under load, by default a tiny network")

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from crowdfeel.web.collect import background
 from crowdfeel.web.collect.app import create_app
 from crowdfeel.web.collect.learn import findings
-from crowdfeel.web.collect.shown import convert_videos
+from crowdfeel.web.collect.videos import convert_videos
 from tests.web.serving import running_app
 
 

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from crowdfeel.media.video import duration, frames_from
 from crowdfeel.study.storage import FILE_NAME, read_study
 from crowdfeel.web.collect.app import create_app
-from crowdfeel.web.collect.shown import convert_video, convert_videos
+from crowdfeel.web.collect.videos import convert_video, convert_videos
 from tests.media.fakes import number_on, write_video
 from tests.report.fixtures import write_clip
 from tests.study.samples import CHOICES, PAIRS, SCALE, SCALES, TRACE, judge, study_of

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import crowdfeel
-from benchmarks.collect import Client, collecting, kills
+from benchmarks.collect import RATINGS, Client, collecting, kills, trainers_of
 from crowdfeel.cli.collecting import Asking
 from crowdfeel.study.design import Question
 from crowdfeel.study.storage import read_study
@@ -36,12 +36,42 @@ def test_the_command_trains_at_low_priority_and_leaves_no_process(tiny_encoder, 
         assert link.startswith("http://127.0.0.1:") and link.endswith(running.study.keys["judge"])
         learned = eventually(lambda: (now := owner.call("status")["learned"]).get("files") and now)
         assert learned["answers"] == 42 and owner.call("model.zip").startswith(b"PK")
-        earlier = server.children()
+        earlier = trainers_of(server)
         assert "files" not in owner.call("people/1", {"is_left_out": True})["learned"]
-        (child,) = eventually(lambda: {*server.children()} - {*earlier})
-        eventually(lambda: child.nice() > server.nice() or server.nice() == 19)
-        server.kill()
-        eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 30)
+        (child,) = eventually(lambda: trainers_of(server) - earlier)
+        assert_gives_way_and_ends_with(server, child)
+
+
+def assert_gives_way_and_ends_with(server, child):
+    eventually(lambda: child.nice() > server.nice() or server.nice() == 19)
+    server.kill()
+    eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 30)
+
+
+def test_an_answer_does_not_wait_for_pictures_and_each_is_decoded_once(tmp_path):
+    def decoders():
+        return [child for child in server.children() if "spawn_main" in str(child.cmdline())]
+
+    write_reds(tmp_path / "media", 2)
+    with (
+        collecting(tmp_path, *RATINGS, "--no-train") as (server, link, _),
+        closing(Client(link)) as page,
+        closing(Client(link)) as ahead,
+    ):
+        task, following = page.call(token := "a" * 32, {"name": "Ann"})["tasks"]
+        picture = page.call(f"{token}/{task['number']}/0")
+        (stopped,) = decoders()
+        stopped.suspend()
+        try:
+            ahead.connection.request("GET", f"{ahead.path}/{token}/{following['number']}/0")
+            assert page.call(f"{token}/{task['number']}/0") == picture
+            change = task | {"state": "answered", "answer": [4]}
+            assert page.call(f"{token}/{task['number']}", change)["done"] == 1
+        finally:
+            stopped.kill()
+        assert ahead.connection.getresponse().status == 503
+        assert page.call(f"{token}/{following['number']}/0") != picture
+        assert_gives_way_and_ends_with(server, *decoders())
 
 
 def test_every_command_takes_a_study(tiny_encoder, tmp_path, run):

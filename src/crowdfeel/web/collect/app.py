@@ -1,11 +1,10 @@
 """A study's two pages and the calls behind them, as an ASGI application."""
 
 import asyncio
-import os
 import secrets
 import time
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -22,19 +21,20 @@ from crowdfeel.errors import InputError
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.progress import log
 from crowdfeel.report.document import render_document
+from crowdfeel.study.items import is_unchanged
 from crowdfeel.study.running import RunningStudy
-from crowdfeel.study.storage import OPEN, NotStoredError, Person, Study, Task
+from crowdfeel.study.storage import OPEN, Item, NotStoredError, Person, Study, Task
 from crowdfeel.web.collect.background import Background
 from crowdfeel.web.collect.overview import Overview, tidy_table
-from crowdfeel.web.collect.shown import picture_of, video_of
-from crowdfeel.web.guard import Guard, Workers
+from crowdfeel.web.collect.pictures import Pictures
+from crowdfeel.web.collect.videos import video_of
+from crowdfeel.web.guard import Guard, busy
 from crowdfeel.web.limits import Limits
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 LIMITS = Limits(upload_bytes=4_000_000, requests=1000)
-DRAWING_THREADS = max(2, (os.cpu_count() or 1) // 2)
 SECONDS_BETWEEN_COMPLAINTS = 60
 HERE = Path(__file__).parent
 
@@ -119,11 +119,7 @@ def create_app(
 def _for_raters(desk: Desk) -> APIRouter:
     running, study = desk.running, desk.running.study
     router = _behind_link(study, "judge", ["answers.js", "trace.js"])
-    drawing, joins, rates = (
-        Workers(DRAWING_THREADS, LIMITS.waiting_seconds),
-        Rate(5, 500),
-        dict[int, Rate](),
-    )
+    pictures, joins, rates = Pictures(), Rate(5, 500), dict[int, Rate]()
 
     def person_with(token: str) -> Person:
         if (person := running.person(token)) is None:
@@ -135,6 +131,11 @@ def _for_raters(desk: Desk) -> APIRouter:
         if not (0 <= number < len(study.tasks) and study.tasks[number].person == person.id):
             raise HTTPException(404, "You were given no such item.")
         return study.tasks[number]
+
+    def unchanged_file(item: Item) -> Path:
+        if not is_unchanged(study, item):
+            raise UnreadableError("its file was changed, renamed or removed")
+        return study.file_of(item)
 
     @router.post("/{token}")
     async def join(token: Token, request: Request) -> Response:
@@ -164,10 +165,12 @@ def _for_raters(desk: Desk) -> APIRouter:
             raise HTTPException(404, "You were given no such item.")
         item = study.items[shown[side]]
         try:
-            if item.seconds is None:
-                content = await drawing.run(lambda: picture_of(study, item))
-                return Response(content, media_type="image/jpeg")
-            return FileResponse(video_of(study, item), stat_result=video_of(study, item).stat())
+            if item.seconds is not None:
+                return FileResponse(video_of(study, item), stat_result=video_of(study, item).stat())
+            file = await run_in_threadpool(unchanged_file, item)
+            return Response(await pictures.jpeg_of(file, item.digest), media_type="image/jpeg")
+        except BrokenExecutor:
+            raise busy() from None
         except (UnreadableError, OSError) as error:
             if not study.media.exists():  # Such as a drive that will be back.
                 raise HTTPException(503, "The study's files cannot be reached.") from None

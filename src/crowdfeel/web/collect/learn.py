@@ -3,21 +3,18 @@
 import json
 import logging
 import os
-import signal
 import sys
-import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
+
+from crowdfeel.web.collect.processes import work_for_server
 
 NICENESS = 10
 
 
 def main(study: str, folder: str, *steps: str) -> None:
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)  # Before the imports, which are work too.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to act on.
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    work_for_server(NICENESS, lambda: os.read(0, 1))  # Before the imports, which are work too.
     # What libraries print must not get among the news.
     with os.fdopen(os.dup(1), "w") as server:
         os.dup2(2, 1)
@@ -42,11 +39,6 @@ def findings(study: Path, folder: Path, steps: Collection[str]) -> Iterator[dict
             yield work.shortlist()
     except (InputError, OSError, MemoryError) as error:
         yield {"problem": str(error) or "There is not enough memory to train."}
-
-
-def _end_with_the_server() -> None:
-    os.read(0, 1)
-    os._exit(1)
 
 
 if __name__ == "__main__":

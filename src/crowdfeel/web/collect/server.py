@@ -13,7 +13,7 @@ from crowdfeel.progress import log
 from crowdfeel.study.design import Design
 from crowdfeel.study.running import opened
 from crowdfeel.web.collect.background import Background
-from crowdfeel.web.collect.shown import convert_videos
+from crowdfeel.web.collect.videos import convert_videos
 from crowdfeel.web.server import link_to, listen, run
 
 

@@ -1,47 +1,29 @@
-"""What raters are sent of an item: its pixels and sound, in a form that every browser takes.
+"""The videos that raters are sent: frames and sound, in a form that every browser takes.
 
-Both are made anew from what an encoder would see, so no tag or name of the file gets through.
+They are made anew from what an encoder would see, so no tag or name of the file gets through.
 """
 
 import heapq
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crowdfeel.files import is_out_of_room, written_atomically
 from crowdfeel.media.container import open_video, origin_of
-from crowdfeel.media.images import open_image, shrunk
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.media.video import duration, frames_from
 from crowdfeel.progress import track
-from crowdfeel.report.thumbnails import jpeg
-from crowdfeel.study.items import is_unchanged
 from crowdfeel.study.running import RunningStudy
 from crowdfeel.study.storage import Item, Study
 
 if TYPE_CHECKING:
     from av import AudioFrame, VideoCodecContext, VideoFrame
 
-PICTURE_SIDE = 1600
-PICTURE_QUALITY = 88
-PICTURES_KEPT = 256
 VIDEO_SIDE = 1280
 TICK = Fraction(1, 1000)
 SAMPLE_RATE = 48_000
-
-
-def picture_of(study: Study, item: Item) -> bytes:
-    """Return a JPEG of an item.
-
-    Raises:
-        UnreadableError: If its file is damaged, or is no longer what others have judged.
-    """
-    if not is_unchanged(study, item):
-        raise UnreadableError("its file was changed, renamed or removed")
-    return _jpeg_of(study.file_of(item), item.digest)
 
 
 def video_of(study: Study, item: Item) -> Path:
@@ -91,11 +73,6 @@ def convert_video(source: Path, target: Path) -> None:
         if is_out_of_room(error):
             raise
         raise UnreadableError(f"it cannot be converted for browsers: {error.strerror}") from error
-
-
-@lru_cache(PICTURES_KEPT)
-def _jpeg_of(file: Path, digest: str) -> bytes:
-    return jpeg(shrunk(open_image(file, PICTURE_SIDE * 2 // 3), PICTURE_SIDE), PICTURE_QUALITY)
 
 
 def _frames(source: Path, codec: "VideoCodecContext") -> Iterator["VideoFrame"]:
