@@ -189,7 +189,9 @@ def kills(folder, _, count=50, people=8, items=1000, least_seconds=0):
         for number, state in acknowledged.items():
             change = in_flight.get(number)
             newer = change and (change["version"] + 1, change["answer"])
-            lost += (tasks[number].version, tasks[number].answer) not in (state, newer)
+            task = tasks[number]
+            stored = task.version, task.answer if task.state == ANSWERED else None
+            lost += stored not in (state, newer)
     changes = sum(version for version, _ in acknowledged.values())
     print_table(
         ["Kills", "Acknowledged", "Cut off", "Lost or doubled"], [[count, changes, cut_off, lost]]

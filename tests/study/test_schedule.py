@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from crowdfeel.study.schedule import HELD_SECONDS, TIER
+from crowdfeel.study.schedule import HELD_SECONDS, TIER, Schedule
 from crowdfeel.study.storage import ANSWERED, OPEN, SKIPPED
 from tests.study.samples import PAIRS, SCALE, judge, study_of
 
@@ -16,7 +16,7 @@ def take_turns(running, names):
 
 
 def networks(running, of_all=False):
-    ends = np.array([task.items for task in running.study.tasks if running.study.counts(task)])
+    ends = np.array([task.items for task in running.study.tasks if running.study.is_counted(task)])
     size = len(running.study.items)
     graph = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(size, size))
     labels = connected_components(graph, directed=False)[1]
@@ -31,7 +31,7 @@ def test_the_wanted_judgements_are_spread_evenly_at_every_moment(tmp_path):
         assert max(Counter((task.person, task.item) for task in running.study.tasks).values()) == 1
         assert judge(running, "late") == []
         running.leave_out(0, True)
-        assert len(judge(running, "late")) == len(running.schedule.tasks_of(running.person("a")))
+        assert len(judge(running, "late")) == running.schedule.history_of(running.person("a")).fresh
 
 
 def test_the_suggested_items_come_first_and_each_person_has_another_order(tmp_path):
@@ -49,10 +49,10 @@ def test_a_few_items_are_repeated_as_the_progress_foretold(design, tmp_path):
     with study_of(tmp_path, design, 50, per_person=35, repeats=2) as running:
         total = running.schedule.total(running.join("a", "a"), running.clock())
         given = judge(running, "a")
-    repeats = [task for task in given if task.repeats is not None]
+    repeats = [task for task in given if task.repeat_of is not None]
     assert (len(given), len(repeats)) == (total, 2) == (37, 2)
     for task in repeats:
-        assert task.items == given[task.repeats].items[::-1] and task.id - task.repeats > 5
+        assert task.items == given[task.repeat_of].items[::-1] and task.id - task.repeat_of > 5
 
 
 def test_what_someone_left_undone_goes_to_others_and_a_skip_never_returns(tmp_path):
@@ -87,7 +87,7 @@ def test_pairs_that_were_cut_apart_are_linked_again(tmp_path):
         list(take_turns(running, "ab"))
         running.leave_out(0, True)
         assert networks(running) > 3
-        undone = running.schedule.tasks_of(running.person("b"))[-1]
+        undone = running.schedule.history_of(running.person("b")).last_done
         running.change(undone, 1, OPEN, None, None)
         running.change(running.study.tasks[undone.id], 2, SKIPPED, None, None)
         judge(running, "c")
@@ -98,3 +98,35 @@ def test_one_person_runs_out_of_pairs(tmp_path):
     with study_of(tmp_path, PAIRS, 4, per_item=50) as running:
         assert len({frozenset(task.items) for task in judge(running, "a")}) == 6
         assert [task.state for task in running.study.tasks] == [ANSWERED] * 6
+
+
+def test_the_pairs_of_someone_who_is_left_out_come_to_an_end(tmp_path):
+    with study_of(tmp_path, PAIRS, 12, per_item=2, repeats=0) as running:
+        running.leave_out(running.join("a", "a").id, True)
+        assert len(judge(running, "a")) <= 24 and len(judge(running, "b")) >= 12
+
+
+@pytest.mark.parametrize("design", [SCALE, PAIRS])
+def test_the_running_counts_are_those_of_a_fresh_start(design, tmp_path):
+    rng = np.random.default_rng(0)
+    with study_of(tmp_path, design, 40) as running:
+        people = [running.join(name, name) for name in "abc"]
+        for turn in range(90):
+            own = running.schedule.history_of(person := people[turn % 3])
+            task, state = (
+                running.open_tasks(person)[0],
+                rng.choice([ANSWERED] * 4 + [SKIPPED, OPEN]),
+            )
+            task = (own.last_done or task) if state == OPEN else task
+            running.change(task, task.version, str(state), [1], 1)
+            if turn % 20 == 10:
+                running.set_aside(running.open_tasks(person)[0].item, "it is damaged")
+                running.leave_out(1, turn % 40 == 10)
+        kept, fresh = running.schedule, Schedule(running.study, rng)
+        assert kept.judgements.tolist() == fresh.judgements.tolist() and kept.judgements.any()
+        for person in people:
+            tasks = [t for t in running.study.tasks if t.person == person.id]
+            tasks, own = [t for t in tasks if t.state != "withdrawn"], kept.history_of(person)
+            assert own.items.tolist() == [item for task in tasks for item in task.items]
+            assert own.fresh == sum(task.repeat_of is None for task in tasks)
+            assert own.open == {task.id for task in tasks if task.state == OPEN}

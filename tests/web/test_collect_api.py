@@ -90,7 +90,9 @@ def test_sizes_and_rates_have_limits(tmp_path, monkeypatch):
         assert client.post(ANN, content=b" " * 4_000_001).status_code == 413
         assert client.post(ANN, json={"name": "x" * 1001}).status_code == 422
         join(client), join(client, BOB, "Bob")
-        monkeypatch.setattr("crowdfeel.web.collect.app.Rate.__init__.__defaults__", (0.01, 3, 0))
+        monkeypatch.setattr(
+            "crowdfeel.web.collect.app.RateLimit.__init__.__defaults__", (0.01, 3, 0)
+        )
         assert [client.get(ANN).status_code for _ in range(6)][2::3] == [200, 429]
         assert client.get(BOB).status_code == 200
 
@@ -185,7 +187,11 @@ def test_the_owner_leaves_someone_out_and_downloads_a_table_without_formulas(tmp
         for name in ("=1+1", "Bob", "Cy"):
             judge(running, name)
         status = client.post("people/1", json={"is_left_out": True}).json()
-        assert (status["answers"], status["progress"], status["agreement"]) == (24, 0.5, 1)
+        assert (status["answers"], status["progress"], status["agreement"][0]["value"]) == (
+            24,
+            0.5,
+            1,
+        )
         assert [person["answers"] for person in status["people"]] == [12] * 3
         table = pd.read_csv(StringIO(client.get("judgements.csv").text))
         assert set(table["rater"].dropna()) == {"'=1+1", "Cy"} and "'=deep" in set(table["answer"])
@@ -199,3 +205,21 @@ def test_a_proxy_may_pass_its_prefix_on_or_strip_it(path, tmp_path):
         client = client_of(running, path=path, hosts=["lab.example"], prefix="/ask")
         client.headers.update({"host": "lab.example", "origin": "https://lab.example"})
         assert client.get("").status_code == 200 and join(client)["total"] == 6
+
+
+def test_the_download_keeps_the_answers_on_a_file_that_is_renamed_meanwhile(tmp_path):
+    with study_of(tmp_path, SCALE, 1) as running:
+        judge(running, "Bob")
+        (tmp_path / "media" / "0.png").rename(tmp_path / "media" / "new.png")
+        client = client_of(running)
+        assert client.get(f"{ANN}/{join(client)['tasks'][0]['number']}/0").status_code == 410
+        assert "new.png,,Bob" in client_of(running, "owner").get("judgements.csv").text
+
+
+def test_only_an_answer_earns_the_completion_link(tmp_path):
+    with study_of(tmp_path, SCALE, 1, completion="https://example.org/done") as running:
+        client = client_of(running)
+        (task,) = join(client)["tasks"]
+        skipped = client.post(f"{ANN}/{task['number']}", json=task | {"state": "skipped"}).json()
+        assert skipped["tasks"] == [] and not skipped["completion"]
+        assert send(client, skipped["last"], [1]).json()["completion"]

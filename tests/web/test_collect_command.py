@@ -11,7 +11,7 @@ from benchmarks.collect import RATINGS, Client, collecting, kills, trainers_of
 from crowdfeel.cli.collecting import Asking
 from crowdfeel.study.design import Question
 from crowdfeel.study.storage import read_study
-from crowdfeel.web.collect import background
+from crowdfeel.web.collect import background, learn
 from tests.study.samples import SCALE, judge, study_of, write_reds
 from tests.web.studying import RoundOnAThread
 
@@ -115,7 +115,7 @@ def test_the_background_orders_the_items_and_says_why_it_cannot_train(
         running._writer.save_facts(running.study)
         judge(running, "Ann")
         assert "media" in eventually(lambda: work.status().get("problem"))
-    assert sum(map(running.study.counts, read_study(tmp_path / "study").tasks)) == 33
+    assert sum(map(running.study.is_counted, read_study(tmp_path / "study").tasks)) == 33
 
 
 def test_questions_take_names_and_ends():
@@ -144,7 +144,7 @@ def test_questions_take_names_and_ends():
         ("--ask Q --choices a,status", "column 'status'"),
         ("--ask Q --scale 1-3 --ends low", "the low and the high end"),
         ("--ask Q --pairs --completion javascript:alert(1)", "starts with https://"),
-        ("--ask Q --pairs --consent absent.txt", "absent.txt"),
+        ("--ask Q --pairs --consent absent.txt", "'absent.txt', which does not exist"),
         ("--ask Q --trace", "0 videos"),
     ],
 )
@@ -152,3 +152,10 @@ def test_a_study_that_could_not_work_is_refused_before_it_begins(options, remedy
     write_reds(tmp_path / "media", 2)
     printed = run(f"collect media --out study --port 0 {options}", code=2)
     assert remedy in printed.err and not printed.out and not (tmp_path / "study").exists()
+
+
+def test_a_sample_is_ordered_first_and_even_if_training_fails(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("crowdfeel.web.collect.findings.FIRST_SAMPLE", 4)
+    with study_of(tmp_path, SCALE, 10, encoder=str(tiny_encoder)):
+        failure, *orders = learn.findings(tmp_path / "study", tmp_path, ["train", "order"])
+    assert "no answers" in failure["problem"] and [len(o["order"]) for o in orders] == [4, 10]

@@ -71,7 +71,7 @@ def seek(page, time):
 
 
 def answers_in(folder):
-    return [task.answer for task in read_study(folder / "study").tasks if task.answer is not None]
+    return [task.answer for task in read_study(folder / "study").tasks if task.state == "answered"]
 
 
 def downloaded_model(owner, folder):
@@ -89,8 +89,8 @@ def downloaded_model(owner, folder):
 
 @pytest.mark.parametrize(
     ("design", "output"),
-    [(CHOICES, "=deep"), (SCALES, "red"), (PAIRS, "score")],
-    ids=["choices", "scales", "pairs"],
+    [(CHOICES, "=deep"), (TICKS, "=deep"), (SCALES, "red"), (PAIRS, "score")],
+    ids=["choices", "ticks", "scales", "pairs"],
 )
 def test_from_no_labels_to_a_model(design, output, visit, tiny_encoder, tmp_path):
     settings = {"encoder": str(tiny_encoder), "per_person": 20, "repeats": 0}
@@ -99,7 +99,8 @@ def test_from_no_labels_to_a_model(design, output, visit, tiny_encoder, tmp_path
         for done in range(1, 21):
             answer = answer_for(design, page.evaluate(REDNESSES))
             page.keyboard.press("Shift")  # Or the same key again might be taken for a bounce.
-            for key in [*map(str, answer), "Enter"] if design is SCALES else [f"{answer[0] + 1}"]:
+            keys = [str(value + (design is not SCALES)) for value in answer]
+            for key in keys + ["Enter"] * (design in (SCALES, TICKS)):
                 page.keyboard.press(key)
             wait_until_done(page, done)
         assert page.get_by_text("Thank you").is_visible()
@@ -239,3 +240,51 @@ def test_any_rating_can_be_typed(scale, typed, expected, visit, tmp_path):
         for done, number in enumerate(typed, 1):
             page.keyboard.press("Shift"), page.keyboard.type(number), wait_until_done(page, done)
     assert answers_in(tmp_path) == [[rating] for rating in expected]
+
+
+def test_a_trace_outlasts_a_skip_and_an_undo(visit, tmp_path):
+    (tmp_path / "media").mkdir()
+    write_video(tmp_path / "media" / "clip.mp4", range(0, 300, 10))
+    with study_of(tmp_path, TRACE) as running, served(running) as links:
+        page = begin(visit(f"{links[0]}?rater=Ann"))
+        page.reload(), wait_until_done(page, 0)
+        page.get_by_role("button", name="Play").click()
+        seek(page, 100), page.keyboard.press("ArrowUp"), seek(page, 200)
+        page.keyboard.press("s"), wait_until_done(page, 1)
+        page.keyboard.press("z"), wait_until_done(page, 0)
+        page.keyboard.press(" "), seek(page, 400), wait_until_done(page, 1)
+        (points,) = answers_in(tmp_path)
+        page.keyboard.press("Shift"), page.keyboard.press("z"), wait_until_done(page, 0)
+        assert answers_in(tmp_path) == []
+        page.get_by_role("button", name="Keep my earlier trace").click(), wait_until_done(page, 1)
+    assert answers_in(tmp_path) == [points] and points[-1][1] == 1
+
+
+def test_two_tabs_are_one_person_whose_name_opens_nothing_once_they_leave(visit, tmp_path):
+    with study_of(tmp_path) as running, served(running) as links:
+        judge(running, "Ann")
+        page = visit(links[0])
+        for tab in (visit(links[0], beside=page), page):
+            tab.get_by_label("Your name").fill("Ann")
+            assert begin(tab).locator("#who").inner_text() == "Ann (2)"
+        page.locator("#who").click()
+        page.get_by_role("button", name="Let someone else").click()
+        page.get_by_label("Your name").wait_for()
+        page.goto(f"{links[0]}?rater=Ann")
+        assert begin(page).locator("#who").inner_text() == "Ann (3)"
+
+
+def test_a_changed_consent_text_is_shown_before_it_is_taken_as_agreed(visit, tmp_path):
+    with study_of(tmp_path, consent="Old terms") as running, served(running) as links:
+        page, late = begin(visit(f"{links[0]}?rater=Ann")), visit(f"{links[0]}?rater=Bob")
+        running.study.settings = replace(running.study.settings, consent="New\r\nterms")
+        with served(running) as (restarted, _):
+            again = page.request.get(restarted)
+        page.route("**/*rater=Ann", lambda route: route.fulfill(response=again))
+        late.get_by_role("button", name="I agree").click()
+        late.get_by_text("has changed").wait_for()
+        page.keyboard.press("3")
+        page.get_by_text("New terms").wait_for()
+        assert [person.consent for person in running.study.people] == ["Old terms"]
+        page.get_by_role("button", name="I agree").click(), wait_until_done(page, 1)
+    assert [person.consent for person in read_study(tmp_path / "study").people] == ["New\r\nterms"]

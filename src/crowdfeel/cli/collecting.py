@@ -1,5 +1,6 @@
 """The command that collects judgements in the browser."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,7 +115,8 @@ class Running:
         if self.encoder and Path(self.encoder).exists():
             given["encoder"] = str(Path(self.encoder).resolve())
         return given | {
-            name: _text(given[name]) for name in given.keys() & {"instructions", "consent"}
+            name: _text(given[name], f"--{name}")
+            for name in given.keys() & {"instructions", "consent"}
         }
 
 
@@ -158,10 +160,8 @@ def _check_labels(choices: list[str], qualities: list[str]) -> None:
             )
     if len(set(map(label_key, choices))) < len(choices):
         raise InputError("--choices has the same label twice.")
-    try:
-        check_label_names(choices or qualities[: len(qualities) * (len(qualities) > 1)])
-    except InputError as error:
-        raise InputError(f"{str(error).partition(' Rename')[0]} Choose another name.") from None
+    if choices or len(qualities) > 1:  # The column of a single score is always `score`.
+        check_label_names(choices or qualities, "Choose another name.")
 
 
 def _check_address(address: str, flag: str) -> None:
@@ -169,8 +169,14 @@ def _check_address(address: str, flag: str) -> None:
         raise InputError(f"{flag} takes an address that starts with https://, not {address!r}.")
 
 
-def _text(given: str) -> str:
+def _text(given: str, flag: str) -> str:
     from crowdfeel.data.tables.delimited import read_text
 
-    is_file = re.fullmatch(r".+\.(txt|md)", given, re.IGNORECASE)
-    return (read_text(Path(given).expanduser(), None) if is_file else given).strip()
+    if not re.fullmatch(r".+\.(txt|md)", given, re.IGNORECASE):
+        return given.strip()
+    if not os.path.isfile(file := Path(given).expanduser()):  # noqa: PTH113 (never raises)
+        raise InputError(
+            f"{flag} names the file {given!r}, which does not exist. "
+            "If that is the text itself, end it with a full stop."
+        )
+    return read_text(file, None).strip()

@@ -15,7 +15,7 @@ LEAST_SHARED = 5
 
 
 @dataclass
-class Conduct:
+class RaterStatistics:
     """One person's part in a study.
 
     Attributes:
@@ -34,32 +34,48 @@ class Conduct:
 
 
 @dataclass
+class OnQuestion:
+    """How far people agree on one question, where enough of them have judged the same items.
+
+    Attributes:
+        value: Krippendorff's alpha. For pairs, the share of choices that follow the other
+            people's order, less the share that goes against it.
+        reliability: The share of the variance of the items' averages that is not noise. The
+            seconds of a trace depend on each other, and pairs have no averages, so they have none.
+        if_doubled: The same, with twice as many people.
+    """
+
+    value: float | None = None
+    reliability: float | None = None
+    if_doubled: float | None = None
+
+
+@dataclass
 class Agreement:
     """What a study's answers say of its people.
 
     Attributes:
-        overall: Krippendorff's alpha. For pairs, the share of choices that follow the other
-            people's order, less the share that goes against it.
+        questions: In the order of the design.
         people: By their ids.
     """
 
-    overall: float | None
-    people: list[Conduct]
+    questions: list[OnQuestion]
+    people: list[RaterStatistics]
 
 
 def agreement_in(study: Study) -> Agreement:
     own = defaultdict(list)
     for task in study.tasks:
         own[task.person].append(task)
-    people = [_conduct(study, own[person.id]) for person in study.people]
-    tasks = [task for task in study.tasks if task.state == ANSWERED and task.repeats is None]
+    people = [_statistics(study, own[person.id]) for person in study.people]
+    tasks = [task for task in study.tasks if task.state == ANSWERED and task.repeat_of is None]
     if not tasks:
-        return Agreement(None, people)
+        return Agreement([OnQuestion() for _ in study.design.questions], people)
     measure = _of_pairs if study.design.kind == "pairs" else _of_single_items
-    overall, by_person = measure(study, tasks)
+    questions, by_person = measure(study, tasks)
     for person, value in by_person.items():
         people[person].agreement = value
-    return Agreement(overall, people)
+    return Agreement(questions, people)
 
 
 def krippendorff_alpha(units: Ints, values: Floats) -> float | None:
@@ -77,9 +93,17 @@ def krippendorff_alpha(units: Ints, values: Floats) -> float | None:
     return float(1 - (gaps**2 * sizes / (sizes - 1)).sum() / len(units) / expected)
 
 
-def _conduct(study: Study, tasks: list[Task]) -> Conduct:
+def agreement_on(units: Ints, values: Floats) -> OnQuestion:
+    """Return alpha, and by the Spearman-Brown formula how reliable the units' averages are."""
+    if (alpha := krippendorff_alpha(units, values)) is None or alpha <= 0:
+        return OnQuestion(alpha)
+    noise = (1 - alpha) * float(np.mean(1 / np.unique(units, return_counts=True)[1]))
+    return OnQuestion(alpha, alpha / (alpha + noise), alpha / (alpha + noise / 2))
+
+
+def _statistics(study: Study, tasks: list[Task]) -> RaterStatistics:
     answered = [task for task in tasks if task.state == ANSWERED]
-    twice = [(study.tasks[t.repeats], t) for t in answered if t.repeats is not None]
+    twice = [(study.tasks[t.repeat_of], t) for t in answered if t.repeat_of is not None]
     alike = [
         _are_alike(study.design, first.answer or [], again.answer or [])
         for first, again in twice
@@ -87,7 +111,7 @@ def _conduct(study: Study, tasks: list[Task]) -> Conduct:
     ]
     seconds = [task.seconds for task in answered if task.seconds is not None]
     skips = sum(task.state == SKIPPED for task in tasks)
-    return Conduct(
+    return RaterStatistics(
         len(answered), skips, median(seconds) if seconds else None, len(alike), sum(alike)
     )
 
@@ -104,12 +128,12 @@ def _are_alike(design: Design, first: Answer, again: Answer) -> bool:
     return 2 * len({*first} & {*again}) >= len({*first, *again})
 
 
-def _of_single_items(study: Study, tasks: list[Task]) -> tuple[float | None, dict[int, float]]:
-    """Return alpha, and how each person's answers correlate with the mean of the others'."""
+def _of_single_items(study: Study, tasks: list[Task]) -> tuple[list[OnQuestion], dict[int, float]]:
+    """Return the agreement, and each person's correlation with the mean of the others."""
     parts = [_values(study, task) for task in tasks]
     sizes, values = list(map(len, parts)), np.concatenate(parts)
     people = np.repeat([task.person for task in tasks], sizes)
-    counts = np.repeat(list(map(study.counts, tasks)), sizes)
+    counts = np.repeat(list(map(study.is_counted, tasks)), sizes)
     moments = np.arange(len(values)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     units = np.repeat([task.item for task in tasks], sizes) * max(sizes) + moments
     units = np.unique(units, return_inverse=True)[1]
@@ -122,13 +146,17 @@ def _of_single_items(study: Study, tasks: list[Task]) -> tuple[float | None, dic
         spread = np.sqrt((own**2).sum() * (rest**2).sum())
         # One answer to everything has no correlation, and follows nobody.
         by_person[int(people[rows[0]])] = float((own * rest).sum() / spread) if spread else 0.0
-    return krippendorff_alpha(units[counts], values[counts]), by_person
+    units, values = units[counts], values[counts]
+    if study.design.kind == "trace":
+        return [OnQuestion(krippendorff_alpha(units, values))], by_person
+    each = np.hsplit(values, len(study.design.questions))
+    return [agreement_on(units, own) for own in each], by_person
 
 
-def _of_pairs(study: Study, tasks: list[Task]) -> tuple[float | None, dict[int, float]]:
+def _of_pairs(study: Study, tasks: list[Task]) -> tuple[list[OnQuestion], dict[int, float]]:
     """Check each choice against the two items' balance of wins in other people's choices."""
     sides, people = np.array([t.items for t in tasks]), np.array([t.person for t in tasks])
-    counts = np.array(list(map(study.counts, tasks)))
+    counts = np.array(list(map(study.is_counted, tasks)))
     leans = np.array([{FIRST: 1, SECOND: -1, TIE: 0}[(t.answer or [TIE])[0]] for t in tasks])
     own = np.unique(people[:, None] * len(study.items) + sides, return_inverse=True)[1]
 
@@ -144,7 +172,9 @@ def _of_pairs(study: Study, tasks: list[Task]) -> tuple[float | None, dict[int, 
     known = np.flatnonzero((games.min(axis=1) > 0) & (follows != 0))
     by_person = {int(people[r[0]]): float(follows[r].mean()) for r in _rows_of_each(people, known)}
     pooled = follows[known[counts[known]]]
-    return float(pooled.mean()) if len(pooled) >= 2 * LEAST_SHARED else None, by_person
+    return [
+        OnQuestion(float(pooled.mean()) if len(pooled) >= 2 * LEAST_SHARED else None)
+    ], by_person
 
 
 def _values(study: Study, task: Task) -> Floats:

@@ -60,9 +60,14 @@ class RunningStudy:
         return None if known is None else self.study.people[known]
 
     def join(self, token: str, name: str) -> Person:
-        """Return the person who has this token. A new one never gets a name that is taken."""
+        """Return the person who has this token, and has just agreed to today's consent text.
+
+        A new one never gets a name that is taken.
+        """
         if known := self.person(token):
-            return known
+            if not self.has_agreed(known):
+                self._save(replace(known, consent=self.study.settings.consent))
+            return self.study.people[known.id]
         if len(self.study.people) >= MOST_PEOPLE:
             raise InputError("This study takes no more people.")
         # Control characters would act on the terminal that shows a name.
@@ -79,10 +84,13 @@ class RunningStudy:
         self._names.add(folded(name))
         return person
 
+    def has_agreed(self, person: Person) -> bool:
+        return self.study.settings.consent in ("", person.consent)
+
     def open_tasks(self, person: Person) -> list[Task]:
         """Return what a person is to do now, the next first. None are left when they are done."""
         now, schedule = self.clock(), self.schedule
-        tasks = [task for task in schedule.tasks_of(person) if task.state == OPEN]
+        tasks = [self.study.tasks[number] for number in sorted(schedule.history_of(person).open)]
         if unwanted := [task for task in tasks if not schedule.is_wanted(task, now)]:
             self._save(*(replace(task, state=WITHDRAWN) for task in unwanted))
             tasks = [task for task in tasks if task not in unwanted]
@@ -101,7 +109,7 @@ class RunningStudy:
                 is, so a double tap, a retry or a second tab counts once.
         """
         if state != ANSWERED:
-            answer = None
+            answer = task.answer  # It no longer counts, but a trace is too much work to drop.
         elif answer is None or not self.study.design.admits(
             answer, self.study.items[task.item].seconds
         ):
@@ -113,7 +121,7 @@ class RunningStudy:
             task, changed=now, version=version + 1, state=state, answer=answer, seconds=seconds
         )
         # The task that takes its place goes into the same write, which halves the wait.
-        is_full = sum(t.state == OPEN for t in self.schedule.tasks_of(person)) > AHEAD
+        is_full = len(self.schedule.history_of(person).open) > AHEAD
         following = None if state == OPEN or is_full else self.schedule.next_task(person, now)
         self._save(changed, *filter(None, [following]))
         self.revision += state != SKIPPED

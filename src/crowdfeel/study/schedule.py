@@ -1,6 +1,7 @@
 """Which item, or which pair, each person gets next."""
 
 import math
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -26,6 +27,52 @@ LINK_SLACK = 3
 """How many comparisons an item may be ahead of another, and still link it to the rest."""
 
 
+class History:
+    """One person's tasks, summed up so that their next takes no longer to choose than their first.
+
+    Attributes:
+        tasks: By their ids and in their order, but for those that were withdrawn.
+        open: The ids of those that are still to do.
+        answered: The ids of those that have an answer.
+        repeated: The ids of those that were asked again.
+    """
+
+    def __init__(self) -> None:
+        self.tasks: dict[int, Task] = {}
+        self.open: set[int] = set()
+        self.answered: set[int] = set()
+        self.repeated: set[int] = set()
+        self._items = array("q")
+
+    def note(self, task: Task) -> None:
+        """Take in a task that is new or has changed."""
+        for ids, state in ((self.open, OPEN), (self.answered, ANSWERED)):
+            (ids.add if task.state == state else ids.discard)(task.id)
+        if task.repeat_of is not None:
+            (self.repeated.discard if task.state == WITHDRAWN else self.repeated.add)(
+                task.repeat_of
+            )
+        if task.state != WITHDRAWN:
+            self._items.extend(() if task.id in self.tasks else task.items)
+            self.tasks[task.id] = task
+        elif self.tasks.pop(task.id, None):
+            self._items = array("q", [item for own in self.tasks.values() for item in own.items])
+
+    @property
+    def items(self) -> Ints:
+        """The items of all the tasks, one after another."""
+        return np.array(self._items, int)
+
+    @property
+    def fresh(self) -> int:
+        """How many of the tasks are no repeats."""
+        return len(self.tasks) - len(self.repeated)
+
+    @property
+    def last_done(self) -> Task | None:
+        return next((task for task in reversed(self.tasks.values()) if task.state != OPEN), None)
+
+
 class Schedule:
     """A study's rows, with the counts that choosing needs. It writes nothing.
 
@@ -40,12 +87,9 @@ class Schedule:
     def __init__(self, study: Study, rng: np.random.Generator) -> None:
         self.study, self._rng = study, rng
         self._tiers = np.zeros(len(study.items), int)
-        self._recount()
-
-    def _recount(self) -> None:
         self.judgements = np.zeros(len(self.study.items), int)
         self.is_there = np.array([not item.is_gone for item in self.study.items], bool)
-        self._own: dict[int, dict[int, Task]] = defaultdict(dict)
+        self._histories: dict[int, History] = defaultdict(History)
         self._held: dict[int, Task] = {}
         self._links: dict[int, tuple[int, ...]] = {}
         self._networks: Ints | None = None
@@ -54,8 +98,9 @@ class Schedule:
 
     def start_with(self, items: Sequence[int]) -> None:
         """Have these items get their first judgements before all others, the first ones first."""
-        self._tiers[:] = len(items)
-        self._tiers[list(items)] = np.arange(len(items)) // TIER
+        tiers = np.full(len(self._tiers), len(items))
+        tiers[list(items)] = np.arange(len(items)) // TIER
+        self._tiers = tiers  # In one step, as another thread may be choosing.
 
     def apply(self, row: Row) -> None:
         """Take in a row that is new or has changed."""
@@ -65,18 +110,22 @@ class Schedule:
                 self._count(study.tasks[row.id], -1)
             study.tasks[row.id : row.id + 1] = [row]
             self._count(row, 1)
-        elif isinstance(row, Item):
-            study.items[row.id] = row
-            self._recount()
-        elif row.id < len(study.people):
-            study.people[row.id] = row
-            self._recount()
+            return
+        if isinstance(row, Item):
+            affected = [task for task in study.tasks if row.id in task.items]
         else:
-            study.people.append(row)
+            affected = list(self._histories[row.id].tasks.values())
+        for task in affected:
+            self._count(task, -1)
+        if isinstance(row, Item):
+            study.items[row.id], self.is_there[row.id] = row, not row.is_gone
+        else:
+            study.people[row.id : row.id + 1] = [row]
+        for task in affected:
+            self._count(task, 1)
 
-    def tasks_of(self, person: Person) -> list[Task]:
-        """Return a person's tasks in their order, but for those that were withdrawn."""
-        return [task for task in self._own[person.id].values() if task.state != WITHDRAWN]
+    def history_of(self, person: Person) -> History:
+        return self._histories[person.id]
 
     def is_wanted(self, task: Task, now: float) -> bool:
         """Tell whether an open task should stay, though others may have done it meanwhile."""
@@ -87,16 +136,16 @@ class Schedule:
 
     def next_task(self, person: Person, now: float) -> Task | None:
         """Choose a further task, or return None if this person has had all that are wanted."""
-        own, number = self.tasks_of(person), len(self.study.tasks)
-        repeated = {task.repeats for task in own} - {None}
-        if len(repeated) < self._repeats_among(len(own) - len(repeated)):
-            earlier = [t for t in own[:-REPEAT_GAP] if t.repeats is None and t.id not in repeated]
-            if earlier := [t for t in earlier if t.state == ANSWERED and self.is_wanted(t, now)]:
+        own, number = self.history_of(person), len(self.study.tasks)
+        if len(own.repeated) < self._repeats_among(own.fresh):
+            earlier = [t for t in [*own.tasks.values()][:-REPEAT_GAP] if t.repeat_of is None]
+            earlier = [t for t in earlier if t.state == ANSWERED and t.id not in own.repeated]
+            if earlier := [t for t in earlier if self.is_wanted(t, now)]:
                 again = earlier[self._rng.integers(len(earlier))]
                 if again.other is None:
                     return Task(number, person.id, again.item, None, again.id, now)
                 return Task(number, person.id, again.other, again.item, again.id, now)
-        if len(own) - len(repeated) >= self._allowance:
+        if own.fresh >= self._allowance:
             return None
         load = self._load(now)
         if self.study.design.kind != "pairs":
@@ -109,14 +158,13 @@ class Schedule:
 
     def total(self, person: Person, now: float) -> int:
         """Estimate how many tasks a person will have had in the end."""
-        own, load = self.tasks_of(person), self._load(now)
-        fresh = sum(task.repeats is None for task in own)
+        own, load = self.history_of(person), self._load(now)
         if self.study.design.kind == "pairs":
             more = np.maximum(self._wanted - load[self.is_there], 0).sum() / 2
         else:
             more = (self._unseen(own) & (load < self._wanted)).sum()
-        fresh = math.ceil(min(fresh + more, self._allowance))
-        return max(len(own), fresh + self._repeats_among(fresh))
+        fresh = math.ceil(min(own.fresh + more, self._allowance))
+        return max(len(own.tasks), fresh + self._repeats_among(fresh))
 
     @property
     def _wanted(self) -> float:
@@ -128,15 +176,16 @@ class Schedule:
         settings, size = self.study.settings, int(self.is_there.sum())
         if self.study.design.kind != "pairs":
             return settings.per_person or math.inf
-        usual = math.inf if settings.per_item else size * PAIRS_PER_ITEM // 2
+        # One person could give all that are wanted, and link them. Skips must end somewhere too.
+        usual = size * (settings.per_item + 2 if settings.per_item else PAIRS_PER_ITEM) // 2
         return min(settings.per_person or usual, math.comb(size, 2))
 
     def _repeats_among(self, fresh: int) -> int:
         return min(fresh // REPEAT_EVERY, self.study.settings.repeats)
 
-    def _unseen(self, own: list[Task]) -> Flags:
+    def _unseen(self, own: History) -> Flags:
         is_unseen = self.is_there.copy()
-        is_unseen[[task.item for task in own]] = False
+        is_unseen[own.items] = False
         return is_unseen
 
     def _least(self, load: Ints, is_allowed: Flags) -> int | None:
@@ -144,10 +193,10 @@ class Schedule:
             return None
         rows = rows[load[rows] == load[rows].min()]
         if load[rows[0]] == 0:
-            rows = rows[self._tiers[rows] == self._tiers[rows].min()]
+            rows = rows[(tiers := self._tiers[rows]) == tiers.min()]
         return int(self._rng.choice(rows))
 
-    def _pair(self, own: list[Task], load: Ints) -> tuple[int, int] | None:
+    def _pair(self, own: History, load: Ints) -> tuple[int, int] | None:
         """Pair the least compared item with another, so that all comparisons form one network.
 
         An item outside the network meets one inside it. Skips, undos and people who leave can
@@ -156,7 +205,7 @@ class Schedule:
         is_inside = self._largest_network() if self.judgements.any() else load > 0
         is_cut_off = ~is_inside & (load > 0) & (load == self.judgements)
         is_due = self.is_there & (is_cut_off | (load < self._wanted))
-        met = np.array([task.items for task in own], int).reshape(-1, 2)
+        met = own.items.reshape(-1, 2)
         while (first := self._least(np.where(is_cut_off, -1, load), is_due)) is not None:
             is_new = self.is_there.copy()
             is_new[first] = is_new[met[(met == first).any(axis=1)]] = False
@@ -189,13 +238,13 @@ class Schedule:
 
     def _count(self, task: Task, sign: int) -> None:
         """Add a task to the counts, or with a ``sign`` of -1 take it out."""
-        self._own[task.person][task.id] = task
+        self._histories[task.person].note(task)
         self._held.pop(task.id, None)
-        if task.repeats is not None or self.study.people[task.person].is_left_out:
+        if task.repeat_of is not None or self.study.people[task.person].is_left_out:
             return
         if task.state == OPEN and sign > 0:
             self._held[task.id] = task
-        if not self.study.counts(task):
+        if not self.study.is_counted(task):
             return
         for item in task.items:
             self.judgements[item] += sign

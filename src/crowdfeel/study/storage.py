@@ -90,10 +90,11 @@ class Task:
 
     Attributes:
         other: In a pair, the item that is shown second.
-        repeats: The earlier task that this one asks again.
+        repeat_of: The earlier task that this one asks again.
         changed: When it was given, answered or taken back, in Unix time.
         version: How often it was answered or taken back. A message that comes twice is so known.
         state: `OPEN`, `ANSWERED`, `SKIPPED`, or `WITHDRAWN` if it is no longer wanted.
+        answer: The latest that was given. It counts only while the state is `ANSWERED`.
         seconds: How long it was on the screen.
     """
 
@@ -101,7 +102,7 @@ class Task:
     person: int
     item: int
     other: int | None = None
-    repeats: int | None = None
+    repeat_of: int | None = None
     changed: float = 0.0
     version: int = 0
     state: str = OPEN
@@ -148,7 +149,7 @@ class Study:
     def file_of(self, item: Item) -> Path:
         return self.media_folder / os.fsdecode(item.path)
 
-    def counts(self, task: Task) -> bool:
+    def is_counted(self, task: Task) -> bool:
         """Tell whether a task has an answer that tables and models are to have."""
         return (
             task.state == ANSWERED

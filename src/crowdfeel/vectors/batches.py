@@ -116,7 +116,9 @@ def _noting_problems(rows: Iterable[Embedded]) -> Iterator[Embedded]:
         yield row
 
 
-def check_label_names(labels: Sequence[str]) -> None:
+def check_label_names(
+    labels: Sequence[str], remedy: str = "Rename the label in the votes, and train on those."
+) -> None:
     """Refuse a label whose column would be another's in some table of results."""
     from crowdfeel.results import RESERVED_COLUMNS
 
@@ -124,7 +126,4 @@ def check_label_names(labels: Sequence[str]) -> None:
         label + end: f", for the interval of {label!r}" for label in labels for end in ENDS
     }
     if taken := next((label for label in labels if label in others), None):
-        raise InputError(
-            f"Results have a column {taken!r} already{others[taken]}. "
-            "Rename the label in the votes, and train on those."
-        )
+        raise InputError(f"Results have a column {taken!r} already{others[taken]}. {remedy}")

@@ -24,7 +24,7 @@ from crowdfeel.web.guard import Guard, Workers
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.uploads import read_uploads, upload_schema
 
-PAGE_SCRIPTS = ("requests.js", "saved.js", "maps.js")
+PAGE_SCRIPTS = ("refusal.js", "requests.js", "saved.js", "maps.js")
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     code: {"model": schemas.Refusal, "description": reason}

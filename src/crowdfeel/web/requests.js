@@ -3,14 +3,6 @@
 const TRIES_WHEN_BUSY = 5;
 const ANOTHER_MODEL = 409;
 
-class Refusal extends Error {
-  /** Without a `status`, the server gave no answer at all. */
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
-
 /** Post to the API and return its response, waiting a little whenever the server is busy. */
 async function post(address, options) {
   for (let tries = 1; ; tries++) {

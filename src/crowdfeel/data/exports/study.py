@@ -36,7 +36,7 @@ def as_export(study: Study) -> Export:
     _note_what_is_left_out(study)
     rows = [
         {"item": study.items[task.item].name, "rater": study.people[task.person].name} | row
-        for task in filter(study.counts, study.tasks)
+        for task in filter(study.is_counted, study.tasks)
         for row in _rows(study, task)
     ]
     if not rows:

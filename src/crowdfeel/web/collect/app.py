@@ -23,7 +23,7 @@ from crowdfeel.progress import log
 from crowdfeel.report.document import render_document
 from crowdfeel.study.items import is_unchanged
 from crowdfeel.study.running import RunningStudy
-from crowdfeel.study.storage import OPEN, Item, NotStoredError, Person, Study, Task
+from crowdfeel.study.storage import Item, NotStoredError, Person, Study, Task
 from crowdfeel.web.collect.background import Background
 from crowdfeel.web.collect.overview import Overview, tidy_table
 from crowdfeel.web.collect.pictures import Pictures
@@ -43,6 +43,7 @@ Token = Annotated[str, InPath(pattern="^[0-9a-f]{32}$")]
 
 class Joining(BaseModel):
     name: str = Field(max_length=1000)
+    consent: str = ""
 
 
 class Change(BaseModel):
@@ -57,7 +58,7 @@ class Leaving(BaseModel):
 
 
 @dataclass
-class Rate:
+class RateLimit:
     """Lets ``burst`` requests through at once, and after that ``per_second``."""
 
     per_second: float = 20
@@ -71,17 +72,17 @@ class Rate:
         self._free_at = max(self._free_at, now) + 1 / self.per_second
 
 
-class Desk:
+class StudyThread:
     """The one thread that reads and changes the running study, so that it needs no locks."""
 
     def __init__(self, running: RunningStudy) -> None:
-        self.running, self._thread = running, ThreadPoolExecutor(1, "crowdfeel-study")
+        self.running, self._pool = running, ThreadPoolExecutor(1, "crowdfeel-study")
         self.problem: str | None = None
         self._complained = -float("inf")
 
     async def run(self, job: Callable[[], T], writes: bool = False) -> T:
         try:
-            result = await asyncio.wrap_future(self._thread.submit(job))
+            result = await asyncio.wrap_future(self._pool.submit(job))
         except NotStoredError as error:
             self.problem = str(error)
             if time.monotonic() > self._complained + SECONDS_BETWEEN_COMPLAINTS:
@@ -106,25 +107,25 @@ def create_app(
         hosts: Names to answer to, besides ``localhost`` and the server's own address.
         prefix: The path under which a proxy offers it. The proxy may strip that or not.
     """
-    app, desk = FastAPI(openapi_url=None, redirect_slashes=False), Desk(running)
+    app, thread = FastAPI(openapi_url=None, redirect_slashes=False), StudyThread(running)
     app.add_middleware(Guard, hosts=hosts, limits=LIMITS)
     for error in (InputError, RequestValidationError, ValidationError, ClientDisconnect):
         app.add_exception_handler(error, _refuse)
-    for router in (_for_raters(desk), _for_the_owner(desk, background)):
+    for router in (_for_raters(thread), _for_the_owner(thread, background)):
         for start in {"", prefix}:
             app.include_router(router, prefix=start)
     return app
 
 
-def _for_raters(desk: Desk) -> APIRouter:
-    running, study = desk.running, desk.running.study
+def _for_raters(thread: StudyThread) -> APIRouter:
+    running, study = thread.running, thread.running.study
     router = _behind_link(study, "judge", ["answers.js", "trace.js"])
-    pictures, joins, rates = Pictures(), Rate(5, 500), dict[int, Rate]()
+    pictures, joins, rates = Pictures(), RateLimit(5, 500), dict[int, RateLimit]()
 
     def person_with(token: str) -> Person:
         if (person := running.person(token)) is None:
             raise HTTPException(404, "This study does not know you yet.")
-        rates.setdefault(person.id, Rate()).check()
+        rates.setdefault(person.id, RateLimit()).check()
         return person
 
     def task_of(person: Person, number: int) -> Task:
@@ -140,13 +141,15 @@ def _for_raters(desk: Desk) -> APIRouter:
     @router.post("/{token}")
     async def join(token: Token, request: Request) -> Response:
         joins.check()
-        name = (await _body(request, Joining)).name
-        return await desk.run(lambda: _standing(running, running.join(token, name)))
+        asked = await _body(request, Joining)
+        if study.settings.consent not in ("", asked.consent):
+            raise HTTPException(409, "The consent text has changed. Please load this page again.")
+        return await thread.run(lambda: _standing(running, running.join(token, asked.name)))
 
     @router.get("/{token}")
     async def standing(token: Token) -> Response:
         person = person_with(token)
-        return await desk.run(lambda: _standing(running, person))
+        return await thread.run(lambda: _standing(running, person))
 
     @router.post("/{token}/{number}")
     async def change(token: Token, number: int, request: Request) -> Response:
@@ -157,7 +160,7 @@ def _for_raters(desk: Desk) -> APIRouter:
             is_taken = running.change(task_of(person, number), **vars(asked))
             return _standing(running, person, is_taken)
 
-        return await desk.run(store, writes=True)
+        return await thread.run(store, writes=True)
 
     @router.get("/{token}/{number}/{side}")
     async def medium(token: Token, number: int, side: int) -> Response:
@@ -175,36 +178,36 @@ def _for_raters(desk: Desk) -> APIRouter:
             if not study.media.exists():  # Such as a drive that will be back.
                 raise HTTPException(503, "The study's files cannot be reached.") from None
             reason = str(error)
-            await desk.run(lambda: running.set_aside(item.id, reason))
+            await thread.run(lambda: running.set_aside(item.id, reason))
             raise HTTPException(410, "This item is no longer there.") from None
 
     return router
 
 
-def _for_the_owner(desk: Desk, background: Background | None) -> APIRouter:
-    running, study = desk.running, desk.running.study
+def _for_the_owner(thread: StudyThread, background: Background | None) -> APIRouter:
+    running, study = thread.running, thread.running.study
     router, overview = _behind_link(study, "owner", []), Overview()
 
     @router.get("/status")
     async def status() -> Response:
-        snapshot = await desk.run(running.snapshot)
+        snapshot = await thread.run(running.snapshot)
         figures = await run_in_threadpool(overview.of, snapshot)
         learned = background.status() if background else None
-        return JSONResponse(figures | {"problem": desk.problem, "learned": learned})
+        return JSONResponse(figures | {"problem": thread.problem, "learned": learned})
 
     @router.post("/people/{number}")
     async def leave_out(number: int, request: Request) -> Response:
         if not 0 <= number < len(study.people):
             raise HTTPException(404, "There is no such person.")
         is_left_out = (await _body(request, Leaving)).is_left_out
-        await desk.run(lambda: running.leave_out(number, is_left_out), writes=True)
+        await thread.run(lambda: running.leave_out(number, is_left_out), writes=True)
         if background:
             background.start_over()
         return await status()
 
     @router.get("/judgements.csv")
     async def judgements() -> Response:
-        table = await run_in_threadpool(tidy_table, await desk.run(running.snapshot))
+        table = await run_in_threadpool(tidy_table, study.folder)
         saved_as = {"Content-Disposition": 'attachment; filename="judgements.csv"'}
         return Response(table, headers=saved_as, media_type="text/csv")
 
@@ -225,12 +228,13 @@ def _behind_link(study: Study, role: str, scripts: list[str]) -> APIRouter:
             raise HTTPException(404, "There is no such study. Check that the link is whole.")
 
     router = APIRouter(prefix=f"/{role}/{{key}}", dependencies=[Depends(check)])
+    consent = study.settings.consent
     page = render_document(
         HERE / f"{role}.html",
         {"design": study.design, "settings": study.settings},
-        {"design": asdict(study.design), "judge": study.keys["judge"]},
+        {"design": asdict(study.design), "judge": study.keys["judge"], "consent": consent},
         ["connect-src 'self'", "img-src 'self' data:", "media-src 'self'"],
-        scripts=[HERE / name for name in ("calls.js", *scripts)],
+        scripts=[HERE / name for name in ("../refusal.js", "calls.js", *scripts)],
     )
     headers = {
         "Content-Security-Policy": f"{page.policy}; frame-ancestors 'none'",
@@ -249,7 +253,8 @@ def _behind_link(study: Study, role: str, scripts: list[str]) -> APIRouter:
 def _standing(running: RunningStudy, person: Person, is_taken: bool = True) -> Response:
     """Tell a person's page what to show. It learns nothing of files or of other people."""
     tasks, schedule = running.open_tasks(person), running.schedule
-    done = [task for task in schedule.tasks_of(person) if task.state != OPEN]
+    own = schedule.history_of(person)
+    done, last = len(own.tasks) - len(tasks), own.last_done
 
     def brief(task: Task) -> dict[str, int]:
         return {"number": task.id, "version": task.version}
@@ -257,11 +262,13 @@ def _standing(running: RunningStudy, person: Person, is_taken: bool = True) -> R
     return JSONResponse(
         {
             "name": person.name,
-            "tasks": list(map(brief, tasks)),
-            "last": brief(done[-1]) if done else None,
-            "done": len(done),
-            "total": schedule.total(person, running.clock()) if tasks else len(done),
-            "completion": running.study.settings.completion if done and not tasks else "",
+            "tasks": [brief(task) | {"earlier": task.answer} for task in tasks],
+            "last": last and brief(last),
+            "done": done,
+            "answered": len(own.answered),
+            "total": schedule.total(person, running.clock()) if tasks else done,
+            "completion": running.study.settings.completion if own.answered and not tasks else "",
+            "has_agreed": running.has_agreed(person),
             "is_taken": is_taken,
         }
     )

@@ -38,7 +38,7 @@ class Background(ExitStack):
         self._revision: int | None = None
         self._is_ordered, self._is_working = bool(running.schedule.judgements.all()), False
         self._sizes = np.array([item.seconds or 1 for item in running.study.items])
-        self._era = 0
+        self._exclusions_version = 0
 
     def __enter__(self) -> Self:
         self._folder = self.enter_context(scratch_folder(cache_folder(), "study-"))
@@ -61,7 +61,7 @@ class Background(ExitStack):
 
     def start_over(self) -> None:
         """Forget the model at once, as it learned from other people than those who now count."""
-        self._era += 1
+        self._exclusions_version += 1
         self._findings, self._revision = {}, None
 
     def _missing(self) -> int:
@@ -83,17 +83,19 @@ class Background(ExitStack):
                 rest_until = time.monotonic() + min(time.monotonic() - began, LONGEST_REST)
 
     def _round(self, trains: bool) -> None:
-        era, folder = self._era, self._folder / str(time.monotonic_ns())
+        version, folder = self._exclusions_version, self._folder / str(time.monotonic_ns())
         self._is_working, self._revision = True, self._running.revision if trains else None
         steps = ["train"] * trains + ["order"] * (not self._is_ordered)
         try:
             with start_round(self._running.study.folder, folder, steps) as process:
-                listener = threading.Thread(target=self._listen, args=(process, folder, era))
+                listener = threading.Thread(target=self._listen, args=(process, folder, version))
                 listener.start()
                 while listener.is_alive():
                     listener.join(LOOK_SECONDS)
                     # The first model should not wait until a large folder has been embedded.
-                    is_overtaken = not (trains or self._missing()) or era != self._era
+                    is_overtaken = (
+                        not (trains or self._missing()) or version != self._exclusions_version
+                    )
                     if is_overtaken or self._closing.is_set():
                         process.kill()
                         return listener.join()
@@ -102,15 +104,15 @@ class Background(ExitStack):
         except OSError as error:
             self._fail(f"Training cannot start: {error}.")
         finally:
-            if era != self._era:
+            if version != self._exclusions_version:
                 self._findings, self._revision = {}, None
             self._is_working = False
             for old in {*self._folder.glob("*")} - {self._findings.get("folder")}:
                 shutil.rmtree(old, ignore_errors=True)
 
-    def _listen(self, process: "subprocess.Popen[bytes]", folder: Path, era: int) -> None:
+    def _listen(self, process: "subprocess.Popen[bytes]", folder: Path, version: int) -> None:
         for line in process.stdout or ():
-            if not line.endswith(b"\n") or era != self._era:
+            if not line.endswith(b"\n") or version != self._exclusions_version:
                 return
             news = json.loads(line)
             if "order" in news:

@@ -4,14 +4,6 @@ const DESIGN = DATA.design;
 const LINK = location.pathname.replace(/\/$/, "");
 const PATIENCE_MS = 20_000;
 
-/** `status` is 0 where no answer came from the study's server itself. */
-class Refusal extends Error {
-  constructor(status, reason) {
-    super(reason);
-    this.status = status;
-  }
-}
-
 /** Return the server's JSON. With a `body` this is a POST. */
 async function call(path, body) {
   const sending = body && { method: "POST", body: JSON.stringify(body) };
@@ -20,9 +12,9 @@ async function call(path, body) {
     response = await fetch(`${LINK}/${path}`, { ...sending, signal: AbortSignal.timeout(PATIENCE_MS) });
     reply = await response.json();
   } catch {
-    throw new Refusal(0, "There is no connection to the study.");
+    throw new Refusal("There is no connection to the study.");
   }
-  if (!response.ok) throw new Refusal(reply?.detail ? response.status : 0, reply?.detail ?? "The study does not answer.");
+  if (!response.ok) throw new Refusal(reply?.detail ?? "The study does not answer.", reply?.detail && response.status);
   return reply;
 }
 

@@ -1,6 +1,7 @@
 """What a round of background work finds: an order to judge in, a model and its shortlists."""
 
 import json
+import random
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,6 +28,7 @@ from crowdfeel.report.shortlist import Shortlist, shortlist
 from crowdfeel.study.items import found_again
 from crowdfeel.study.storage import read_study
 
+FIRST_SAMPLE = 200
 MOST_SUGGESTED = 1000
 MOST_VIDEOS = 100
 
@@ -47,13 +49,20 @@ class Round:
         self._pictures = [playing(Picture(i.name, self._study.file_of(i))) for i in self._items]
         self._found: dict[str, Any] = {}
 
-    def order(self) -> list[int]:
-        """Return the ids of the items that `suggest` picks, the most useful first."""
-        count, encoder = min(len(self._items), MOST_SUGGESTED), self._study.settings.encoder
-        ids = {item.name: item.id for item in self._items}
-        return [
-            ids[name] for name in suggest(self._pictures, count, encoder=encoder)["item"].unique()
-        ]
+    def orders(self) -> Iterator[list[int]]:
+        """Yield the ids of the items that `suggest` picks, the most useful first.
+
+        The order matters most for the first judgements, which do not wait until a large folder
+        has been embedded. So one of a sample comes first.
+        """
+        ids, pools = {item.name: item.id for item in self._items}, [self._pictures]
+        if len(self._pictures) > 2 * FIRST_SAMPLE:
+            pools.insert(0, random.sample(self._pictures, FIRST_SAMPLE))
+        for pool in pools:
+            picks = suggest(
+                pool, min(len(pool), MOST_SUGGESTED), encoder=self._study.settings.encoder
+            )
+            yield [ids[name] for name in picks["item"].unique()]
 
     def train(self) -> dict[str, Any]:
         study = self._study
@@ -63,7 +72,7 @@ class Round:
         shutil.make_archive(str(self._folder / "model"), "zip", self._folder, "model")
         self._found = {
             "round": self._folder.name,
-            "answers": sum(map(study.counts, study.tasks)),
+            "answers": sum(map(study.is_counted, study.tasks)),
             "verdict": _verdict(self._model.training),
             "details": describe_model(self._model, by_quality=True),
             "files": ["model.zip"],

@@ -3,6 +3,7 @@
 
 const CONTROLS = { choices, scale, pairs, trace }[DESIGN.kind];
 const RETRY_MS = 2000;
+const ASK_AGAIN_MS = 30_000;
 const DOUBLE_TAP_MS = 350;
 const DOUBLE_TAP_PIXELS = 25;
 const DOUBLE_PRESS_MS = 100;
@@ -10,18 +11,20 @@ const DOUBLE_PRESS_MS = 100;
 const query = new URLSearchParams(location.search);
 const givenName = ["rater", "PROLIFIC_PID"].map((name) => query.get(name)?.trim()).find(Boolean);
 const loading = new Map();
-let token, standing, shown, isBusy;
+let token, standing, shown, isBusy, knownName;
+
+/** A browser may refuse a page its storage. */
+function tried(use) {
+  try {
+    return use();
+  } catch {
+    return null;
+  }
+}
 
 /** A value that outlasts the page, where the browser allows that. */
-function kept(...names) {
+function stored(...names) {
   const key = ["crowdfeel", DATA.judge, ...names].join(" ");
-  const tried = (use) => {
-    try {
-      return use();
-    } catch {
-      return null;
-    }
-  };
   return {
     get: () => tried(() => JSON.parse(localStorage.getItem(key))),
     set: (value) => tried(() => (value ? localStorage.setItem(key, JSON.stringify(value)) : localStorage.removeItem(key))),
@@ -34,7 +37,7 @@ function showOnly(section) {
 }
 
 /** Call until the server gives its word, and say meanwhile why it has not. */
-async function insist(path, body, comfort = "Trying again…") {
+async function callUntilAnswered(path, body, comfort = "Trying again…") {
   isBusy = byId("task").ariaBusy = true;
   try {
     for (;;) {
@@ -56,42 +59,51 @@ async function insist(path, body, comfort = "Trying again…") {
 
 // Beginning
 
+/** Return the proof of who this is. A typed name never brings back someone else who was here. */
+function tokenFor(name) {
+  const earlier = stored("token", name).get();
+  // A second tab, or a second try after a lost reply, must not make a second person.
+  if (earlier && (givenName || earlier === stored("latest").get())) return earlier;
+  const random = [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  for (const place of [stored("token", name), stored("latest")]) place.set(random);
+  return random;
+}
+
 async function begin() {
-  const name = givenName ?? byId("name").value.trim();
+  const name = knownName ?? givenName ?? byId("name").value.trim();
   if (isBusy) return;
   if (!name) return byId("name").focus();
-  // The token is the proof of who this is. Typing a name never brings back an earlier one.
-  const random = [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0"));
-  token = random.join("");
-  kept("token", name).set(token);
-  await enter(await insist(token, { name: name.slice(0, 200) }));
+  if (!knownName) token = tokenFor(name);
+  await enter(await callUntilAnswered(token, { name: name.slice(0, 200), consent: DATA.consent }));
   shown?.start?.();
 }
 
 async function resume() {
   const carried = location.hash.match(/^#([0-9a-f]{32})$/)?.[1];
   history.replaceState(null, "", location.pathname + location.search); // An address gets passed on.
-  token = carried ?? (givenName ? kept("token", givenName) : kept("latest")).get();
-  if (token && (await enter(await insist(token)))) return;
+  token = carried ?? (givenName ? stored("token", givenName) : stored("latest")).get();
+  const reply = token && (await callUntilAnswered(token));
+  if (reply?.has_agreed) return enter(reply);
+  knownName = reply?.name; // They are asked again, as the consent text has changed.
   complain();
   showOnly("welcome");
-  byId("naming").hidden = Boolean(givenName);
-  byId(givenName ? "begin" : "name").focus({ preventScroll: true });
+  byId("naming").hidden = Boolean(knownName ?? givenName);
+  byId(byId("naming").hidden ? "begin" : "name").focus({ preventScroll: true });
 }
 
 async function enter(reply) {
-  if (!reply) return false;
+  if (!reply) return;
   standing = reply;
-  kept("latest").set(token);
-  const unsent = kept("unsent", token).get();
+  stored("latest").set(token);
+  const unsent = stored("unsent", token).get();
   await (unsent ? deliver(unsent) : present(reply));
-  return true;
 }
 
 function showPerson() {
   const own = `${location.origin}${LINK}#${token}`;
   const leave = () => {
-    for (const own of [kept("latest"), kept("token", givenName ?? standing.name)]) own.set(null);
+    const entries = tried(() => Object.entries(localStorage)) ?? [];
+    for (const [key, value] of entries) if (value === JSON.stringify(token)) localStorage.removeItem(key);
     location.assign(LINK);
   };
   openDialog(
@@ -111,26 +123,26 @@ async function change({ number, version }, state, answer) {
   const seconds = state === "open" ? null : (performance.now() - shown.since) / 1000;
   const message = { number, version, state, answer, seconds };
   byId("stage").querySelector("video")?.pause();
-  kept("unsent", token).set(message);
+  stored("unsent", token).set(message);
   await deliver(message);
 }
 
 async function deliver({ number, ...message }) {
   const comfort = "Your answer is kept in this browser, and will be sent as soon as that is possible.";
-  const reply = await insist(`${token}/${number}`, message, comfort);
+  const reply = await callUntilAnswered(`${token}/${number}`, message, comfort);
   const refusal = byId("problem").textContent;
   // Only the study itself can turn an answer down for good.
-  const now = reply ?? (await insist(token));
+  const now = reply ?? (await callUntilAnswered(token));
   if (!now) return;
-  kept("unsent", token).set(null);
-  if (message.state !== "open") kept("draft", token, number).set(null);
+  stored("unsent", token).set(null);
+  if (reply?.is_taken && message.state === "answered") stored("draft", token, number).set(null);
   if (!reply) shown = null;
   await present(now);
   if (!reply?.is_taken) complain(refusal || "That one had been answered in another tab, whose answer stands.");
 }
 
 async function refresh() {
-  if (standing && !isBusy) await present((await insist(token)) ?? standing);
+  if (standing && !isBusy) await present((await callUntilAnswered(token)) ?? standing);
 }
 
 /** Start to load a task's pictures or video, and return the promise of their elements. */
@@ -158,6 +170,7 @@ function videoFailed({ target }, failed) {
 }
 
 async function present(reply) {
+  if (!reply.has_agreed) return location.reload();
   standing = reply;
   const [task] = reply.tasks;
   const key = task && `${task.number} ${task.version}`;
@@ -171,7 +184,8 @@ async function present(reply) {
   byId("who").textContent = reply.name;
   byId("undo").disabled = !reply.last;
   byId("skip").disabled = !task;
-  byId("summary").textContent = reply.done ? "That was all, and your answers are stored." : "This study needs no more answers just now.";
+  const unanswered = reply.done ? "You skipped everything, so there is no answer to store." : "This study needs no more answers just now.";
+  byId("summary").textContent = reply.answered ? "That was all, and your answers are stored." : unanswered;
   Object.assign(byId("completion"), { hidden: !reply.completion, href: reply.completion });
 }
 
@@ -186,7 +200,7 @@ async function show(task, key) {
   isBusy = byId("task").ariaBusy = false;
   if (!media) return void refresh();
   const send = (answer) => shown?.key === key && change(task, "answered", answer);
-  const { stage, answers, ...actions } = CONTROLS(media, send, kept("draft", token, task.number));
+  const { stage, answers, ...actions } = CONTROLS(media, send, stored("draft", token, task.number), task.earlier);
   const controls = () => [...byId("task").querySelectorAll("button, input")];
   const focused = isTabbing ? controls().indexOf(document.activeElement) : -1;
   byId("stage").replaceChildren(...stage);
@@ -230,6 +244,8 @@ addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("visibilitychange", () => (document.hidden ? byId("stage").querySelector("video")?.pause() : refresh()));
+// Items that are held for others may come free.
+setInterval(() => standing?.total === 0 && refresh(), ASK_AGAIN_MS);
 addEventListener("hashchange", () => location.reload());
 for (const [id, action] of Object.entries({ begin, skip, undo, who: showPerson })) byId(id).addEventListener("click", action);
 resume();

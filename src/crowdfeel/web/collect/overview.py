@@ -4,6 +4,7 @@ import threading
 import time
 from dataclasses import asdict
 from io import StringIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,20 +36,21 @@ class Overview:
             return self._figures
 
 
-def tidy_table(study: Study) -> str:
+def tidy_table(study: Path) -> str:
     """Return what `crowdfeel inspect --out` writes, as CSV."""
-    from crowdfeel.data.exports.study import as_export
+    from crowdfeel.data.exports.study import adapt
+    from crowdfeel.data.options import Options
     from crowdfeel.data.reading import inspect
     from crowdfeel.results import print_csv
 
     with collected_notes():
-        print_csv([inspect(as_export(study)).judgements], text := StringIO())  # type: ignore[arg-type]
+        print_csv([inspect(adapt(study, Options())).judgements], text := StringIO())  # type: ignore[arg-type]
     return text.getvalue()
 
 
 def _figures(study: Study) -> dict[str, Any]:
-    answers, agreement = list(filter(study.counts, study.tasks)), agreement_in(study)
-    judged = [item for task in answers if task.repeats is None for item in task.items]
+    answers, agreement = list(filter(study.is_counted, study.tasks)), agreement_in(study)
+    judged = [item for task in answers if task.repeat_of is None for item in task.items]
     counts = np.bincount(np.array(judged, int), minlength=len(study.items))
     counts = counts[[not item.is_gone for item in study.items]]
     wanted = study.settings.per_item or 1
@@ -57,13 +59,12 @@ def _figures(study: Study) -> dict[str, Any]:
         "items": len(counts),
         "gone": [item.name for item in study.items if item.is_gone],
         "judged": int(np.count_nonzero(counts)),
-        "per_item": float(counts.sum() / max(np.count_nonzero(counts), 1)),
         "wanted": study.settings.per_item,
         "progress": float(np.minimum(counts, wanted).sum() / max(wanted * len(counts), 1)),
-        "agreement": agreement.overall,
+        "agreement": list(map(asdict, agreement.questions)),
         "people": [
             {"number": person.id, "name": person.name, "is_left_out": person.is_left_out}
-            | asdict(conduct)
-            for person, conduct in zip(study.people, agreement.people, strict=True)
+            | asdict(statistics)
+            for person, statistics in zip(study.people, agreement.people, strict=True)
         ],
     }

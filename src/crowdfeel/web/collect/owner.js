@@ -14,10 +14,10 @@ function showProgress({ answers, items, judged, wanted, progress, people, gone }
   byId("progress").value = progress;
   put(byId("counts"), `${counted(answers, "answer")} from ${who}, on ${judged.toLocaleString("en")} of ${counted(items, UNIT)}.${aim}`);
   const names = `${gone.slice(0, 5).join(", ")}${gone.length > 5 ? ", …" : ""}`;
-  put(byId("gone"), gone.length ? `Not counted, as the file is gone, changed or damaged: ${names}` : "");
+  put(byId("gone"), gone.length ? `Not shown, as the file is gone, renamed, changed or damaged: ${names}` : "");
 }
 
-function agreementInWords({ agreement, per_item: panel }) {
+function agreementInWords({ value: agreement, reliability, if_doubled: doubled }) {
   if (agreement === null) return `It shows once several people have judged the same ${UNIT}s.`;
   if (DESIGN.kind === "pairs") {
     return `Of 100 choices, ${Math.round(50 + 50 * agreement)} follow the order that the other people give. Chance gives 50.`;
@@ -25,10 +25,8 @@ function agreementInWords({ agreement, per_item: panel }) {
   const extent = ["no more than by chance", "a little", "fairly well", "well"][[0.05, 0.25, 0.55].filter((least) => agreement >= least).length];
   const figure = `People agree ${extent}: ${agreement.toFixed(2)}, where 0 is chance and 1 is always (Krippendorff's alpha).`;
   if (agreement < 0.05) return `${figure} Check that the question is clear, and look at the people below.`;
-  // The Spearman-Brown formula gives the reliability of a mean of several people.
-  const reliability = (people) => (people * agreement) / (1 + (people - 1) * agreement);
-  const [now, doubled] = [panel, 2 * panel].map((people) => percent(reliability(people)));
-  return `${figure} With ${+panel.toFixed(1)} answers for each ${UNIT}, about ${now} of the differences between their averages is real, and the rest is noise. Twice as many people would make it ${doubled}.`;
+  if (reliability === null) return figure;
+  return `${figure} So far, an estimated ${percent(reliability)} of the differences between the pictures' averages is real, and the rest is noise. Twice as many people would make it ${percent(doubled)}.`;
 }
 
 function trainingInWords(learned) {
@@ -88,7 +86,8 @@ async function update(path = "status", body = undefined) {
     if (turn !== asked) return;
     complain(status.problem ?? "");
     showProgress(status);
-    put(byId("agreement"), agreementInWords(status));
+    const about = (place) => (DESIGN.questions.length > 1 ? `${DESIGN.questions[place].text}\n` : "");
+    put(byId("agreement"), status.agreement.map((own, place) => about(place) + agreementInWords(own)).join("\n\n"));
     showModel(status);
     status.people.forEach(showPerson);
   } catch (error) {

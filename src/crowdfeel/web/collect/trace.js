@@ -8,13 +8,17 @@ const DRAG_PIXELS_PER_STEP = 12;
 const LEAST_GAP_SECONDS = 0.03;
 const LEAST_SPAN = 10;
 
-/** `draft` keeps the trace so far in the browser, for someone who leaves in the middle. */
-function trace([video], send, draft) {
+/**
+ * `draft` keeps the trace so far in the browser, for someone who leaves in the middle.
+ * `undone` is a whole one that was taken back. It may be given again as it was.
+ */
+function trace([video], send, draft, undone) {
   const earlier = draft.get() ?? { points: [[0, 0]], time: 0 };
   const points = earlier.points;
   const now = () => Math.round(1000 * video.currentTime) / 1000;
   const line = h("path.line");
   const play = h("button.primary", { onclick: toggle }, "Play");
+  const keep = undone && h("button", { onclick: () => send(undone) }, "Keep my earlier trace");
   let dragged, holding, counting;
 
   function toggle() {
@@ -101,7 +105,7 @@ function trace([video], send, draft) {
   const keys = { ArrowUp: () => move(1), ArrowDown: () => move(-1), " ": toggle, Enter: toggle };
   return {
     stage: [h("div.frame", { onwheel }, video)],
-    answers: [h("div.tracing", { onwheel }, chart, held(1, `▲ ${high}`), held(-1, `▼ ${low}`)), play],
+    answers: [h("div.tracing", { onwheel }, chart, held(1, `▲ ${high}`), held(-1, `▼ ${low}`)), play, keep],
     press: (key) => key in keys && (keys[key](), true),
     start,
   };
