@@ -20,6 +20,9 @@ class RoundOnAThread(nullcontext):
         super().__init__(self)
         self.stdout = (f"{json.dumps(news)}\n".encode() for news in findings(study, folder, steps))
 
+    def poll(self):
+        return self.returncode
+
     def kill(self):
         pass
 

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -159,3 +161,21 @@ def test_a_sample_is_ordered_first_and_even_if_training_fails(tiny_encoder, tmp_
     with study_of(tmp_path, SCALE, 10, encoder=str(tiny_encoder)):
         failure, *orders = learn.findings(tmp_path / "study", tmp_path, ["train", "order"])
     assert "no answers" in failure["problem"] and [len(o["order"]) for o in orders] == [4, 10]
+
+
+def test_a_round_that_is_slow_to_exit_has_not_failed(tmp_path, monkeypatch):
+    script = (
+        "import os, time; from crowdfeel.web.collect.processes import work_for_server;"
+        "work_for_server(0, lambda: os.read(0, 1)); os.close(1); time.sleep(0.6)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    monkeypatch.setattr(
+        background,
+        "start_round",
+        lambda *_: subprocess.Popen([sys.executable, "-c", script], **pipes),
+    )
+    with study_of(tmp_path) as running:
+        judge(running, "Ann")
+        with background.Background(running) as work:
+            eventually(lambda: not work.status()["is_training"])
+            assert "problem" not in work.status()

@@ -90,8 +90,9 @@ class Background(ExitStack):
             with start_round(self._running.study.folder, folder, steps) as process:
                 listener = threading.Thread(target=self._listen, args=(process, folder, version))
                 listener.start()
-                while listener.is_alive():
-                    listener.join(LOOK_SECONDS)
+                # Leaving this block closes its input, which it would take for the server's end.
+                while listener.is_alive() or process.poll() is None:
+                    self._closing.wait(LOOK_SECONDS)
                     # The first model should not wait until a large folder has been embedded.
                     is_overtaken = (
                         not (trains or self._missing()) or version != self._exclusions_version
