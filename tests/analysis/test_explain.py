@@ -189,12 +189,10 @@ def test_every_label_is_mapped_from_one_set_of_passes(model, monkeypatch):
         model.encoder, "embed_images", lambda images: embed(passes.append(1) or i for i in images)
     )
     (found,) = explain(model, picture(pixels), output="Sad")
-    assert len(passes) == 52
+    assert len(passes) == 43
     assert (found.overall.output, hottest_corner(found.overall.map)) == ("sadness", (1, 1))
     assert hottest_corner(found.overall.effects[0]) == (0, 0)
     assert found.overall.when_covered < found.overall.values[1] - 0.05
-    of_voters = np.mean([branch.effects for branch in found.branches], axis=0)
-    np.testing.assert_allclose(of_voters, found.overall.effects, atol=1e-6)
     with pytest.raises(InputError, match=r"no 'joy'\. Choose from 'anger'"):
         explain(model, picture(pixels), output="joy")
     with pytest.raises(InputError, match="cover or grad-cam"):
@@ -236,10 +234,27 @@ def test_a_blank_canvas_gets_no_heat_and_nothing_is_cached(model, tmp_path, monk
 def test_a_scale_s_mean_is_mapped(model):
     scale = replace(model, labels=("1", "2", "3"), points=(1.0, 2.0, 3.0))
     shown = picture(planted(2, (1, 0), np.random.default_rng(0)))
-    (of_shares,), (of_mean,) = explain(scale, shown), explain(scale, shown, output="mean")
-    assert of_mean.overall.values[0] == pytest.approx(of_shares.overall.values @ [1, 2, 3])
-    expected = np.tensordot([1, 2, 3], of_shares.overall.effects, 1)
-    np.testing.assert_allclose(of_mean.overall.effects[0], expected, atol=1e-5)
+    for maps in ("cover", "grad-cam"):
+        (found,) = explain(scale, shown, output="mean", maps=maps)
+        *shares, mean, _ = found.overall.values
+        assert mean == pytest.approx(np.dot(shares, [1, 2, 3]))
+        assert (found.overall.vote, hottest_corner(found.overall.map)) == ("3", (1, 0))
+        assert (found.labels, len(found.branches)) == (scale.labels, 4)
+
+
+def test_a_map_is_tested_by_its_leading_colour(model):
+    shown = picture(planted(0, (0, 1), np.random.default_rng(0)))
+    overall = explain(model, shown, output="awe")[0].overall
+    assert not overall.is_raised
+    assert overall.when_covered > overall.values[2] + 0.05
+
+
+def test_idle_places_are_not_shown_as_the_opposite_of_one_that_counts(model):
+    rng = np.random.default_rng(0)
+    pixels = np.where(rng.random((64, 64, 1)) < 0.4, 255, 0).repeat(3, axis=2).astype(np.uint8)
+    covered = Covered(Image.fromarray(pixels), Sums(model.encoder.spec))
+    (effects,) = covered.effects(covered.rows[:, [1]])
+    assert -effects.clip(max=0).sum() < 0.2 * effects.clip(0).sum()
 
 
 def test_a_long_stream_is_not_held(model, monkeypatch):

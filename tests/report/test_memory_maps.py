@@ -10,7 +10,12 @@ from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Status
 from crowdfeel.model.grounds import Reason
 from crowdfeel.report.explained import votes_table, write_explanations
-from crowdfeel.report.memory_maps import distributions_figure, memory_maps_figure, overlay
+from crowdfeel.report.memory_maps import (
+    distributions_figure,
+    map_reading,
+    memory_maps_figure,
+    overlay,
+)
 
 HEAT = np.kron([[0, 1.0], [-0.5, 0]], np.ones((4, 4)))
 LABELS = ("awe", r"$\cheap$", "vote")
@@ -54,11 +59,26 @@ def test_the_large_map_has_a_key_and_its_reasons_and_the_voters_come_second():
     found = texts(figure)
     assert {"awe 50%", "raises it", "lowers it", "a cat", "fog", "Voter 1: awe 80%"} <= found
     assert "red" not in found
-    assert all(any(part in text for text in found) for part in ("it is 12%", "simulated voters"))
+    assert all(any(part in text for text in found) for part in ("to 12%", "simulated voters"))
     boxes = {axes.get_title(): axes.get_window_extent() for axes in figure.axes}
     assert boxes["awe 50%"].width > 3 * boxes["Voter 1: awe 80%"].width
     assert boxes["awe 50%"].y0 > boxes["Voter 1: awe 80%"].y1
     assert {"score 1", "No words."} <= texts(memory_maps_figure(RANKED, "No words."))
+
+
+@pytest.mark.parametrize(
+    ("is_raised", "after", "said"),
+    [
+        (True, 0.12, "orange places lowers it from 50% to 12%."),
+        (False, 0.7, "blue places raises it from 50% to 70%."),
+        (True, 0.61, "does not lower it (50% to 61%), so do not rely on this map."),
+        (False, 0.502, "does not raise it (50% to 50%), so do not rely on this map."),
+    ],
+)
+def test_a_map_says_how_its_test_went(is_raised, after, said):
+    found = replace(CROWD, overall=replace(CROWD.overall, when_covered=after, is_raised=is_raised))
+    assert map_reading(found, "awe", "awe").endswith(said)
+    assert "Covering" not in map_reading(found, "vote", "vote")
 
 
 def test_predicted_and_true_shares_stand_together():

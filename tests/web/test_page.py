@@ -3,6 +3,7 @@ import pytest
 
 import crowdfeel
 from crowdfeel.media.picture import Picture
+from crowdfeel.report.memory_maps import map_reading
 from crowdfeel.web import answers
 from tests.report.fixtures import (
     BLUE,
@@ -252,6 +253,8 @@ def test_the_simulated_voters_come_second_and_are_called_so(page, server, votes)
     assert page.locator(".tiles strong").all_inner_texts() == [
         f"{each.vote} {each.values.max():.0%}" for each in expected.branches
     ]
+    reading = map_reading(expected, *[expected.overall.output] * 2)
+    assert "Covering the" in reading and reading in page.locator(".map figcaption").inner_text()
     assert "no real people" in page.locator(".mapped + .voters").inner_text()
     voter = response.value.json()["voters"][2]
     assert voter["map"] == pytest.approx(expected.branches[2].map, abs=1e-3)

@@ -13,10 +13,9 @@ from crowdfeel.encoders.encoder import Encoder
 CELLS = 28
 """Along each side of a map."""
 
-PLACES = 5
-PATCH = 10
-PEEPHOLE = 12
-"""In cells. A patch or a peephole is moved over `PLACES` rows and columns."""
+PATCH = 10, 4
+PEEPHOLE = 12, 5
+"""A square's side in cells, and over how many rows and columns of places it is moved."""
 
 MOST_HEAT = 0.9
 PIXELS_AT_ONCE = 2**25
@@ -47,20 +46,20 @@ class Covered:
         self._fill = Image.new("RGB", seen.shape[1::-1], tuple(colour))
         gaps = Image.fromarray(np.abs(seen - colour.astype(np.float32)).mean(axis=2))
         self._contrast = np.asarray(gaps.resize((CELLS, CELLS), Image.Resampling.BOX), float)
-        self.rows = self._embedded([np.zeros(CELLS**2), *_windows(PATCH), *1 - _windows(PEEPHOLE)])
+        self._patches, self._peepholes = _windows(*PATCH), _windows(*PEEPHOLE)
+        self.rows = self._embedded([np.zeros(CELLS**2), *self._patches, *1 - self._peepholes])
 
     def effects(self, answers: Floats) -> Floats:
         """Return what each cell adds to each column of the ``answers`` for `rows`.
 
         The shape is (columns, `CELLS`, `CELLS`).
         """
-        whole, patched, peeped = np.split(answers.astype(float), [1, 1 + PLACES**2])
-        patches, peepholes = _windows(PATCH), _windows(PEEPHOLE)
-        # A blank picture is like none that the model knows, so peepholes are compared instead.
-        peeped = peeped - peeped[0]
-        effects = self._spread(patches, whole - patched) + self._spread(
-            peepholes - peepholes.mean(axis=0), peeped - peeped.mean(axis=0)
-        )
+        whole, patched, peeped = np.split(answers.astype(float), [1, 1 + len(self._patches)])
+        # A blank picture is like none that the model knows, so the median peephole stands for one
+        # that shows nothing of note. The mean would make idle places the opposite of a strong one.
+        gains = peeped - np.median(peeped, axis=0)
+        effects = self._spread(self._patches, whole - patched)
+        effects += self._spread(self._peepholes, gains)
         return effects.T.reshape(-1, CELLS, CELLS) / 2
 
     def without_hottest(self, heat: Floats) -> Floats:
@@ -94,9 +93,9 @@ class Covered:
 
 
 @cache
-def _windows(side: int) -> Floats:
+def _windows(side: int, places: int) -> Floats:
     """Return a row of cells for each place of a square, with 1 inside it."""
-    starts, cells = np.linspace(0, CELLS - side, PLACES).round()[:, None], np.arange(CELLS)
+    starts, cells = np.linspace(0, CELLS - side, places).round()[:, None], np.arange(CELLS)
     inside = ((starts <= cells) & (cells < starts + side)).astype(float)
     return np.kron(inside, inside)
 

@@ -23,9 +23,9 @@ from crowdfeel.media.images import shrunk
 from crowdfeel.media.picture import Picture, Status
 from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
-from crowdfeel.model.histograms import MOMENTS
+from crowdfeel.model.histograms import MOMENTS, WithMoments
 from crowdfeel.model.model import Model, check_model
-from crowdfeel.predictors import Columns, branch_shares, chain
+from crowdfeel.predictors import branch_shares
 from crowdfeel.progress import log, track
 from crowdfeel.vectors.batches import PROBLEMS_NAMED
 from crowdfeel.vectors.inputs import Inputs, pictures_in
@@ -43,15 +43,16 @@ class Appraisal:
     """What the whole model, or one of its branches, makes of an item.
 
     Attributes:
-        values: Each label's share, or each score.
+        values: Each label's share, or each score. A rating scale's mean and spread follow.
         vote: The label with the largest share. None for scores.
         output: The label or score that `map` is of.
         map: Shape (rows, columns), from 0 to 1: the places that raise that output. It is all 0 if
             none does, and empty for a feature row.
         effects: Shape (outputs, rows, columns): what each place adds to each output, or below 0
             takes from it. Grad-CAM's have no unit, and are NaN for all but a branch's own vote.
-        when_covered: The value of that output when the places with 90% of the heat of `map` are
-            covered. Only the whole model's default map has it.
+        is_raised: Whether the strongest place raises that output, or else lowers it.
+        when_covered: The value of that output when the places with 90% of the map's leading
+            colour are covered, which `is_raised` tells. Only the whole model's default map has it.
     """
 
     values: Floats
@@ -60,6 +61,7 @@ class Appraisal:
     map: Floats = field(repr=False)
     effects: Floats = field(repr=False)
     when_covered: float | None = None
+    is_raised: bool = True
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Explanation:
         reasons: For each output a picture's few phrases, or all the columns of a feature row.
         truth: The shares that people gave, where they are known.
         is_unfamiliar: Whether the item is unlike those that the model learned from.
+        is_histogram: Whether the labels are the points of a rating scale.
     """
 
     name: str
@@ -87,6 +90,14 @@ class Explanation:
     reasons: tuple[Reason, ...] = ()
     truth: Floats | None = None
     is_unfamiliar: bool = False
+    is_histogram: bool = False
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The first outputs, which are shares of the votes. A ranker has none."""
+        if not (self.overall and self.overall.vote is not None):
+            return ()
+        return self.outputs[: -len(MOMENTS)] if self.is_histogram else self.outputs
 
 
 def explain(
@@ -131,8 +142,6 @@ def explanations(
     if maps not in get_args(Maps):
         raise InputError(f"The maps are {' or '.join(get_args(Maps))}, not {maps!r}.")
     reasoner, output = reasoner or Reasoner(model), find_output(model, output)
-    if output and output not in model.outputs:
-        model, truth = _of_moments(model), None
     explainer = _Explainer(model, reasoner, output, maps)
     if model.encoder is None:
         if truth is not None:
@@ -176,7 +185,7 @@ class _Explainer:
 
     def picture(self, picture: Picture, encoder: Encoder) -> Explanation:
         time = (picture.time or 0.0) if is_video(picture) else None
-        blank = Explanation(picture.name, Status.OK, tuple(self.model.outputs), time)
+        blank = self._blank(picture.name, Status.OK, time)
         preprocessing = encoder.spec.preprocessing
         try:
             # Decoded as for a prediction, so that the two see the same pixels.
@@ -198,11 +207,11 @@ class _Explainer:
         effects = effects.reshape(*answers.shape[1:], *effects.shape[1:])
         overall = self._appraisal(answers[0, 0], effects[0], self.output)
         branches = map(self._appraisal, answers[0, 1:], effects[1:])
-        if covered and overall.map.any():
-            (after,) = self._answers(covered.without_hottest(overall.map))[:, 0]
-            overall = replace(
-                overall, when_covered=float(after[blank.outputs.index(overall.output)])
-            )
+        column = blank.outputs.index(overall.output)
+        if covered and (own := overall.effects[column]).any():
+            leading = (own if overall.is_raised else -own).clip(0)
+            after = self._answers(covered.without_hottest(leading))[0, 0, column]
+            overall = replace(overall, when_covered=float(after))
         return replace(
             blank,
             image=shrunk(image, SHOWN_SIDE, preprocessing.box(image)),
@@ -213,41 +222,56 @@ class _Explainer:
         )
 
     def rows(self, inputs: Inputs) -> Iterator[Explanation]:
-        outputs = tuple(self.model.outputs)
+        no_maps = np.empty((len(self.model.columns), 0, 0))
         for batch in self.model.batches(inputs):
             values, doubt = self.model.predict_vectors(batch.vectors)
+            values = self._as_columns(values.reshape(len(values), len(self.model.outputs)))
             found = zip(values, doubt, self.reasoner.of(batch.vectors, None), strict=True)
             for name, status in zip(batch.leading["item"], batch.leading["status"], strict=True):
-                explanation = Explanation(str(name), Status(status), outputs)
+                explanation = self._blank(str(name), Status(status))
                 if explanation.status is Status.OK:
                     own, odd, reasons = next(found)
-                    no_maps = np.empty((len(outputs), 0, 0))
-                    overall = self._appraisal(np.atleast_1d(own), no_maps, self.output)
+                    overall = self._appraisal(own, no_maps, self.output)
                     explanation = replace(
                         explanation, overall=overall, reasons=(*reasons,), is_unfamiliar=bool(odd)
                     )
                 yield explanation
 
+    def _blank(self, name: str, status: Status, time: float | None = None) -> Explanation:
+        outputs = tuple(self.model.columns)
+        return Explanation(name, status, outputs, time, is_histogram=bool(self.model.points))
+
     def _answers(self, rows: Floats) -> Floats:
         """Return shape (rows, voters, outputs). The first voter is the whole model."""
         predictor = self.model.predictor
         whole, branches = predictor(rows)[:, None], branch_shares(predictor, rows)
-        return whole if branches is None else np.concatenate([whole, branches], axis=1)
+        voters = whole if branches is None else np.concatenate([whole, branches], axis=1)
+        return self._as_columns(voters.reshape(-1, whole.shape[2])).reshape(*voters.shape[:2], -1)
+
+    def _as_columns(self, values: Floats) -> Floats:
+        points = self.model.points
+        return WithMoments(np.array(points, float))(values) if points else values
 
     def _appraisal(self, values: Floats, effects: Floats, output: str | None = None) -> Appraisal:
-        outputs = self.model.outputs
-        vote = outputs[values.argmax()] if self.model.labels else None
-        output = output or vote or outputs[0]
+        labels, columns = self.model.labels, self.model.columns
+        vote = labels[values[: len(labels)].argmax()] if labels else None
+        output = output or vote or columns[0]
         effects = effects.astype(np.float32)
-        heat = effects[outputs.index(output)].clip(0)
-        return Appraisal(values, vote, output, heat / (heat.max(initial=0) or 1), effects)
+        own = effects[columns.index(output)]
+        peak, trough = own.max(initial=0), own.min(initial=0)
+        heat = own.clip(0) / (peak or 1)
+        return Appraisal(values, vote, output, heat, effects, is_raised=bool(peak >= -trough))
 
     def _grad_cam(self, image: Image.Image, row: Floats, values: Floats) -> Floats:
         """Each map takes a backward pass, so a branch gets only that of its vote."""
         from crowdfeel.analysis.grad_cam import grad_cam, log_odds
 
-        link = log_odds if self.model.labels else np.asarray
-        wanted = values == values.max(axis=1, keepdims=True)
+        shares = len(self.model.labels or ())
+
+        def link(answers: Floats) -> Floats:
+            return np.concatenate([log_odds(answers[..., :shares]), answers[..., shares:]], axis=2)
+
+        wanted = values == values[:, : shares or None].max(axis=1, keepdims=True)
         wanted[0] = True
         maps = grad_cam(self._backbone, image, row, lambda X: link(self._answers(X))[:, wanted])
         effects = np.full((wanted.size, *maps.shape[1:]), np.nan)
@@ -266,13 +290,6 @@ class _Explainer:
                 "takes more than that. The default maps follow all of it."
             )
         return load_backbone(encoder.spec).requires_grad_(False)
-
-
-def _of_moments(model: Model) -> Model:
-    """Return a rating scale's model as one whose scores are its histogram's mean and spread."""
-    last = Columns(len(model.outputs), len(model.columns))
-    predictor = chain(model.column_predictor, last)
-    return replace(model, labels=None, points=None, scores=MOMENTS, predictor=predictor)
 
 
 def _shares_by_picture(truth: Votes, model: Model) -> dict[object, Floats]:

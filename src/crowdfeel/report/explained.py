@@ -69,7 +69,7 @@ def write_explanations(
     reasons: list[tuple[object, ...]] = []
 
     def tables() -> Iterator[pd.DataFrame]:
-        drawing: Future[object] = painter.submit(object)  # Nothing is being drawn yet.
+        drawing: Future[None] = painter.submit(lambda: None)  # Nothing is being drawn yet.
         for number, each in enumerate(explanations, start=1):
             statuses[each.status] += 1
             file = None

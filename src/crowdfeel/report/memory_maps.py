@@ -21,9 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
 
-__all__ = ["LOWERS", "MAP_KEY", "RAISES", "VOTERS_KEY", "overlay"]
+__all__ = ["LOWERS", "RAISES", "VOTERS_KEY", "map_reading", "overlay"]
 
-MAP_KEY = "Orange places raise {output}, and blue places lower it."
 VOTERS_KEY = (
     "The model's answer is the mean of these simulated voters. They are parts of the model, and no "
     "real people. Each map shows what raises or lowers that voter's choice."
@@ -52,20 +51,20 @@ def memory_maps_figure(explanation: Explanation, note: str | None = None) -> "Fi
     bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     left, right = bands[0].subfigures(1, 2, width_ratios=[3, 2])
     _draw_main_map(left, explanation, image, overall)
-    has_shares = overall.vote is not None
+    has_shares, is_share = bool(explanation.labels), overall.output in explanation.labels
     panels = right.subplots(2 + has_shares, height_ratios=[3, *[2] * has_shares, 2])
     _draw_picture(panels[0], image, _short_name(explanation))
     if has_shares:
         _draw_shares(panels[1], explanation, overall.values)
     reasons = [each for each in explanation.reasons if each.output == overall.output]
-    draw_effects(panels[-1], reasons, has_shares, note or "No phrase has a clear effect.")
+    draw_effects(panels[-1], reasons, is_share, note or "No phrase has a clear effect.")
     panels[-1].set_title(f"What it shows, and the effect on {literal(overall.output)}", size=10)
     if branches:
         bands[1].suptitle(textwrap.fill(VOTERS_KEY, 120), size=10)
         grid, small = bands[1].add_gridspec(rows, MOST_COLUMNS), shrunk(image, VOTER_SIDE)
         for place, branch in enumerate(branches):
             column = explanation.outputs.index(branch.output)
-            title = f"Voter {place + 1}: {_answer(branch, column)}"
+            title = f"Voter {place + 1}: {_answer(explanation, branch)}"
             axes = bands[1].add_subplot(grid[place])
             _draw_picture(axes, overlay(small, branch.effects[column]), title)
     return figure
@@ -100,6 +99,26 @@ def overlay(image: Image.Image, effects: Floats) -> Image.Image:
     return Image.composite(painted, grey, mask)
 
 
+def map_reading(explanation: Explanation, output: str, title: str) -> str:
+    """Say how to read an output's map and, if it was put to the test, how that went."""
+    overall, column = explanation.overall, explanation.outputs.index(output)
+    if not (overall and overall.effects[column].any()):
+        return f"No place makes a difference to {title}."
+    key = (
+        f"Orange places raise {title} and blue places lower it. "
+        "The strongest get the full colour, however small their effect."
+    )
+    if output != overall.output or overall.when_covered is None:
+        return key
+    ends = overall.values[column], overall.when_covered
+    before, after = (_value(explanation, output, end) for end in ends)
+    colour, verb = ("orange", "lower") if overall.is_raised else ("blue", "raise")
+    covering = f"{key} Covering the {colour} places"
+    if before != after and (ends[1] < ends[0]) == overall.is_raised:
+        return f"{covering} {verb}s it from {before} to {after}."
+    return f"{covering} does not {verb} it ({before} to {after}), so do not rely on this map."
+
+
 def _draw_main_map(
     figure: "SubFigure", explanation: Explanation, image: Image.Image, overall: Appraisal
 ) -> None:
@@ -107,34 +126,29 @@ def _draw_main_map(
     from matplotlib.colors import LinearSegmentedColormap
 
     column, axes = explanation.outputs.index(overall.output), figure.add_subplot()
-    _draw_picture(axes, overlay(image, overall.effects[column]), _answer(overall, column), 16)
+    _draw_picture(axes, overlay(image, overall.effects[column]), _answer(explanation, overall), 16)
     tints = LinearSegmentedColormap.from_list("key", [LOWERS, GREYS[1], RAISES])
     key = figure.colorbar(
         ScalarMappable(cmap=tints), ax=axes, location="bottom", shrink=0.6, aspect=30, pad=0.02
     )
     key.set_ticks([0, 0.5, 1], labels=["lowers it", "no effect", "raises it"])
-    name = literal(overall.output)
-    lines = [MAP_KEY.format(output=name)]
-    if not overall.effects[column].any():
-        lines = [f"No place makes a difference to {name}."]
-    elif overall.when_covered is not None:
-        after = _value(overall, overall.when_covered)
-        lines.append(f"With the orange places covered, it is {after}.")
-    key.set_label("\n".join(textwrap.fill(line, 90) for line in lines), size=10)
+    reading = map_reading(explanation, overall.output, literal(overall.output))
+    key.set_label(textwrap.fill(reading, 90), size=10)
 
 
-def _answer(appraisal: Appraisal, column: int) -> str:
-    return f"{literal(appraisal.output)} {_value(appraisal, appraisal.values[column])}"
+def _answer(explanation: Explanation, appraisal: Appraisal) -> str:
+    value = appraisal.values[explanation.outputs.index(appraisal.output)]
+    return f"{literal(appraisal.output)} {_value(explanation, appraisal.output, value)}"
 
 
-def _value(appraisal: Appraisal, value: float) -> str:
-    if appraisal.vote is None:
-        return f"{value:z.3g}" if abs(value) < 1000 else f"{value:,.0f}"
-    return f"{value:.0%}"
+def _value(explanation: Explanation, output: str, value: float) -> str:
+    if output in explanation.labels:
+        return f"{value:.0%}"
+    return f"{value:z.3g}" if abs(value) < 1000 else f"{value:,.0f}"
 
 
 def _short_name(explanation: Explanation) -> str:
-    name = literal(PurePath(explanation.name).name)
+    name = literal(textwrap.fill(PurePath(explanation.name).name, 40, max_lines=2, placeholder="…"))
     return f"{name}\n(unfamiliar to the model)" if explanation.is_unfamiliar else name
 
 
@@ -145,8 +159,8 @@ def _draw_picture(axes: "Axes", image: Image.Image, title: str, size: int = 9) -
 
 
 def _draw_shares(axes: "Axes", explanation: Explanation, predicted: Floats) -> None:
-    labels, places = explanation.outputs, np.arange(len(predicted))
-    bars = axes.bar(places, predicted, 0.8, color=colours(labels), label="predicted")
+    labels, places = explanation.labels, np.arange(len(explanation.labels))
+    bars = axes.bar(places, predicted[places], 0.8, color=colours(labels), label="predicted")
     if explanation.truth is not None:
         outlines = axes.bar(places, explanation.truth, 0.45, fill=False, label="true")
         legend_above(axes, handles=[bars, outlines], fontsize=8)

@@ -13,7 +13,6 @@ from starlette.exceptions import HTTPException
 
 from crowdfeel.analysis.explain import Appraisal, explanations
 from crowdfeel.analysis.reasons import Reasoner
-from crowdfeel.arrays import Floats
 from crowdfeel.encoders.encoder import Encoder
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture, Status
@@ -21,8 +20,9 @@ from crowdfeel.media.reading import read_picture
 from crowdfeel.media.sources import UnreadableError
 from crowdfeel.model.model import Model
 from crowdfeel.report.gallery import Item, illustrate, model_facts
-from crowdfeel.report.memory_maps import overlay
+from crowdfeel.report.memory_maps import map_reading, overlay
 from crowdfeel.report.predicted import Predicted
+from crowdfeel.report.scales import scales_of
 from crowdfeel.report.thumbnails import jpeg_uri
 from crowdfeel.results import print_csv
 from crowdfeel.web import schemas
@@ -70,13 +70,15 @@ class Answers:
         overall, *voters = (
             self._appraisal(each, found.image) for each in (found.overall, *found.branches)
         )
-        effects = _with_moments(found.overall, self._model.points)
-        maps = {
-            column: jpeg_uri(overlay(found.image, own))
-            for column, own in zip(self._model.columns, effects, strict=True)
-        }
+        titles = {scale.name: scale.title for scale in scales_of(self._model)}
+        effects = zip(found.outputs, found.overall.effects, strict=True)
         return schemas.Explanation(
-            name=upload.name, overall=overall, voters=voters, maps=maps, reasons=[*found.reasons]
+            name=upload.name,
+            overall=overall,
+            voters=voters,
+            maps={name: jpeg_uri(overlay(found.image, own)) for name, own in effects},
+            readings={name: map_reading(found, name, title) for name, title in titles.items()},
+            reasons=[*found.reasons],
         )
 
     def screen(self, uploads: Sequence[Picture], fps: float) -> dict[int, str]:
@@ -120,12 +122,11 @@ class Answers:
         return list(items.values())
 
     def _appraisal(self, appraisal: Appraisal, image: Image.Image) -> schemas.Appraisal:
-        outputs = self._model.outputs
+        outputs = self._model.columns
         return schemas.Appraisal(
             vote=appraisal.vote,
             values=dict(zip(outputs, appraisal.values.tolist(), strict=True)),
             output=appraisal.output,
-            when_covered=appraisal.when_covered,
             map=appraisal.map.astype(float).round(3).tolist(),
             overlay=jpeg_uri(overlay(image, appraisal.effects[outputs.index(appraisal.output)])),
         )
@@ -142,14 +143,6 @@ def as_csv(rows: Sequence[schemas.Row]) -> str:
 def unreadable(uploads: Sequence[Picture], problems: dict[int, str]) -> HTTPException:
     reasons = (f"Cannot read {uploads[place].name}: {why}." for place, why in problems.items())
     return HTTPException(422, " ".join(reasons))
-
-
-def _with_moments(appraisal: Appraisal, points: Sequence[float] | None) -> Floats:
-    """Add the effects on a histogram's mean and on its variance, which rises with its spread."""
-    if not points:
-        return appraisal.effects
-    gaps = np.array(points) - appraisal.values @ points
-    return np.concatenate([appraisal.effects, np.tensordot([gaps, gaps**2], appraisal.effects, 1)])
 
 
 def _model_id(model: Model, encoder: Encoder) -> str:

@@ -17,7 +17,7 @@ from crowdfeel.media.finding import MEDIA_SUFFIXES, is_video
 from crowdfeel.model.model import Model
 from crowdfeel.report.document import CARD_SCRIPTS, Document, render_document
 from crowdfeel.report.gallery import model_drivers, model_facts
-from crowdfeel.report.memory_maps import LOWERS, MAP_KEY, RAISES, VOTERS_KEY
+from crowdfeel.report.memory_maps import LOWERS, RAISES, VOTERS_KEY
 from crowdfeel.web import schemas
 from crowdfeel.web.answers import Answers, as_csv
 from crowdfeel.web.guard import Guard, Workers
@@ -135,7 +135,7 @@ def _page(model: Model, answers: Answers, limits: Limits) -> Document:
         "model": facts,
         "model_id": answers.model_id,
         "limits": asdict(limits),
-        "map_key": {"raises": RAISES, "lowers": LOWERS, "reading": MAP_KEY, "voters": VOTERS_KEY},
+        "map_key": {"raises": RAISES, "lowers": LOWERS, "voters": VOTERS_KEY},
     }
     template = Path(__file__).with_name("page.html")
     scripts = [*CARD_SCRIPTS, *(str(template.with_name(name)) for name in PAGE_SCRIPTS)]

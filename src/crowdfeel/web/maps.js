@@ -25,10 +25,8 @@ function mapsOf(item) {
   return draw;
 }
 
-function mapFigure({ maps, overall }, scale) {
-  const { output, values, when_covered: covered } = overall;
-  const test = output === scale.name && covered != null && `from ${scale.figure(values[output])} to ${scale.figure(covered)}`;
-  const { raises, lowers, reading } = DATA.map_key;
+function mapFigure({ maps, readings }, scale) {
+  const { raises, lowers } = DATA.map_key;
   return h(
     "figure.map",
     {},
@@ -38,8 +36,7 @@ function mapFigure({ maps, overall }, scale) {
       {},
       h("span.ramp", { "--lowers": lowers, "--raises": raises }),
       h("span.ends", {}, h("span", {}, `Lowers ${scale.title}`), h("span", {}, `Raises ${scale.title}`)),
-      h("p", {}, reading.replaceAll("{output}", () => scale.title)),
-      test && h("p", {}, `Covering the quarter that raises it most takes it ${test}.`),
+      h("p", {}, readings[scale.name]),
     ),
   );
 }

@@ -81,7 +81,6 @@ class Appraisal(BaseModel):
     values: dict[str, float]
     output: str = Field(description="What the map is of: the vote, or else the first score.")
     map: list[list[float]] = Field(description="From 0 to 1: the places that raise that output.")
-    when_covered: float | None = Field(description="Its value without the map's hottest quarter.")
     overlay: str = Field(description="A data: address of the picture under its map.")
 
 
@@ -90,4 +89,5 @@ class Explanation(BaseModel):
     overall: Appraisal = Field(description="That of the whole model.")
     voters: list[Appraisal] = Field(description="Those of SAMNet's branches. Else there are none.")
     maps: dict[str, str] = Field(description="The `overlay` of each column that is predicted.")
+    readings: dict[str, str] = Field(description="How to read each, and how its test went.")
     reasons: list[Reason] = Field(description=_REASONS)

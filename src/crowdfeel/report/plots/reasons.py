@@ -93,7 +93,8 @@ def columns_figure(
         figure.suptitle(textwrap.fill(note, 120), size=10)
     names = list(model.features or ())
     tints = LinearSegmentedColormap.from_list("values", LOW_TO_HIGH).with_extremes(bad=INK)
-    ranks = ((pd.DataFrame(X).rank() - 0.5) / np.maximum(np.isfinite(X).sum(0), 1)).to_numpy()
+    ranks = pd.DataFrame(X).rank(method="dense") - 1  # So that a rare flag's 0 is low.
+    shades = (ranks / ranks.max().clip(lower=1)).to_numpy()
     panels = figure.subplots(len(outputs), 2, squeeze=False, sharey="row", width_ratios=[2, 3])
     for output, (left, right) in zip(outputs, panels, strict=True):
         is_share = (name := model.columns[output]) in (model.labels or ())
@@ -111,7 +112,7 @@ def columns_figure(
             left.barh(places, sizes[chief], 0.6, color=SCORE_COLOUR)
             left.set_title("Mean size of the effect on these rows", size=10)
         heights = places + np.random.default_rng(0).uniform(-0.3, 0.3, (len(X), 1))
-        dots = tints(ranks[:, chief].ravel())
+        dots = tints(shades[:, chief].ravel())
         styled(right, "x").scatter(own[:, chief], heights, 10, dots, linewidths=0)
         right.axvline(0, color=GREY, linewidth=1)
         right.tick_params(axis="y", length=0)
