@@ -1,7 +1,7 @@
 """Whether a shortlist's chances, and the leads that it calls clear, hold on unseen items.
 
 Each set's five fixed folds are predicted in turn. The model of pairs learns from people's single
-choices, and is held against the single choices between two items of the fold.
+choices, and is held against the authors' fit of all the comparisons.
 """
 
 import numpy as np
@@ -10,26 +10,25 @@ import pandas as pd
 import crowdfeel
 from benchmarks.datasets import arguments, print_table
 from crowdfeel.report.predicted import Predicted
-from crowdfeel.report.shortlist import SURE, chances_ahead
+from crowdfeel.report.shortlist import LENGTH, SURE, chances_ahead
 
 
-def chances_of(model, test):
-    """Return, for each judged pair, the model's chance of the order that people chose."""
+def chances_of(model, test, truth):
+    """Return the model's chance of the crowd's order: of all pairs, and of the shortlist's own."""
     predicted = Predicted.of(model, test)
-    table, gap_errors = predicted.standings(*predicted.scales)
-    chances = np.array([chances_ahead(table, row, gap_errors) for row in range(len(table))])
-    if test.pairs is None:
-        return chances[test.scores[:, None] > test.scores]
-    return chances[tuple(test.pairs.T)]
+    table = predicted.standings(*predicted.scales)
+    chances = np.array([chances_ahead(*predicted.scales, table, row) for row in range(len(table))])
+    order, neighbours = np.argsort(-table["score"].to_numpy()), np.zeros(chances.shape, bool)
+    neighbours[order[:LENGTH], order[1 : LENGTH + 1]] = True
+    is_above = truth[:, None] > truth
+    return chances[is_above], chances[is_above & (neighbours | neighbours.T)]
 
 
-def held_out_chances(judged, folds):
+def held_out_chances(judged, truth, folds):
     fold_of = folds.set_index("item")["fold"][judged.items].to_numpy()
     for fold in np.unique(fold_of):
-        train, test = (
-            judged.take(np.flatnonzero(side)) for side in (fold_of != fold, fold_of == fold)
-        )
-        yield from chances_of(crowdfeel.train(train), test)
+        train, test = (np.flatnonzero(side) for side in (fold_of != fold, fold_of == fold))
+        yield chances_of(crowdfeel.train(judged.take(train)), judged.take(test), truth[test])
 
 
 def figures(chances):
@@ -53,9 +52,16 @@ def main():
     ]
     for name, source, options in sets:
         judged = crowdfeel.read_rankings(data / name / source, **options)
-        chances = np.array([*held_out_chances(judged, pd.read_csv(data / name / "folds.csv"))])
-        rows.append([f"{name}, {options.get('score', 'single choices')}", *figures(chances)])
-    print_table(["Data", "Pairs", "Mean chance", "Right", "Called clear", "Of those, right"], rows)
+        truth, folds = judged.scores, pd.read_csv(data / name / "folds.csv")
+        if truth is None:
+            truth = pd.read_csv(data / name / "scores.csv", index_col=0)["appeal"][judged.items]
+        found = zip(*held_out_chances(judged, np.asarray(truth), folds), strict=True)
+        for which, chances in zip(("all", "listed neighbours"), found, strict=True):
+            title = f"{name}, {options.get('score', 'single choices')}"
+            rows.append([title, which, *figures(np.concatenate(chances))])
+    print_table(
+        ["Data", "Pairs", "Count", "Mean chance", "Right", "Called clear", "Of those, right"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -124,6 +124,27 @@ def test_shuffled_scores_get_no_reasons(caplog):
     assert "chance" in caplog.text
 
 
+def test_idle_columns_are_neither_drivers_nor_among_a_row_s_few_reasons():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 100))).add_prefix("x")
+    table["y"] = table["x0"] - table["x1"] + rng.normal(size=400)
+    reasoner = Reasoner(
+        crowdfeel.train(crowdfeel.read_rankings(table, features="x*", score="y"), "ridge")
+    )
+    assert {each.reason for each in reasoner.drivers()} == {"x0", "x1"}
+    (few,), (every,) = (reasoner.of(rng.normal(size=(1, 100)), most) for most in (4, None))
+    assert (len(few), len(every)) == (2, 100)
+
+
+def test_a_failed_test_and_known_groups_are_noted(model, caplog):
+    failed = replace(model.training.held_out, beats_baseline=False)
+    reasoner = Reasoner(replace(model, training=replace(model.training, held_out=failed)))
+    assert reasoner.has_reasons.all() and "did not beat the baseline" in reasoner.note
+    model = crowdfeel.train(feature_scores(group="player"), "ridge")
+    crowdfeel.drivers(model, feature_scores(60, 1, group="player"))
+    assert "only tells them apart" in caplog.text
+
+
 def test_votes_and_several_scores_have_reasons_for_each_output():
     model = crowdfeel.train(feature_votes(300), "linear")
     tops = [(each.output, each.reason) for each in Reasoner(model).drivers(1)]

@@ -16,6 +16,7 @@ from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.html import write_predictions_report, write_report
 from crowdfeel.report.names import public_names, public_value
 from crowdfeel.report.pages import predictions
+from crowdfeel.report.sources import as_recordings
 from tests.report.fixtures import BLUE, GREEN, MARKUP, RED, data_of, photo, write_clip
 from tests.samples import feature_scores, feature_table, feature_votes
 
@@ -86,6 +87,31 @@ def test_only_what_stands_out_is_a_peak(curve, peaks):
     assert peak_places(np.array(curve, float), 4, least_rise=0.1).tolist() == peaks
 
 
+@pytest.mark.parametrize(
+    ("times", "recordings"),
+    [
+        ([0.02, 0.51, 1.0, 1.52, 0.03, 0.49, 1.01], 2),
+        ([0, 1, 2, 4, 3, 5, 6, 7, 2, 8], 1),
+        ([5, 6, 7, 8, 0, 1, 2, 3, 4], 1),
+        (np.random.default_rng(0).permutation([7, *range(99)]), 1),
+    ],
+    ids=["a restart with jitter", "strays", "swapped halves", "shuffled with a repeat"],
+)
+def test_only_a_clock_that_starts_over_splits_a_recording(times, recordings):
+    table = pd.DataFrame({"item": "", "group": "anna", "time": np.array(times, float)})
+    assert len(set(as_recordings(table, np.zeros(len(table), int), ["a.csv"])[1])) == recordings
+
+
+def test_a_card_says_whether_a_column_is_high_or_low(report):
+    model = crowdfeel.train(feature_scores(300), "ridge")
+    rows = feature_table(2, 1).assign(x0=[2, -2], x1=[-2, 2], x2=9)
+    write_predictions_report(model, rows, report)
+    assert [{each["reason"] for each in item["reasons"]} for item in data_of(report)["items"]] == [
+        {"x0 is high", "x1 is low"},
+        {"x0 is low", "x1 is high"},
+    ]
+
+
 def telemetry(rows, seed, **columns):
     return feature_table(rows, seed).filter(like="x").assign(second=np.arange(rows), **columns)
 
@@ -132,7 +158,7 @@ def test_rows_of_features_get_their_own_reasons_as_far_as_there_is_time(report, 
     assert len(shown) == 8 and {table["score"].idxmax(), table["score"].idxmin()} <= set(shown)
     expected = crowdfeel.reasons(model, rows).groupby("item").first()
     for name, (strongest, *_) in shown.items():
-        assert strongest["reason"] == expected["reason"][name]
+        assert strongest["reason"].split()[0] == expected["reason"][name]
         assert strongest["effect"] == pytest.approx(expected["effect"][name])
     assert "11 items or peaks" in report.read_text("utf-8")
 

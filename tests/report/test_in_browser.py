@@ -139,6 +139,25 @@ def test_items_of_different_groups_are_not_ranked_against_each_other(page, repor
         list(table["item"]),
         0,
     )
+    page.get_by_label("Sort by").select_option(index=1)
+    assert names_on(page) != list(table["item"]) and not page.locator(".rank:visible").count()
+
+
+def test_two_items_side_by_side_get_the_shortlist_s_verdict(page, report):
+    model = crowdfeel.train(feature_scores(), "ridge")
+    rows = feature_table(3, seed=1).assign(x0=0.0, x1=0.0, x2=0.0, x3=0.0)
+    one = model.predict(rows.assign(x0=[0, 1, 0]), uncertainty=True)
+    step = (one["score_high"] - one["score"])[0] / one["score"].diff()[1]
+    write_predictions_report(model, rows.assign(x0=step * np.array([1.7, 0, -1.1])), report)
+    page.goto(report.as_uri())
+    assert page.locator(".shortlist li.clear h3").all_inner_texts() == [rows["item"][0]]
+    assert len({each.bounding_box()["x"] for each in page.locator(".standing").all()}) == 1
+    for pair, verdict in [((0, 1), "a clear lead"), ((1, 2), "may be noise")]:
+        for place in pair:
+            page.get_by_role("checkbox").nth(place).click()
+        assert verdict in page.get_by_role("dialog").inner_text()
+        page.keyboard.press("Escape")
+        page.get_by_role("dialog").wait_for(state="detached")
 
 
 def test_a_printed_gallery_has_every_card_and_says_how_it_is_sorted(page, model, votes, report):

@@ -1,11 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from crowdfeel.learning.record import Figures, Outcome
+import crowdfeel
+from crowdfeel.model.gaps import gap_error
+from crowdfeel.report.predicted import Predicted
 from crowdfeel.report.scales import Scale
-from crowdfeel.report.shortlist import gap_error_of_pairs, shortlist
+from crowdfeel.report.shortlist import shortlist
+from tests.samples import feature_table
 
 SCALE = Scale.between("appeal", 0, 10)
 
@@ -36,21 +41,39 @@ def test_the_chance_of_a_lead_is_that_of_simulated_panels():
 def test_without_errors_no_lead_is_called_clear():
     best = shortlist(SCALE, table_of([9, 1]))
     assert not best.entries[0].leads_clearly and "may be noise" in best.verdict
-    assert "clearly ahead of all" in shortlist(SCALE, table_of([9, 1]), lambda _: 1.0).verdict
+    assert "clearly ahead of all" in shortlist(replace(SCALE, margin=1), table_of([9, 1])).verdict
 
 
-def test_the_error_of_a_model_of_pairs_is_recovered_from_its_pair_accuracy():
+def choices(truth, count, noise, rng):
+    """Return pairs as people with this much noise of their own would judge them."""
+    pairs = rng.integers(len(truth), size=(count, 2))
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    is_first = truth[pairs] @ [1, -1] + rng.normal(0, noise, len(pairs)) > 0
+    return np.where(is_first[:, None], pairs, pairs[:, ::-1])
+
+
+@pytest.mark.parametrize(("error", "noise"), [(0.3, 2), (1, 2), (1, 0), (2, 1)])
+def test_a_gap_s_error_leaves_out_how_much_single_people_differ(error, noise):
     rng = np.random.default_rng(0)
-    scores = rng.normal(size=2000)
-    gaps = np.subtract(*rng.choice(scores, (2, 20_000)))
-    right = (np.sign(gaps + rng.normal(0, 1.5, len(gaps))) == np.sign(gaps)).mean()
+    scores = rng.normal(size=500)
+    pairs = choices(scores + rng.normal(0, error, 500), 30_000, noise, rng)
+    assert gap_error(7 * scores, pairs) == pytest.approx(7 * error * 2**0.5, rel=0.15)
 
-    def error(right):
-        figures = Figures(
-            items=2000, metrics={"pair_accuracy": right}, baseline={}, beats_baseline=True
-        )
-        outcome = Outcome(items=2000, pairs=len(gaps), held_out=figures)
-        return gap_error_of_pairs(outcome, Scale.between("", scores.min(), scores.max()))
 
-    assert error(right) == pytest.approx(1.5, rel=0.15)
-    assert error(0.45) == np.inf
+def test_few_pairs_make_a_gap_s_error_no_smaller():
+    rng, found = np.random.default_rng(0), []
+    for scores in rng.normal(size=(40, 30)):
+        found.append(gap_error(scores, choices(scores + rng.normal(size=30), 60, 1, rng)))
+    assert np.quantile(found, 0.25) > 0.8 * 2**0.5
+    assert gap_error(np.arange(4.0), np.array([[1, 0], [3, 2]])) is None
+
+
+def test_a_model_of_noisy_pairs_calls_clear_the_leads_that_the_crowd_bears_out():
+    table, new = feature_table(100), feature_table(60, 1)
+    pairs = choices(table["x0"].to_numpy() / table["x0"].std(), 4000, 3, np.random.default_rng(0))
+    judged = crowdfeel.Rankings(
+        items=table["item"].to_numpy(), features=table.filter(like="x"), pairs=pairs
+    )
+    (best,) = Predicted.of(crowdfeel.train(judged, "ridge"), new).shortlists()
+    first = best.entries[0]
+    assert 20 < first.clear_leads <= (new["x0"] < new["x0"][first.row]).sum()

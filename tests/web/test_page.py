@@ -152,7 +152,7 @@ def test_a_page_notices_that_the_server_has_another_model(page, server, model, r
     forgive_failed_requests(page, 1)
 
 
-def test_results_outlive_a_reload_and_their_removal_can_be_undone(page, server, model):
+def test_results_outlive_a_reload_and_their_removal_can_be_undone(page, server, model, ranker):
     page.goto(server.start(model))
     upload(page, PHOTOS, 3)
     page.get_by_text("OpenAPI description").click()
@@ -175,6 +175,8 @@ def test_results_outlive_a_reload_and_their_removal_can_be_undone(page, server, 
     page.get_by_alt_text("The map of Awe").wait_for()  # So the file was kept too.
     page.keyboard.press("Escape")
 
+    page.goto(server.start(ranker))  # The files of another model are cleared too.
+    upload(page, {"red.png": photo(RED)}, 1)
     button(page, "Clear").click()
     count = """() => new Promise((done) => indexedDB.open("crowdfeel").onsuccess = ({ target }) => {
         const request = target.result.transaction("results").objectStore("results").count();

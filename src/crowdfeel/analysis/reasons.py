@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, fields, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -78,11 +79,16 @@ class Reasoner:
                 self._book = Phrasebook(vectors, model.familiarity)
 
     def of(self, vectors: Floats, most: int | None = FEW) -> list[list[Reason]]:
-        """Return for each row up to ``most`` reasons of each output, the strongest first."""
+        """Return for each row up to ``most`` reasons of each output, the strongest first.
+
+        Of the columns, only those that are known to matter are among so few. None gives them all.
+        """
         names, outputs = self.model.features or PHRASES, self.model.columns
         found: list[list[Reason]] = [[] for _ in vectors]
         for start in range(0, len(vectors), ROWS_AT_ONCE):
             effects = self.effects(vectors[start : start + ROWS_AT_ONCE])
+            if most and self.model.features and not self.lacks_drivers:
+                effects *= self._ends != 0
             for row, output, reason in zip(*_strongest(effects, most), strict=True):
                 effect = float(effects[row, reason, output])
                 found[start + row].append(Reason(outputs[output], names[reason], effect))
@@ -110,14 +116,13 @@ class Reasoner:
 
     def drivers(self, most: int = 5) -> list[Reason]:
         """Return up to ``most`` phrases of each end of each output, or the columns that matter."""
-        clear = [
-            each for each in self.all_drivers() if each.margin is None or each.effect > each.margin
-        ]
         return [
             each
             for output in self.model.columns
             for side in (1, -1)
-            for each in [r for r in clear if r.output == output and side * r.effect > 0][:most]
+            for each in [r for r in self._clear if r.output == output and side * r.effect > 0][
+                :most
+            ]
         ]
 
     def all_drivers(self, judged: Judged | None = None) -> list[Reason]:
@@ -159,14 +164,28 @@ class Reasoner:
         return np.take_along_axis(levels, drawn.argsort(axis=0).argsort(axis=0), axis=0)
 
     @cached_property
+    def _clear(self) -> list[Reason]:
+        """The drivers beyond chance. Those phrases are all that training has recorded."""
+        found = self.all_drivers()
+        if self.model.encoder or not found:
+            return found
+        from scipy import stats
+
+        from crowdfeel.metrics.estimates import CONFIDENCE
+
+        falls, margins = np.array([(each.effect, each.margin) for each in found]).T
+        chances = stats.norm.sf(stats.norm.ppf((1 + CONFIDENCE) / 2) * falls / margins.clip(1e-12))
+        is_clear = stats.false_discovery_control(chances) < 1 - CONFIDENCE
+        return list(compress(found, is_clear))
+
+    @cached_property
     def _ends(self) -> Floats:
-        """For each phrase and output, the effect that training found beyond chance, or 0."""
-        ends = np.zeros((len(PHRASES), len(self.model.columns)))
-        for each in self._grounds.drivers or ():
-            if each.reason in PHRASES:  # Another release may have had other phrases.
-                ends[PHRASES.index(each.reason), self.model.columns.index(each.output)] = (
-                    each.effect
-                )
+        """For each phrase or column and each output, the effect found beyond chance, or 0."""
+        names, outputs = self.model.features or PHRASES, self.model.columns
+        ends = np.zeros((len(names), len(outputs)))
+        for each in self._clear:
+            if each.reason in names:  # Another release may have had other phrases.
+                ends[names.index(each.reason), outputs.index(each.output)] = each.effect
         return ends
 
     @cached_property
@@ -194,7 +213,7 @@ def reasons(
 ) -> "pd.DataFrame":
     """Return the table ``item, output, reason, effect``. It takes no maps, so it is quick.
 
-    A picture has a few phrases for each output, and a feature row has every column that counts.
+    A picture has a few phrases for each output, and a feature row has every column that moves it.
 
     Args:
         inputs: As for `Model.predict`.
@@ -255,12 +274,18 @@ def _tested(model: Model, examples: "Examples") -> tuple[Reason, ...]:
     """Return each column's importance on the rows that the model has not seen."""
     from crowdfeel.learning.held_out import has_input
     from crowdfeel.model.grounding import column_importance
+    from crowdfeel.vectors.examples import group_fingerprints
 
     is_new = ~model.has_seen(examples.fingerprints, examples.vectors) & has_input(examples.dataset)
     if is_new.sum() < LEAST_NEW_ROWS:
         raise InputError(
             f"Only {is_new.sum()} of these {len(is_new):,} judged rows are new to the model, and "
             f"it takes {LEAST_NEW_ROWS} to tell which columns matter. Give other rows, or none."
+        )
+    if shared := np.isin(group_fingerprints(examples.dataset), model.seen.groups).sum():
+        log.warning(
+            f"The model was trained on {shared:,} of these groups, to judge by their names. "
+            "A column that only tells them apart may look important."
         )
     return column_importance(model, examples, [(model.column_predictor, np.flatnonzero(is_new))])
 
@@ -296,19 +321,28 @@ def _evidence(model: Model) -> tuple[Flags, str | None]:
     training, grounds, outputs = model.training, model.grounds, np.array(model.columns)
     tests = [training.qualities.get(name, training).held_out for name in model.columns]
     is_learned = np.array([bool(figures and figures.beats_baseline) for figures in tests])
+    has_failed = np.array([figures is not None for figures in tests]) & ~is_learned
     if grounds:
         is_learned |= grounds.is_linked
     if model.labels:  # One share cannot move without the others.
         is_learned[:] = is_learned.any()
+    notes = []
+    if (is_doubtful := has_failed & is_learned).any():
+        which = "" if is_doubtful.all() else f" for {first_few(outputs[is_doubtful].tolist())}"
+        notes.append(
+            f"This model did not beat the baseline on held-out items{which}. Its reasons say what "
+            "it does, and people may not."
+        )
     if is_learned.all():
-        return is_learned, None
+        return is_learned, " ".join(notes) or None
     if not any(tests) and not (grounds and model.encoder):
         return np.ones_like(is_learned), (
             "This model was not tested on held-out items. Its reasons say what it does, and people "
             "may not."
         )
     which = f" for {first_few(outputs[~is_learned].tolist())}" if is_learned.any() else ""
-    return is_learned, (
+    notes.append(
         f"No reasons are given{which}, as the model is not known to do better than chance. "
         "More judged items may change that."
     )
+    return is_learned, " ".join(notes)

@@ -36,6 +36,7 @@ class Figures:
         baseline: The leading metric of one answer for every item.
         beats_baseline: Whether the method does better by more than its 95% interval.
         time_alone: That metric from nothing but the clock, where the items have times.
+        gap_error: For a model of pairs, which has no intervals, the standard error of a gap.
     """
 
     items: int
@@ -43,6 +44,7 @@ class Figures:
     baseline: dict[str, float]
     beats_baseline: bool
     time_alone: dict[str, float] = field(default_factory=dict)
+    gap_error: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

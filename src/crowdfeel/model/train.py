@@ -26,6 +26,7 @@ from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, leading_metric
 from crowdfeel.model.calibration import KINDS, fit_familiarity, fit_intervals
 from crowdfeel.model.contents import Prior, SeenItems
+from crowdfeel.model.gaps import gap_error
 from crowdfeel.model.grounding import fit_grounds, with_importance
 from crowdfeel.model.histograms import scale_points
 from crowdfeel.model.model import Model
@@ -209,7 +210,8 @@ def _intervals(whole: Judged, held_out: HeldOut, baseline: HeldOut) -> Intervals
 def _figures(
     estimates: Estimates, held_out: HeldOut, baseline: HeldOut, timed: HeldOut | None = None
 ) -> Figures:
-    metric = leading_metric(held_out.examples.dataset)
+    metric = leading_metric(dataset := held_out.examples.dataset)
+    pairs = dataset.pairs if isinstance(dataset, Rankings) and dataset.scores is None else None
 
     def leading(run: HeldOut) -> dict[str, float]:
         # A correlation with one answer for all is undefined, and stands for none.
@@ -226,6 +228,7 @@ def _figures(
         baseline=knowing_nothing,
         beats_baseline=bool(gain > replace(estimates, replicates=gaps).margin(metric)),
         time_alone=leading(timed) if timed else {},
+        gap_error=None if pairs is None else gap_error(held_out.predictions, pairs),
     )
 
 

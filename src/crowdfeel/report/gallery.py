@@ -25,7 +25,7 @@ PEAKS_APART = 0.1
 """As a share of the video's length."""
 PROMINENCE = 0.2
 """How far a peak must rise, as a share of its curve's whole span."""
-LEAST_RISE = 0.02
+LEAST_RISE = 0.05
 """The same as a share of the scale, so that the ripples of a level curve are no peaks."""
 
 

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfeel.analysis.reasons import Reasoner
+from crowdfeel.analysis.reasons import Reason, Reasoner
 from crowdfeel.arrays import Floats, Ints
 from crowdfeel.data.tables.reading import sources_in
 from crowdfeel.media.picture import Status
@@ -18,7 +19,7 @@ from crowdfeel.model.model import Model
 from crowdfeel.report.gallery import Item, Peak, gather_items, illustrate
 from crowdfeel.report.names import public_names
 from crowdfeel.report.scales import Scale, scales_of
-from crowdfeel.report.shortlist import GapErrors, Shortlist, gap_error_of_pairs, shortlist
+from crowdfeel.report.shortlist import Shortlist, shortlist
 from crowdfeel.report.sources import NO_SOURCE, as_recordings, sources_of_rows
 from crowdfeel.vectors.batches import as_table
 from crowdfeel.vectors.inputs import Inputs, pictures_in, tables_in
@@ -86,7 +87,7 @@ class Predicted:
     @cached_property
     def scales(self) -> list[Scale]:
         """Those of the model, but for any score that these raters never judged."""
-        scales = scales_of(self.model)
+        scales = [replace(s, margin=None) if self.raters else s for s in scales_of(self.model)]
         return [scale for scale in scales if self.means[scale.name].count()] or scales
 
     @cached_property
@@ -129,8 +130,8 @@ class Predicted:
         if given := wanted[:most]:
             vectors = self._vectors.take([place for place, _ in given])
             found = self.reasoner.of(vectors, REASONS_OF_AN_OUTPUT)
-            for (_, holder), reasons in zip(given, found, strict=True):
-                holder.reasons = reasons
+            for (_, holder), reasons, row in zip(given, found, vectors, strict=True):
+                holder.reasons = reasons if self.pictures else self._with_levels(reasons, row)
         return len(wanted) - len(given)
 
     def interval_columns(self, scale: Scale) -> dict[str, str]:
@@ -153,22 +154,29 @@ class Predicted:
                 peaks = [peak for peak in item.peaks if peak.output == name]
                 shown: Item | Peak = max(peaks, key=lambda peak: peak.value) if peaks else item
                 entry.thumbnail = shown.thumbnail
+                entry.shows_peak = bool(peaks)
                 entry.reasons = [each for each in shown.reasons if each.output == name]
                 entry.is_unfamiliar = any(row["unfamiliar"] for row in item.rows)
         return [best for best, _ in found]
 
-    def standings(self, scale: Scale) -> tuple[pd.DataFrame, GapErrors | None]:
+    def standings(self, scale: Scale) -> pd.DataFrame:
         """Return what `shortlist` takes for one scale. The table's index holds the sources."""
         columns = {scale.name: "score", **self.interval_columns(scale)}
-        table = self.means[list(columns)].rename(columns=columns).dropna().assign(name=self.names)
-        training = self.model.training
-        outcome = training.qualities.get(scale.name, training)
-        error = None if self.raters or "low" in table else gap_error_of_pairs(outcome, scale)
-        return table, (lambda _: error) if error else None
+        return self.means[list(columns)].rename(columns=columns).dropna().assign(name=self.names)
 
     def _shortlist(self, scale: Scale) -> tuple[Shortlist, pd.Index]:
-        table, gap_errors = self.standings(scale)
-        return shortlist(scale, table, gap_errors), table.index
+        table = self.standings(scale)
+        return shortlist(scale, table), table.index
+
+    def _with_levels(self, reasons: list[Reason], row: Floats) -> list[Reason]:
+        """Say what it is about each column. "Price" alone would read as a high price."""
+        usual, worded = self.model.familiarity.scaler.mean, []
+        for each in reasons:
+            column = (self.model.features or ()).index(each.reason)
+            level = "high" if row[column] > usual[column] else "low"
+            level = "missing" if np.isnan(row[column]) else level
+            worded.append(replace(each, reason=f"{each.reason} is {level}"))
+        return worded
 
     def _moments(self, rows: pd.Index, item: Item) -> list[tuple[int, Item | Peak]]:
         """Return what gets reasons among an item's rows, each after the place of its vector."""

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 from crowdfeel.model.contents import Contents
 from crowdfeel.model.histograms import MOMENTS
 from crowdfeel.palette import GREY, SCORE_COLOUR, output_colours
 
 MOST_DECIMALS = 12
+
+ERRORS_IN_A_MARGIN = NormalDist().inv_cdf(0.95)
+"""From the middle of a 90% interval to its end, in standard errors."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Scale:
         low: The left end of its bar. For a score, that is the lowest in training.
         decimals: Enough to tell a hundred steps along the bar apart.
         is_share: Whether it is a share of people, and so written in percent.
+        margin: Half the width of a 90% interval, for a model of pairs, whose rows have none.
     """
 
     name: str
@@ -29,6 +34,7 @@ class Scale:
     high: float = 1.0
     decimals: int = 0
     is_share: bool = True
+    margin: float | None = None
 
     @classmethod
     def between(cls, title: str, low: float, high: float) -> "Scale":
@@ -64,6 +70,13 @@ def scales_of(model: Contents) -> list[Scale]:
         for title, ends in zip(titles, model.prior.ends.T, strict=True)
     ]
     return [
-        replace(scale, name=name, colour=colour)
+        replace(scale, name=name, colour=colour, margin=_margin(model, name))
         for scale, name, colour in zip(scales, names, colours, strict=True)
     ]
+
+
+def _margin(model: Contents, output: str) -> float | None:
+    figures = model.training.qualities.get(output, model.training).held_out
+    if figures and figures.beats_baseline and figures.gap_error:
+        return ERRORS_IN_A_MARGIN * figures.gap_error / math.sqrt(2)
+    return None

@@ -1,19 +1,15 @@
 """The best few items, and which of their leads are more than noise, for assets/shortlist.html."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from crowdfeel.arrays import Floats
-from crowdfeel.learning.record import Outcome
 from crowdfeel.model.grounds import Reason
-from crowdfeel.report.scales import Scale
-
-GapErrors: TypeAlias = Callable[[int], Floats | float]
+from crowdfeel.report.scales import ERRORS_IN_A_MARGIN, Scale
 
 LENGTH = 8
 """As many as fit on one printed page."""
@@ -21,20 +17,18 @@ LENGTH = 8
 SURE = 0.95
 """The chance of being the right way round, from which a gap counts as more than noise."""
 
-ERRORS_IN_A_MARGIN = float(ndtri(0.95))
-"""From the middle of a 90% interval to its end, in standard errors."""
-
 
 @dataclass
 class Entry:
-    """An item on the list. Whoever made the list may add the last three.
+    """An item on the list. Whoever made the list may add the last four.
 
     Attributes:
         row: Its place in the table that the list was made from.
         rank: Equal scores share one.
-        chance: That people would put it above the next item. None for the last of all, and where
+        chance: That the crowd would put it above the next item. None for the last of all, and where
             the errors are unknown.
         clear_leads: How many items it is ahead of by more than noise.
+        shows_peak: Whether the thumbnail and the reasons are those of a video's highest moment.
     """
 
     row: int
@@ -47,6 +41,7 @@ class Entry:
     thumbnail: str | None = None
     reasons: Sequence[Reason] = ()
     is_unfamiliar: bool = False
+    shows_peak: bool = False
 
     @property
     def leads_clearly(self) -> bool:
@@ -72,18 +67,13 @@ class Shortlist:
         return "The first is clearly ahead of all the others."
 
 
-def shortlist(scale: Scale, table: pd.DataFrame, gap_errors: GapErrors | None = None) -> Shortlist:
-    """Rank a table of ``name``, ``score`` and perhaps ``low`` and ``high``, a 90% interval.
-
-    Args:
-        gap_errors: Gives the standard error of the gap from the row at this place to every row.
-            By default the items err independently, as far as their intervals say.
-    """
+def shortlist(scale: Scale, table: pd.DataFrame) -> Shortlist:
+    """Rank a table of ``name``, ``score`` and perhaps ``low`` and ``high``, a 90% interval."""
     scores = table["score"].to_numpy(float)
     ends = table[["low", "high"]].to_numpy(float) if "low" in table else None
     order, entries = np.argsort(-scores, kind="stable").tolist(), []
     for row, follower in zip(order[:LENGTH], [*order[1:], None], strict=False):
-        chances = chances_ahead(table, row, gap_errors)
+        chances = chances_ahead(scale, table, row)
         is_known = follower is not None and not np.isnan(chances[follower])
         entries.append(
             Entry(
@@ -99,30 +89,14 @@ def shortlist(scale: Scale, table: pd.DataFrame, gap_errors: GapErrors | None = 
     return Shortlist(scale, entries, len(table))
 
 
-def chances_ahead(table: pd.DataFrame, row: int, gap_errors: GapErrors | None = None) -> Floats:
-    """Return the chance that people would put one row above each, or NaN if that is unknown."""
-    scores = table["score"].to_numpy(float)
-    if gap_errors:
-        errors = gap_errors(row)
-    else:
-        # An interval stops at the end of the scale, so only its longer side shows the error.
-        ends = table.reindex(columns=["low", "high"]).to_numpy(float)
-        own = np.abs(ends - scores[:, None]).max(axis=1) / ERRORS_IN_A_MARGIN
-        errors = np.hypot(own[row], own)
-    return ndtr((scores[row] - scores) / np.maximum(errors, 1e-12))
+def chances_ahead(scale: Scale, table: pd.DataFrame, row: int) -> Floats:
+    """Return the chance that the crowd would put one row above each, or NaN if that is unknown.
 
-
-def gap_error_of_pairs(training: Outcome, scale: Scale) -> float | None:
-    """Return the standard error of a gap, for a model of pairs, which has no intervals.
-
-    If gaps and their errors are normal, a share 1/2 + arctan(their ratio) / pi of pairs is put in
-    the right order. That share was measured on held-out pairs, and the gaps' spread follows from
-    the ends of the scale, which are the extremes of so many training items.
+    The items are taken to err independently. `difference` in assets/charts.js has the same rule.
     """
-    if not (training.pairs and training.held_out):
-        return None
-    if not (right := training.held_out.metrics["pair_accuracy"]) > 0.5:
-        return np.inf
-    right = min(right, 1 - 1 / (training.pairs + 2))  # No number of pairs proves it never wrong.
-    deviation = (scale.high - scale.low) / 2 / ndtri(1 - 0.625 / (training.items + 0.25))
-    return float(2**0.5 * deviation / np.tan(np.pi * (right - 0.5)))
+    scores = table["score"].to_numpy(float)
+    ends = table.reindex(columns=["low", "high"]).to_numpy(float)
+    # An interval stops at the end of the scale, so only its longer side shows the error.
+    margins = np.fmax(np.abs(ends - scores[:, None]).max(axis=1), scale.margin or np.nan)
+    errors = np.hypot(margins[row], margins) / ERRORS_IN_A_MARGIN
+    return ndtr((scores[row] - scores) / np.maximum(errors, 1e-12))

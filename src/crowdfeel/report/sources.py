@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.tables.clocks import WALL_CLOCK, starts_over
+from crowdfeel.data.tables.clocks import WALL_CLOCK
 from crowdfeel.media.finding import is_video
 from crowdfeel.media.picture import Picture
 
@@ -69,7 +69,20 @@ def as_recordings(
     return table.assign(item=items, time=times), sources
 
 
-def _restarts(times: Floats) -> Ints:
-    """Rows may be out of order. Only a clock that also repeats itself has started over."""
+def _restarts(times: Floats) -> list[int]:
+    """Return the rows at which the clock starts over, and runs through mostly the same times again.
+
+    Rows that are merely out of order do not. Shuffled ones step back about every second time.
+    """
     steps_back = np.flatnonzero(np.diff(times) < 0) + 1
-    return steps_back[:0] if starts_over(times) is None else steps_back
+    if 3 * len(steps_back) >= len(times):
+        return []
+    first, *runs = np.split(times, steps_back)
+    starts, earliest, latest = [0], first[0], first[-1]
+    for row, run in zip(steps_back.tolist(), runs, strict=True):
+        again = ((earliest <= run) & (run <= latest)).sum()
+        if again > 1 and 2 * again >= min(row - starts[-1], len(run)):
+            starts.append(row)
+            earliest, latest = run[0], run[-1]
+        earliest, latest = min(earliest, run[0]), max(latest, run[-1])
+    return starts[1:]

@@ -92,6 +92,7 @@ function clear() {
   byId("status").replaceChildren();
   byId("errors").replaceChildren();
   remove(gallery.items);
+  inStore((store) => store.clear()); // Also what was kept from another model.
 }
 
 /** Results of another model cannot be drawn here, but their files can be answered anew. */

@@ -96,10 +96,15 @@ function difference(first, second) {
   const [higher, lower] = gap(scale) >= 0 ? [first, second] : [second, first];
   const [high, low] = [higher, lower].map(({ mean }) => scale.figure(mean[scale.name]));
   if (high === low) return "The model sees no difference between these two.";
-  const overlap = higher.mean[`${scale.name}_low`] <= lower.mean[`${scale.name}_high`];
+  // As on the shortlist: see `chances_ahead` in report/shortlist.py.
+  const margin = ({ mean }) => {
+    const [low, value, high] = ["_low", "", "_high"].map((end) => mean[scale.name + end]);
+    return low == null ? (scale.margin ?? NaN) : Math.max(value - low, high - value);
+  };
+  const isClear = higher.mean[scale.name] - lower.mean[scale.name] >= Math.hypot(margin(higher), margin(lower));
   return [
     `${SCALES.length === 1 ? "On" : "They differ most on"} ${scale.title}:`,
     `${high} for ${higher.name}, against ${low} for ${lower.name}.`,
-    overlap ? "The intervals overlap, so a real panel might not find the same." : "",
+    isClear ? "That is a clear lead." : "That gap may be noise.",
   ].join(" ");
 }

@@ -105,7 +105,7 @@ class Gallery {
     const text = searchable(this.search.value);
     const wanted = ({ item }) => FILTERS[this.filter.value](item) && item.searchable.includes(text);
     const found = this.sorted(order).filter(wanted);
-    const cards = found.slice(0, shown).map(({ item, rank }) => this.cardOf(item, rank, order.scale));
+    const cards = found.slice(0, shown).map(({ item, rank }) => this.cardOf(item, !MODEL.within_groups && rank, order.scale));
     // Cards that are in place stay there, so a new arrival takes nobody's focus away.
     const kept = new Set(cards);
     for (const child of [...this.cards.children]) if (!kept.has(child)) child.remove();
