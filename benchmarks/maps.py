@@ -3,13 +3,14 @@
     python -m benchmarks.maps DATA_FOLDER
 
 The starter explains pictures of oasis, which it has not learned from. These have the even places
-in the order of their names. The maps' constants were chosen on twelve with odd places.
+in the order of their names. The maps' constants were chosen on others, with odd places.
 """
 
 import time
 
 import numpy as np
 from PIL import Image, ImageFilter
+from scipy.stats import sem
 
 import crowdfeel
 from benchmarks.datasets import arguments, print_table
@@ -46,7 +47,7 @@ def heat_on_planted(model, photos, canvases, corners, maps):
         (found,) = crowdfeel.explain(model, planted, output=label, maps=maps)
         heat = enlarged(found.overall.map)
         shares.append(heat[top : top + HALF, left : left + HALF].sum() / (heat.sum() or 1))
-    return np.mean(shares)
+    return f"{np.mean(shares):.0%} ± {sem(shares):.0%}"
 
 
 def falls(model, image, overall, rng):

@@ -35,24 +35,39 @@ LOOKS = {
 }
 
 
+LATER = {
+    "babies": (("Baby ", "Mother "), {"a baby", "a child"}, 1),
+    "flowers": (("Flowers ",), {"flowers"}, 1),
+    "guns, which lower it": (("Gun ",), {"a gun"}, -1),
+    "outer space, which lowers it": (("Galaxy ",), {"outer space", "a starry sky"}, -1),
+}
+"""These were first tried once the thresholds were fixed. Each has its sign."""
+
+
 def changed(picture, change):
     change(Image.open(picture.source).convert("RGB")).save(file := io.BytesIO(), "PNG")
     return Picture(picture.name, file.getvalue())
 
 
-def planted_row(pictures, has_it, right, rng):
-    scores, rows = EFFECT * has_it + rng.normal(size=len(pictures)), np.arange(len(pictures))
+def planted_row(pictures, has_it, right, rng, sign=1):
+    scores, rows = sign * EFFECT * has_it + rng.normal(size=len(pictures)), np.arange(len(pictures))
     items = np.array([picture.name for picture in pictures])
     dataset = crowdfeel.Rankings(items=items, pictures=pictures, scores=scores)
     model, test = crowdfeel.train(dataset.take(rows[rows % 3 > 0])), rows[::3]
     found = crowdfeel.reasons(model, dataset.take(test))
-    is_right = found["reason"].isin(right) & (found["effect"] > 0)
+    is_right = found["reason"].isin(right) & (sign * found["effect"] > 0)
     named = np.isin(items[test], found["item"][is_right])
     first = np.isin(items[test], found["item"][is_right & ~found["item"].duplicated()])
-    ends, own = crowdfeel.drivers(model).query("effect > 0"), has_it[test]
+    ends, own = crowdfeel.drivers(model).query(f"{sign} * effect > 0"), has_it[test]
     shares = first[own].mean(), named[own].mean(), named[~own].mean()
     others = np.isin(items[test], found["item"][~is_right])[~own].mean()
     return [own.sum(), *shares, others, ", ".join(ends["reason"][:3])]
+
+
+def theme_row(everything, rng, starts, right, sign=1):
+    has_it = np.array([item.startswith(starts) for item in everything.items])
+    order = np.lexsort((rng.random(len(has_it)), ~has_it))[:ITEMS]
+    return planted_row([everything.pictures[row] for row in order], has_it[order], right, rng, sign)
 
 
 def main():
@@ -61,11 +76,7 @@ def main():
     given, rng = parser.parse_args(), np.random.default_rng(0)
     logging.getLogger("crowdfeel").setLevel(logging.ERROR)
     everything, rows = oasis(given.data, "valence"), []
-    for concept, (starts, right) in THEMES.items():
-        has_it = np.array([item.startswith(starts) for item in everything.items])
-        order = np.lexsort((rng.random(len(has_it)), ~has_it))[:ITEMS]
-        pictures = [everything.pictures[row] for row in order]
-        rows.append([concept, *planted_row(pictures, has_it[order], right, rng)])
+    rows += [[concept, *theme_row(everything, rng, *own)] for concept, own in THEMES.items()]
     for concept, (change, right) in LOOKS.items():
         has_it = np.arange(ITEMS) < ITEMS // 4
         pictures = [everything.pictures[row] for row in rng.permutation(len(everything))[:ITEMS]]
@@ -73,6 +84,7 @@ def main():
             changed(p, change) if own else p for p, own in zip(pictures, has_it, strict=True)
         ]
         rows.append([concept, *planted_row(pictures, has_it, right, rng)])
+    rows += [[concept, *theme_row(everything, rng, *own)] for concept, own in LATER.items()]
     header = [
         "Held out with it",
         "First reason",
@@ -80,7 +92,7 @@ def main():
         "Named without it",
         "Any other",
     ]
-    print_table(["Concept", *header, "High end"], rows)
+    print_table(["Concept", *header, "Its end"], rows)
 
     speaking = 0
     for _ in range(given.shuffles):

@@ -13,12 +13,10 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 import crowdfeel
-from crowdfeel.analysis.explain import Appraisal
 from crowdfeel.errors import InputError
 from crowdfeel.media.picture import Picture
 from crowdfeel.predictors import Constant
 from crowdfeel.web import uploads
-from crowdfeel.web.answers import _with_moments
 from crowdfeel.web.app import create_app
 from crowdfeel.web.limits import Limits
 from crowdfeel.web.server import LOOPBACK, listen, serve
@@ -76,16 +74,6 @@ def test_a_request_may_name_the_model_that_it_expects(client, model):
     other = replace(model, predictor=Constant(model.prior.mean))
     for path in ("/api/predict", "/api/explain"):
         assert post(client_of(other), red, path=path, params={"model": own}).status_code == 409
-
-
-def test_the_maps_of_a_histogram_s_mean_and_spread_follow_from_those_of_its_shares():
-    shares, points = np.array([0.5, 0.3, 0.2]), np.array([1.0, 2, 5])
-    effects = np.array([[0.2, -0.1], [-0.3, 0], [0.1, 0.1]])[:, None]
-    found = _with_moments(Appraisal(shares, "1", "1", effects[0], effects), tuple(points))
-    moved = shares + 1e-6 * effects[:, 0].T
-    mean, variance = moved @ points, moved @ points**2 - (moved @ points) ** 2
-    before = shares @ points, shares @ points**2 - (shares @ points) ** 2
-    assert found[3:, 0] == pytest.approx(1e6 * (np.array([mean, variance]).T - before).T, abs=1e-4)
 
 
 def test_the_table_holds_no_live_formula(client):

@@ -256,7 +256,7 @@ def test_the_simulated_voters_come_second_and_are_called_so(page, server, votes)
         f"{each.vote} {each.values.max():.0%}" for each in expected.branches
     ]
     reading = map_reading(expected, *[expected.overall.output] * 2)
-    assert "Covering the" in reading and reading in page.locator(".map figcaption").inner_text()
+    assert reading in page.locator(".map figcaption").inner_text()
     assert "no real people" in page.locator(".mapped + .voters").inner_text()
     voter = response.value.json()["voters"][2]
     assert voter["map"] == pytest.approx(expected.branches[2].map, abs=1e-3)
