@@ -6,6 +6,7 @@ processes, at a lower priority, and once for each picture.
 
 import asyncio
 import multiprocessing
+import os
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
@@ -65,6 +66,7 @@ class Pictures:
 
 @cache
 def _pool() -> ProcessPoolExecutor:
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or a signal.py in the user's folder would be run.
     # A forked process would hold on to the server's port and the study's lock.
     context = multiprocessing.get_context("spawn")
     return ProcessPoolExecutor(min(cpu_count(), MOST_PROCESSES), context, _begin)
