@@ -14,7 +14,7 @@ from crowdfeel.cli.collecting import Asking
 from crowdfeel.study.design import Question
 from crowdfeel.study.storage import read_study
 from crowdfeel.web.collect import background, learn
-from tests.study.samples import SCALE, judge, study_of, write_reds
+from tests.study.samples import PAIRS, SCALE, judge, study_of, write_reds
 from tests.web.studying import RoundOnAThread
 
 
@@ -86,6 +86,14 @@ def test_every_command_takes_a_study(tiny_encoder, tmp_path, run):
     assert "ridge" in run(f"compare study --encoder {tiny_encoder} --methods ridge --no-curve").out
     run("adapt study --model model --where rater=Ann --name Di --out adapted")
     assert list(crowdfeel.load("adapted").rater_names) == ["Ann", "Bob", "Di"]
+    with study_of(tmp_path / "second", PAIRS, 9) as running:
+        judge(running, "Ann")
+    command = "evaluate second/study --model model --include-trained"
+    assert "--where question=red" in run(command, code=2).err
+    printed = run(f"{command} --where question=red")
+    assert (
+        "pairs" in printed.out and "'Red, or = not?', and these scores are of 'red'" in printed.err
+    )
 
 
 def test_a_small_study_gets_its_shortlist_once_all_is_judged(tiny_encoder, tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from crowdfeel.data.options import Options, is_off
 from crowdfeel.data.reading import holds_traces, opened, read_judged
 from crowdfeel.data.tables.reading import Source
 from crowdfeel.data.tables.table import Table
-from crowdfeel.errors import InputError
+from crowdfeel.errors import AmbiguousError, InputError
 from crowdfeel.learning.record import Training
 from crowdfeel.model.contents import Contents
 from crowdfeel.names import folded
@@ -60,6 +60,8 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
             given["where"] = [*_fitting_rows(pairs, layout, options), *options.where]
     elif layout.kind != "pairs" and not given.keys() & _ANSWERS:
         usual["score"] = [quality] if (quality := model.training.quality) else trained.get("score")
+        if quality and not model.qualities and _is_question_chosen(export, quality, options):
+            usual["score"] = None
         if model.qualities and isinstance(export, Export):  # The table may have only some.
             table = export.table
             columns = filter(None, map(table.find, model.qualities))
@@ -91,6 +93,22 @@ def _read(
         with suppress(InputError):  # This table may have another layout, or other spellings.
             return read_judged(source, **usual | answers | given)
     return read_judged(source, **usual | given)
+
+
+def _is_question_chosen(export: object, quality: str, options: Options) -> bool:
+    """Tell whether the user picks an export's question, as they must if none is the model's."""
+    if not (isinstance(export, Export) and (column := export.table.find(export.defaults.question))):
+        return False
+    table = export.table
+    if column in {found[0] for found in map(table.condition, options.where) if found}:
+        return True
+    asked = table.distinct(column)
+    if len(asked) and not (table.is_among(column, [quality]).any() or table.matches(quality)):
+        raise AmbiguousError(
+            f"The model learned {quality!r}, which {table.name} does not ask.",
+            {f"If {name!r} is the same": {"where": f"{column}={name}"} for name in asked[:5]},
+        )
+    return False
 
 
 def _found(table: Table, names: dict[str, Any]) -> dict[str, Any]:
