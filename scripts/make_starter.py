@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
-from benchmarks.datasets import EXACT, VOTE_FILES, arguments, fold_file, print_table, votes
+import crowdfeel
+from benchmarks.datasets import EXACT, VOTE_FILES, arguments, fold_file, oasis, print_table, votes
 from crowdfeel.data.dataset import Votes
 from crowdfeel.data.folds import read_folds
 from crowdfeel.data.labels import bind
-from crowdfeel.data.splits import splits_of
+from crowdfeel.data.splits import group_codes, splits_of
 from crowdfeel.learning.held_out import held_out_run
 from crowdfeel.learning.learner import Learner
 from crowdfeel.learning.recipe import Recipe
-from crowdfeel.metrics.scoring import measure
+from crowdfeel.metrics.scoring import estimate, measure
 from crowdfeel.model.loading import STARTER
 from crowdfeel.model.train import build_model
 
@@ -36,7 +37,10 @@ BLENDS_PER_ITEM = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Distilled(Learner):
-    """A student that learns a teacher's answers for the items and for blends of them."""
+    """A student that learns a teacher's answers for the items and for blends of them.
+
+    It sees only the pooled vector, which keeps it small.
+    """
 
     teacher: Learner
 
@@ -45,9 +49,11 @@ class Distilled(Learner):
         rng, vectors = np.random.default_rng(0), examples.vectors
         one, other = vectors[rng.integers(len(vectors), size=(2, BLENDS_PER_ITEM * len(vectors)))]
         blends = one + rng.random((len(one), 1), np.float32) * (other - vectors.mean(axis=0))
-        lessons = np.vstack([vectors, blends / np.linalg.norm(blends, axis=1, keepdims=True)])
+        pooled = slice(encoder.pooled_width)
+        blends[:, pooled] /= np.linalg.norm(blends[:, pooled], axis=1, keepdims=True)
+        lessons = np.vstack([vectors, blends])
         student = clone(self.estimator).set_params(label_vectors=teacher.label_vectors)
-        return student.fit(lessons, teacher.predict(lessons)), encoder
+        return student.fit(lessons[:, pooled], teacher.predict(lessons)), encoder.pooled_only()
 
 
 def both_sets(data):
@@ -74,8 +80,18 @@ def print_quality(learners, examples, folds, origins):
     print_table(["Data", "Model", *metrics], sorted(rows, key=lambda row: row[0]))
 
 
+def print_valence(data):
+    """Compare the share of the pleasant emotions with ratings that the starter never saw."""
+    rated = oasis(data, "valence")
+    positive = crowdfeel.load().predict(rated)[list(LABELS[:4])].sum(axis=1).to_numpy()
+    found = estimate(rated, positive, group_codes(rated.groups, len(rated)))
+    cells = [f"{found.values[m]:.3f} ± {found.margin(m):.3f}" for m in ("pearson", "spearman")]
+    print_table(["Data", "Pearson", "Spearman"], [["OASIS valence", *cells]])
+
+
 def main():
-    dataset, folds, origins = both_sets(arguments(__doc__).parse_args().data)
+    data = arguments(__doc__).parse_args().data
+    dataset, folds, origins = both_sets(data)
     recipe = Recipe(**EXACT)
     examples, teacher = recipe.examples(dataset), recipe.learner("auto", dataset)
     starter = Distilled(recipe.learner("samnet", dataset, STUDENT).estimator, teacher=teacher)
@@ -84,6 +100,7 @@ def main():
     model = build_model(starter, examples)
     # Signatures of the pictures would be a part of the data sets, which are not ours to pass on.
     replace(model, seen=replace(model.seen, signatures=None, sketches=None)).save(STARTER)
+    print_valence(data)
 
 
 if __name__ == "__main__":

@@ -100,3 +100,8 @@ def test_without_openmp_it_says_so_and_learns_without_trees(monkeypatch, caplog)
     monkeypatch.setattr(trees, "_library_loads", trees._library_loads.__wrapped__)
     assert "trees" not in AutoRanker().fit(X[:200], X[:200, 0]).blend_.shares_
     assert "brew install libomp" in caplog.text
+
+
+def test_columns_that_no_tree_can_split_do_no_harm():
+    flags = np.eye(200)[:, :2]
+    assert np.isfinite(AutoRanker().fit(flags, X[:200, 0]).predict(flags)).all()

@@ -8,7 +8,8 @@ from sklearn.preprocessing import normalize
 
 from crowdfeel import InputError
 from crowdfeel.distribution import AutoDistribution
-from crowdfeel.kernels.weighing import HeldOutError, Outline
+from crowdfeel.kernels.spaces import ByColumn, ByPart
+from crowdfeel.kernels.weighing import JITTER, HeldOutError, Outline
 from crowdfeel.ranking import AutoRanker
 from crowdfeel.views import View
 
@@ -33,11 +34,11 @@ def test_the_error_is_that_of_a_gaussian_process_fitted_without_each_fold(seed):
         [o.targets - t * o.guesses for o, t in zip(outlines, (first, second), strict=True)]
     )
     kernel = ConstantKernel() + RationalQuadratic(length_scale=1.8**-0.5, alpha=4)
-    process, total = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None), 0
+    process, total = GaussianProcessRegressor(kernel, alpha=noise + JITTER, optimizer=None), 0
     for fold in FOLDS:
         process.fit(np.delete(points, fold, 0), np.delete(np.nan_to_num(left), fold, 0))
         total += np.nansum(np.square(left[fold] - process.predict(points[fold])))
-    error = HeldOutError(parts, FOLDS, outlines)
+    error = HeldOutError(ByPart(parts), FOLDS, outlines)
     found = error(np.array(weights), noise, np.array([first, second]))[0]
     assert found == pytest.approx(error.evidence / 2 * np.log(total), rel=1e-5)
 
@@ -46,13 +47,21 @@ def test_the_error_is_that_of_a_gaussian_process_fitted_without_each_fold(seed):
 @given(st.integers(0, 1000))
 def test_the_gradient_is_that_of_finite_differences(seed):
     parts, outlines, position = problem(seed)
-    error = HeldOutError(parts, FOLDS, outlines)
+    error = HeldOutError(ByPart(parts), FOLDS, outlines)
 
     def at(p):
         return error(p[:2], p[2], p[3:])
 
     expected = [(at(position + s)[0] - at(position - s)[0]) / 0.01 for s in 0.005 * np.eye(5)]
     np.testing.assert_allclose(np.hstack(at(position)[1:]), expected, atol=0.01, rtol=0.01)
+
+
+def test_weighing_columns_is_weighing_parts_of_one_column():
+    rng = np.random.default_rng(0)
+    points, weights, slopes = rng.normal(size=(9, 4)), rng.random(4), rng.normal(size=(9, 9))
+    columns, parts = ByColumn(points), ByPart(np.hsplit(points, 4))
+    np.testing.assert_allclose(columns.squares(weights), parts.squares(weights), atol=1e-5)
+    np.testing.assert_allclose(columns.gradient(slopes), parts.gradient(slopes), atol=1e-4)
 
 
 def rows(size=200):
@@ -89,10 +98,18 @@ def test_a_text_prior_that_only_leans_the_right_way_loses_its_weight():
 
 
 def test_an_interaction_is_found_among_many_idle_columns():
-    X = np.random.default_rng(0).normal(size=(500, 20))
+    X = np.random.default_rng(0).normal(size=(500, 60))
     scores = X[:, 0] * X[:, 1]
     predicted = AutoRanker().fit(X[:300], scores[:300]).predict(X[300:])
     assert np.corrcoef(predicted, scores[300:])[0, 1] > 0.9
+
+
+def test_a_pattern_finer_than_the_usual_kernel_is_found():
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    scores = np.sin(2 * X[:, 0] + X[:, 1]) * X[:, 2]
+    noisy = scores + 0.3 * np.random.default_rng(1).normal(size=600)
+    predicted = AutoRanker().fit(X[:300], noisy[:300]).predict(X[300:])
+    assert np.corrcoef(predicted, scores[300:])[0, 1] > 0.85
 
 
 def test_views_that_are_not_the_rows_are_refused():

@@ -3,14 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import kendalltau
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import normalize
 
+from crowdfeel.data.dataset import Judgements
 from crowdfeel.kernels.blend import Blender
 from crowdfeel.kernels.selection import USUAL_PENALTY, choose_penalty, choose_shares
 from crowdfeel.kernels.weighing import Outline
 from crowdfeel.ranking import AutoRanker, RidgeRanker
 from crowdfeel.ranking.base import Order
+from crowdfeel.ranking.bradley_terry import BradleyTerry
 from crowdfeel.ranking.least_squares import LeastSquares, Residuals
 from crowdfeel.ranking.link import fit_link, shapes
 
@@ -64,7 +66,9 @@ def test_the_penalty_follows_the_noise_unless_the_rows_cannot_tell():
 def test_the_shares_go_to_the_models_that_predict():
     first, second, useless = models = table(3, 2000)
     task = task_of(0.8 * first + 0.2 * second - 0.3 * useless)
-    shares = choose_shares(task, models[:, task.held, None] / task.unit, np.full(3, 1 / 3))
+    shares = choose_shares(
+        task, models[:, task.held, None] / task.unit, np.full(3, 1 / 3), np.zeros(3)
+    )
     np.testing.assert_allclose(shares, [0.8, 0.2, 0], atol=0.03)
 
 
@@ -196,3 +200,32 @@ def test_keeping_trends_changes_nothing_inside_the_data():
     (trend,) = blender.trends(*blender.blends([[task]]))
     np.testing.assert_allclose(trend(X), 0, atol=1e-9)
     assert trend(X + 9).any()
+
+
+def test_the_solver_of_pairs_is_logistic_regression_on_their_differences():
+    X, rng = table(60), np.random.default_rng(1)
+    pairs = rng.integers(60, size=(100, 2))
+    pairs = np.where(
+        (X[pairs, 0] @ [1, -1] > rng.logistic(size=100))[:, None], pairs, pairs[:, ::-1]
+    )
+    gaps = X[pairs[:, 0]] - X[pairs[:, 1]]
+    both_ways = np.vstack([gaps, -gaps]), np.repeat([1, 0], 100)
+    expected = LogisticRegression(C=1 / 6, fit_intercept=False, tol=1e-8).fit(*both_ways).coef_
+    found = BradleyTerry(pairs, np.zeros(60), []).solver(X, {}).solve(3.0)
+    np.testing.assert_allclose(found[:-1], expected.T, atol=3e-3)
+
+
+def test_a_long_tail_that_is_real_is_followed():
+    X = np.random.default_rng(0).standard_t(2, size=(1000, 3))
+    truth = X.sum(axis=1).clip(-30, 30)
+    predicted = AutoRanker().fit(X[:500], X[:500].sum(axis=1)).predict(X[500:]).clip(-30, 30)
+    assert unexplained(predicted, truth[500:]) < 0.02
+
+
+def test_raters_may_differ_in_what_the_crowds_mean_does_not_show():
+    X, people = table(200, 6), np.arange(6)
+    rows, raters = np.repeat(np.arange(200), 6), np.tile(people, 200)
+    values = X[rows, 0] + X[rows, 1] * (-1) ** raters
+    model = AutoRanker().fit(X, X[:, 0], raters=Judgements(rows, raters.astype(str), values))
+    gaps = model.predict(X, raters="0") - model.predict(X, raters="1")
+    assert np.corrcoef(gaps, X[:, 1])[0, 1] > 0.9

@@ -62,7 +62,7 @@ class AutoDistribution(Auto, DistributionEstimator):
             # everyone look as if they followed the crowd more keenly than they do.
             logits = crowd(X)
             logits[task.held] = task.prior[task.held] + blend.held_outputs
-            traits = fit_traits(X, blender.space, self.n_labels_, self.random_state)
+            traits = fit_traits(X, blender.even_space, self.n_labels_, self.random_state)
             self._fit_raters(X, traits, crowd, logits, raters)
         return chain(crowd, Softmax())
 

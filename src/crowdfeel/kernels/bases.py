@@ -7,7 +7,8 @@ from scipy.linalg import solve_triangular
 
 from crowdfeel.arrays import Floats
 from crowdfeel.kernels.spaces import sample_of
-from crowdfeel.predictors import Kernel, Linear, Predictor, Ramps, chain
+from crowdfeel.predictors import Kernel, Linear, Predictor, Ramps, Scaler, chain
+from crowdfeel.training.scaler import REACH
 
 JITTER = 1e-5
 SHARPNESS = 0.9
@@ -43,6 +44,20 @@ class Features:
         scaled = weights.astype(float) / self.scale
         unmixed = scaled if self.whitening is None else self.whitening @ scaled
         return np.vstack([unmixed, -self.mean @ scaled])
+
+
+def unclipped_lines(scaler: Scaler, X: Floats) -> Scaler | None:
+    """The columns with all their training values, if the scaler takes some of those for wild.
+
+    A long tail may be real, and only held-out rows can tell.
+    """
+    known = np.where(np.isfinite(X), X, scaler.mean)
+    low, high = known.min(axis=0), known.max(axis=0)
+    if ((scaler.low <= low) & (high <= scaler.high)).all():
+        return None
+    spread = known.std(axis=0, dtype=float) * X.shape[1] ** 0.5
+    reach = REACH * (high.astype(float) - low)
+    return Scaler(low - reach, high + reach, scaler.mean, np.where(low < high, spread, 1))
 
 
 def ramps(points: Floats, count: int = MOST_RAMPS_PER_COLUMN) -> Ramps:

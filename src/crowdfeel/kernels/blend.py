@@ -7,12 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.kernels.bases import MOST_RAMPS_PER_COLUMN, Features, landmarks, ramps
+from crowdfeel.kernels.bases import (
+    MOST_RAMPS_PER_COLUMN,
+    Features,
+    landmarks,
+    ramps,
+    unclipped_lines,
+)
 from crowdfeel.kernels.selection import Task, choose_penalty, choose_shares
 from crowdfeel.kernels.spaces import TableSpace, fit_space
 from crowdfeel.kernels.trees import Boosting, can_grow
 from crowdfeel.kernels.weighing import Outline, weigh
-from crowdfeel.predictors import Linear, Predictor, Ramps, Sum, chain
+from crowdfeel.predictors import Linear, Predictor, Ramps, Scaler, Sum, chain
 from crowdfeel.progress import track
 from crowdfeel.views import View
 
@@ -21,7 +27,7 @@ MOST_VALUES = 64_000_000
 
 MOST_RAMPS = 2048
 
-USUAL_SHARES = {"landmarks": 4, "lines": 2, "ramps": 2, "trees": 2}
+USUAL_SHARES = {"landmarks": 4, "lines": 2, "unclipped": 0, "ramps": 2, "trees": 2}
 """What each kind of model deserves, beside the others, before any row is seen."""
 
 TREND_KEPT = 0.1
@@ -63,7 +69,8 @@ class Blender:
             allows.
 
     Attributes:
-        space: From rows to the coordinates that the kernel measures distance in.
+        even_space: From rows to coordinates, with the usual weights. Raters may differ in what
+            says nothing of their mean.
         view_shares: For pictures, how much of that distance comes from each view.
         trust: For each outline, what its text prior is to be multiplied by.
     """
@@ -81,11 +88,11 @@ class Blender:
     ) -> None:
         self._X, self._seed = X, seed
         self._parts = parts = fit_space(X, views, concept_vectors)
-        weights, self.trust = weigh(parts, X, groups, outlines, seed)
-        self.space = parts.weighted(weights)
+        weights, self.trust, self._flattery = weigh(parts, X, groups, outlines, seed)
+        self.even_space = parts.weighted(parts.usual)
         names = () if isinstance(parts, TableSpace) else parts.named
         self.view_shares = dict(zip(names, (weights / weights.sum()).tolist(), strict=False))
-        self._bases = self._fit_bases(most_landmarks)
+        self._bases = self._fit_bases(parts.weighted(weights), most_landmarks)
 
     def blends(self, lessons: Sequence[Sequence[Task]]) -> list[Blend]:
         """Learn the first task of each lesson. Models of the others join as far as they help it."""
@@ -126,14 +133,16 @@ class Blender:
         line = Linear(np.where(is_below, -gains, gains)[:, None], np.array([gains[is_below].sum()]))
         return [chain(scaler, Ramps(columns, np.minimum(ends, wild), room), line)]
 
-    def _fit_bases(self, count: int | None) -> dict[str, Predictor]:
+    def _fit_bases(self, space: Predictor, count: int | None) -> dict[str, Predictor]:
         X, plain, is_table = self._X, self._parts.plain, isinstance(self._parts, TableSpace)
         room = max(MOST_VALUES // len(X), 64)
         # In a large table, trees learn the fine detail for less than more landmarks would cost.
         count = count or min(max(1024, int((4 if is_table else 12) * len(X) ** 0.5)), room)
-        bases = {"landmarks": landmarks(self.space, X, count, self._seed, levels_off=is_table)}
+        bases = {"landmarks": landmarks(space, X, count, self._seed, levels_off=is_table)}
         if is_table or count < len(X):
             bases["lines"] = plain
+        if isinstance(plain, Scaler) and (unclipped := unclipped_lines(plain, X)):
+            bases["unclipped"] = unclipped
         each = min(min(MOST_RAMPS, room) // X.shape[1], MOST_RAMPS_PER_COLUMN)
         if is_table and each >= 2 and (points := plain(X)).any():
             bases["ramps"] = chain(plain, ramps(points, each))
@@ -148,7 +157,8 @@ class Blender:
         # The models of a lesson's other tasks have to earn their place.
         usual = np.concatenate([USUAL_SHARES[n] * np.eye(len(own))[0] for n, own in held.items()])
         outputs = np.concatenate(list(held.values()))
-        found = choose_shares(task, outputs, usual / usual.sum())
+        tolls = self._flattery * np.concatenate([[n == "landmarks"] * len(held[n]) for n in held])
+        found = choose_shares(task, outputs, usual / usual.sum(), tolls)
         stops = np.cumsum([len(own) for own in held.values()])
         shares = dict(zip(held, np.split(found, stops[:-1]), strict=True))
         terms, fitted = [], np.zeros((len(rows), task.outputs))

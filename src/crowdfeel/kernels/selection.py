@@ -79,12 +79,18 @@ def choose_penalty(task: Task, solver: Solver) -> tuple[float, Floats]:
     return float(expected), np.tensordot(chances, outputs, 1)
 
 
-def choose_shares(task: Task, held_outputs: Floats, usual: Floats) -> Floats:
-    """Return how much to take of each model, 0 or more, given their stacked held-out outputs."""
+def choose_shares(task: Task, held_outputs: Floats, usual: Floats, tolls: Floats) -> Floats:
+    """Return how much to take of each model, 0 or more, given their stacked held-out outputs.
+
+    Args:
+        tolls: The log likelihood that each model owes to settings chosen on those very rows.
+    """
 
     def objective(shares: Floats) -> float:
         oddness = (shares - usual) / SHARE_DOUBT
-        return _misfit(task, np.tensordot(shares, held_outputs, 1)) + float(oddness @ oddness) / 2
+        return _misfit(task, np.tensordot(shares, held_outputs, 1)) + float(
+            oddness @ oddness / 2 + tolls @ shares
+        )
 
     start = objective(usual)
     bounds = [(0, None)] * len(usual)

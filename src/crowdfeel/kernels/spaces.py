@@ -26,9 +26,6 @@ from crowdfeel.views import POOLED, View, pooled_width, spans
 
 SAMPLE_ROWS = 10_000
 
-MOST_PARTS = 48
-"""The columns of a wider table are weighed as one."""
-
 ABSENCE = 0.3
 """How much it counts that an image lacks a concept, beside showing it."""
 
@@ -39,20 +36,19 @@ class TableSpace:
 
     plain: Scaler
 
-    scale_doubt: ClassVar = 0.75
+    scale_doubt: ClassVar = 1.0
     """How far off the kernel's width may be, in logarithms. Few columns carry a narrow one."""
 
     @property
     def usual(self) -> Floats:
         """The weight of each part before any judgement is seen."""
-        width = len(self.plain.mean)
-        return np.ones(width if width <= MOST_PARTS else 1)
+        return np.ones(len(self.plain.mean))
 
-    def parts(self, X: Floats) -> list[Floats]:
-        return np.hsplit(self.plain(X), len(self.usual))
+    def distances(self, X: Floats) -> "ByColumn":
+        return ByColumn(self.plain(X))
 
     def weighted(self, weights: Floats) -> Predictor:
-        return chain(self.plain, Weighting(np.sqrt(weights) * np.ones_like(self.plain.mean)))
+        return chain(self.plain, Weighting(np.sqrt(weights)))
 
 
 @dataclass(frozen=True)
@@ -72,12 +68,40 @@ class PictureSpace:
     scale_doubt: ClassVar = 0.1
     """Directions in hundreds of dimensions lie about equally far apart in any set of pictures."""
 
-    def parts(self, X: Floats) -> list[Floats]:
-        return [part(X) for part in self.named.values()]
+    def distances(self, X: Floats) -> "ByPart":
+        return ByPart([part(X) for part in self.named.values()])
 
     def weighted(self, weights: Floats) -> Predictor:
         roots = zip(self.named.values(), np.sqrt(weights).tolist(), strict=True)
         return Join(tuple(chain(part, Length(root)) for part, root in roots if root))
+
+
+class ByColumn:
+    """The squared distances among some points, as a function of each column's weight."""
+
+    def __init__(self, points: Floats) -> None:
+        self._points = points.astype(np.float32)
+
+    def squares(self, weights: Floats) -> Floats:
+        return _squared_distances(self._points * np.sqrt(weights, dtype=np.float32))
+
+    def gradient(self, by_squares: Floats) -> Floats:
+        """Carry a gradient in `squares` back to the weights."""
+        points, both_ways = self._points, by_squares + by_squares.T
+        return both_ways.sum(axis=1) @ points**2 - (points * (both_ways @ points)).sum(axis=0)
+
+
+class ByPart:
+    """The same for a few wide parts, whose own distances are worth keeping."""
+
+    def __init__(self, parts: Sequence[Floats]) -> None:
+        self._squares = np.array(list(map(_squared_distances, parts)), np.float32)
+
+    def squares(self, weights: Floats) -> Floats:
+        return np.tensordot(weights.astype(np.float32), self._squares, 1)
+
+    def gradient(self, by_squares: Floats) -> Floats:
+        return np.tensordot(self._squares, by_squares, 2)
 
 
 def fit_space(
@@ -131,6 +155,11 @@ def _column_scaler(X: Floats) -> Scaler:
     scaler = robust_scaler(X)
     varying = max((scaler.low < scaler.high).sum(), 1)
     return replace(scaler, scale=(scaler.scale * np.sqrt(varying)).astype(X.dtype))
+
+
+def _squared_distances(points: Floats) -> Floats:
+    products = points @ points.T
+    return np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
 
 
 def sample_of(rows: Floats) -> Floats:

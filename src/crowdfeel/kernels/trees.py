@@ -11,8 +11,8 @@ from crowdfeel.kernels.selection import Slopes, Task
 from crowdfeel.predictors import Trees
 from crowdfeel.progress import log
 
-LEAST_ROWS = 150
-"""Fewer cannot show what a kernel misses."""
+LEAST_ROWS = 45
+"""Fewer leave too little in a leaf."""
 
 RATE = 0.1
 MOST_ROUNDS = 1000
@@ -93,7 +93,7 @@ def _settings(rows: int, columns: int, outputs: int, seed: int | None) -> dict[s
         "learning_rate": RATE,
         "num_leaves": int(np.clip(rows**0.5 / 4, 4, 63)),
         "max_depth": MOST_DEPTH,
-        "min_data_in_leaf": 10,
+        "min_data_in_leaf": min(rows // 15, 10),
         "lambda_l2": 1.0,
         "max_bin": int(np.clip(2 * rows**0.5, 31, 255)),
         "feature_fraction": min(4 / columns**0.5, 1),
@@ -115,7 +115,7 @@ def as_trees(dumped: list[dict[str, Any]], outputs: int, means: Floats) -> Trees
     nodes, described = [tree["tree_structure"] for tree in dumped], []
     for place, node in enumerate(nodes):  # The list grows on the way.
         if "leaf_value" in node:
-            described.append((0, np.inf, place, node["leaf_value"]))
+            described.append((0, np.inf, place, float(node["leaf_value"])))
             continue
         column, threshold = node["split_feature"], node["threshold"]
         has_met_gaps = node["missing_type"] == "NaN"

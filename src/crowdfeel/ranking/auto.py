@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdfeel.arrays import Floats, Ints, joined
-from crowdfeel.data.splits import group_codes, validation_splits
+from crowdfeel.data.splits import group_codes, validation_splits, with_pairs_whole
 from crowdfeel.kernels.auto import Auto
 from crowdfeel.kernels.blend import Blend, Blender
 from crowdfeel.kernels.likeness import fit_likeness
 from crowdfeel.kernels.raters import fit_traits
+from crowdfeel.kernels.selection import Task
 from crowdfeel.kernels.weighing import Outline
 from crowdfeel.predictors import Constant, Float64, Predictor, Sum, chain
 from crowdfeel.ranking.base import Order, Ranker
+from crowdfeel.ranking.bradley_terry import BradleyTerry
 from crowdfeel.ranking.least_squares import LeastSquares, outline_of
 from crowdfeel.ranking.link import STRAIGHT, fit_link, shapes
 from crowdfeel.ranking.pools import calibration, centred, comparable, line, pools_of
@@ -59,37 +61,40 @@ class AutoRanker(Auto, Ranker):
         The rankers differ in their text vectors alone. `fit_together` describes the arguments.
         """
         rounded = [ranker._training_rows(X) for ranker in rankers][-1]
-        lessons = [
-            _Lesson(ranker, rounded, own, ranker._checked_order(len(own), **known))
+        qualities = [
+            _Quality(ranker, rounded, own, ranker._checked_order(len(own), **known))
             for ranker, own, known in zip(rankers, rows, judgements, strict=True)
         ]
         with one_scipy_thread():
-            for lesson, crowd in zip(lessons, _learn(rounded, lessons), strict=True):
-                lesson.ranker._end_on_scale(crowd, lesson.given)
+            for quality, crowd in zip(qualities, _learn(rounded, qualities), strict=True):
+                quality.ranker._end_on_scale(crowd, quality.given)
 
     def _fit(self, X: Floats, order: Order) -> Predictor:
-        return _learn(X, [_Lesson(self, X, np.arange(len(X)), order)])[0]
+        return _learn(X, [_Quality(self, X, np.arange(len(X)), order)])[0]
 
 
-def _learn(X: Floats, lessons: Sequence["_Lesson"]) -> list[Predictor]:
-    """Return the predictor of each lesson's score."""
-    first, groups = lessons[0].ranker, group_codes(None, len(X))
-    for lesson in lessons:  # Rows that are one group for any quality stay together.
-        own = linked_groups(lesson.order)
-        leaders = lesson.rows[np.unique(own, return_index=True)[1]]
-        groups = joined(groups, np.column_stack([lesson.rows, leaders[own]]))
-    blender = first._blender(X, groups, [lesson.outline() for lesson in lessons])
-    tasks = list(map(_Lesson.tasks, lessons, blender.trust))
-    traits = cache(lambda: fit_traits(X, blender.space, 1, first.random_state))
+def _learn(X: Floats, qualities: Sequence["_Quality"]) -> list[Predictor]:
+    """Return the predictor of each quality's score."""
+    first, groups = qualities[0].ranker, group_codes(None, len(X))
+    for quality in qualities:  # Rows that are one group for any quality stay together.
+        own = linked_groups(quality.order)
+        leaders = quality.rows[np.unique(own, return_index=True)[1]]
+        links = np.column_stack([quality.rows, leaders[own]])
+        groups = (
+            joined(groups, links) if quality is qualities[0] else with_pairs_whole(groups, links)
+        )
+    blender = first._blender(X, groups, [quality.outline() for quality in qualities])
+    tasks = list(map(_Quality.tasks, qualities, blender.trust))
+    traits = cache(lambda: fit_traits(X, blender.even_space, 1, first.random_state))
     return [
-        lesson.finish(blender, blend, task, trust, traits)
-        for lesson, blend, (task, *_), trust in zip(
-            lessons, blender.blends(tasks), tasks, blender.trust, strict=True
+        quality.finish(blender, blend, task, trust, traits)
+        for quality, blend, (task, *_), trust in zip(
+            qualities, blender.blends(tasks), tasks, blender.trust, strict=True
         )
     ]
 
 
-class _Lesson:
+class _Quality:
     """One quality on its way through `_learn`: a ranker, and the order of some of the rows."""
 
     def __init__(self, ranker: AutoRanker, X: Floats, rows: Ints, order: Order) -> None:
@@ -109,20 +114,23 @@ class _Lesson:
     def outline(self) -> Outline:
         return outline_of(self.order, self.ranker.within_groups, self.prior, self.rows, self.size)
 
-    def tasks(self, trust: float) -> list[LeastSquares]:
+    def tasks(self, trust: float) -> list[Task]:
         """Return the task, and that of a teacher's scores if there are privileged columns."""
         order, ranker = self.order, self.ranker
         splits = validation_splits(linked_groups(order), ranker.random_state, HELD_OUT_ROWS)
         task = partial(
             LeastSquares, order, ranker.within_groups, trust * self.prior, splits, self.selection
         )
-        return [task()] if order.privileged is None else [task(), task(self._taught)]
+        helpers = [] if order.privileged is None else [task(self._taught)]
+        if order.scores is None and order.pairs is not None:
+            return [BradleyTerry(order.pairs, trust * self.prior, splits, self.selection), *helpers]
+        return [task(), *helpers]
 
     def finish(
         self,
         blender: Blender,
         blend: Blend,
-        task: LeastSquares,
+        task: Task,
         trust: float,
         traits: Callable[[], Predictor],
     ) -> Predictor:
@@ -134,6 +142,7 @@ class _Lesson:
         unbent = chain(Float64(), Sum((prior, *blend.terms, *blender.trends(blend))))
         fitted = trust * self.prior + blend.outputs[:, 0]
         if order.scores is not None and order.pairs is None:
+            assert isinstance(task, LeastSquares)
             held_outputs = trust * self.prior[task.held] + blend.held_outputs[:, 0]
             scores = order.scores[task.held] / task.unit
             link = task.unit * fit_link(held_outputs, scores, pools[task.held])

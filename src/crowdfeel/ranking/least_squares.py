@@ -37,7 +37,7 @@ class LeastSquares:
     Args:
         prior: Each row's output before anything is added.
         rows: Which of all the rows the order is of.
-        lesson: What to fit on, given what is known of some rows. The loss is the order's own.
+        taught: What to fit on, given what is known of some rows. The loss is the order's own.
     """
 
     outputs = 1
@@ -49,7 +49,7 @@ class LeastSquares:
         prior: Floats,
         splits: list[Split],
         rows: Ints | slice = slice(None),
-        lesson: Callable[[Order], Order] = lambda known: known,
+        taught: Callable[[Order], Order] = lambda known: known,
     ) -> None:
         pools = pools_of(order, within_groups)
         self.unit = 1.0 if order.scores is None else spread(order.scores, pools)
@@ -59,23 +59,24 @@ class LeastSquares:
         def residuals(known: Order, rows: Ints | slice) -> Residuals:
             return Residuals(known, within_groups, self.unit, prior[rows])
 
-        whole = lesson(order)
+        whole = taught(order)
         self.whole = residuals(whole, slice(None))
-        self.training = [residuals(lesson(order[kept]), kept) for kept, _ in splits]
+        self.training = [residuals(taught(order[kept]), kept) for kept, _ in splits]
         tests = [order[held] for _, held in splits]
         self.tests = [residuals(test, held) for test, (_, held) in zip(tests, splits, strict=True)]
         self.evidence: float = sum(min(_terms(test), len(test)) for test in tests)
         self.terms_per_row = max(_terms(whole) / len(order), 1)
-        # Plain scores of the same rows differ in their targets alone.
-        described = np.concatenate([pools, self.held, [] if isinstance(rows, slice) else rows])
-        self.shape = None if order.pairs is not None else described.tobytes()
+        # Plain scores of all the rows differ in their targets alone.
+        is_plain = order.pairs is None and isinstance(rows, slice)
+        self.spectrum_key = np.append(pools, self.held).tobytes() if is_plain else None
 
     def solver(self, features: Floats, shared: dict[Any, Any]) -> "RidgeSolver":
-        if self.shape is None or self.shape not in shared:
+        if (spectra := shared.get(self.spectrum_key)) is None:
             parts = chain((features[kept] for kept, _ in self.splits), [features])
-            shared.clear()
-            shared[self.shape] = list(map(Squares.spectrum, [*self.training, self.whole], parts))
-        return RidgeSolver(self, features, shared[self.shape])
+            spectra = list(map(Squares.spectrum, [*self.training, self.whole], parts))
+        if self.spectrum_key:
+            shared[self.spectrum_key] = spectra
+        return RidgeSolver(self, features, spectra)
 
     def slopes(self, split: int | None) -> Slopes:
         squares = self.whole if split is None else self.training[split]

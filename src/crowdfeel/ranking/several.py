@@ -36,6 +36,7 @@ def _merged(predictors: Sequence[Any]) -> Predictor:
     """Put the predictors of `auto` side by side, with each basis that they share run once.
 
     Each rounds the rows, makes them double, adds up terms that end in a line, and bends the sum.
+    No two terms of one ranker have the same basis.
     """
     lines: dict[tuple[Predictor, ...], dict[int, Linear]] = defaultdict(dict)
     bends = []
