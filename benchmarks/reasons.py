@@ -58,7 +58,8 @@ def planted_row(pictures, has_it, right, rng, sign=1):
     is_right = found["reason"].isin(right) & (sign * found["effect"] > 0)
     named = np.isin(items[test], found["item"][is_right])
     first = np.isin(items[test], found["item"][is_right & ~found["item"].duplicated()])
-    ends, own = crowdfeel.drivers(model).query(f"{sign} * effect > 0"), has_it[test]
+    ends, own = crowdfeel.drivers(model), has_it[test]
+    ends = ends[sign * ends["effect"] > 0]
     shares = first[own].mean(), named[own].mean(), named[~own].mean()
     others = np.isin(items[test], found["item"][~is_right])[~own].mean()
     return [own.sum(), *shares, others, ", ".join(ends["reason"][:3])]

@@ -136,6 +136,12 @@ def test_idle_columns_are_neither_drivers_nor_among_a_row_s_few_reasons():
     assert (len(few), len(every)) == (2, 100)
 
 
+def test_the_chief_columns_stand_in_where_none_is_clear_by_itself(model):
+    unsure = tuple(replace(each, margin=9.0) for each in model.grounds.drivers)
+    reasoner = Reasoner(replace(model, grounds=replace(model.grounds, drivers=unsure)))
+    assert {each.reason for each in reasoner.of(np.ones((1, 4)))[0]} == {"x0", "x1"}
+
+
 def test_a_failed_test_and_known_groups_are_noted(model, caplog):
     failed = replace(model.training.held_out, beats_baseline=False)
     reasoner = Reasoner(replace(model, training=replace(model.training, held_out=failed)))

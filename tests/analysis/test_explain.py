@@ -189,7 +189,7 @@ def test_every_label_is_mapped_from_one_set_of_passes(model, monkeypatch):
         model.encoder, "embed_images", lambda images: embed(passes.append(1) or i for i in images)
     )
     (found,) = explain(model, picture(pixels), output="Sad")
-    assert len(passes) == 43
+    assert len(passes) == 44
     assert (found.overall.output, hottest_corner(found.overall.map)) == ("sadness", (1, 1))
     assert hottest_corner(found.overall.effects[0]) == (0, 0)
     assert found.overall.when_covered < found.overall.values[1] - 0.05
@@ -242,11 +242,13 @@ def test_a_scale_s_mean_is_mapped(model):
         assert (found.labels, len(found.branches)) == (scale.labels, 4)
 
 
-def test_a_map_is_tested_by_its_leading_colour(model):
+def test_a_map_is_tested_by_its_leading_colour(tiny_encoder):
+    ranker = model_of(RidgeRanker(), tiny_encoder)
+    against_red = replace(ranker, predictor=chain(ranker.predictor, Weighting(-np.ones(1))))
     shown = picture(planted(0, (0, 1), np.random.default_rng(0)))
-    overall = explain(model, shown, output="awe")[0].overall
+    overall = explain(against_red, shown)[0].overall
     assert not overall.is_raised
-    assert overall.when_covered > overall.values[2] + 0.05
+    assert overall.when_covered > overall.values[0] + 0.2
 
 
 def test_idle_places_are_not_shown_as_the_opposite_of_one_that_counts(model):

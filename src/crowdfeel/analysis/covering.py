@@ -34,7 +34,7 @@ class Covered:
     A map is the mean of the two. The cover is the median colour of what the encoder sees.
 
     Attributes:
-        rows: The picture's own, then those with patches, then those with peepholes.
+        rows: The picture's own, those with patches, those with peepholes, and a blank one.
     """
 
     def __init__(self, image: Image.Image, encoder: Encoder) -> None:
@@ -47,17 +47,20 @@ class Covered:
         gaps = Image.fromarray(np.abs(seen - colour.astype(np.float32)).mean(axis=2))
         self._contrast = np.asarray(gaps.resize((CELLS, CELLS), Image.Resampling.BOX), float)
         self._patches, self._peepholes = _windows(*PATCH), _windows(*PEEPHOLE)
-        self.rows = self._embedded([np.zeros(CELLS**2), *self._patches, *1 - self._peepholes])
+        nothing = np.zeros(CELLS**2)
+        self.rows = self._embedded([nothing, *self._patches, *1 - self._peepholes, 1 - nothing])
 
     def effects(self, answers: Floats) -> Floats:
         """Return what each cell adds to each column of the ``answers`` for `rows`.
 
         The shape is (columns, `CELLS`, `CELLS`).
         """
-        whole, patched, peeped = np.split(answers.astype(float), [1, 1 + len(self._patches)])
-        # A blank picture is like none that the model knows, so the median peephole stands for one
-        # that shows nothing of note. The mean would make idle places the opposite of a strong one.
-        gains = peeped - np.median(peeped, axis=0)
+        whole, patched, peeped, blank = np.split(
+            answers.astype(float), [1, 1 + len(self._patches), -1]
+        )
+        # A blank picture is like none that the model knows, so it is trusted only among the middle
+        # half of the peepholes. Their mean would make idle places the opposite of a strong one.
+        gains = peeped - blank.clip(*np.quantile(peeped, [0.25, 0.75], axis=0))
         effects = self._spread(self._patches, whole - patched)
         effects += self._spread(self._peepholes, gains)
         return effects.T.reshape(-1, CELLS, CELLS) / 2

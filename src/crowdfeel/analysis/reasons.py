@@ -43,6 +43,9 @@ BEYOND_CHANCE = 2.5
 NEGLIGIBLE = 0.15
 """In deviations of the answers for the training items."""
 
+CHIEF = 0.1
+"""Of the largest importance, for where no column is beyond chance by itself."""
+
 
 class Part(NamedTuple):
     """Some inputs, the vectors of those that are ``ok``, and their effects, also as a table."""
@@ -165,7 +168,7 @@ class Reasoner:
 
     @cached_property
     def _clear(self) -> list[Reason]:
-        """The drivers beyond chance. Those phrases are all that training has recorded."""
+        """The drivers beyond chance. Training records no other phrases, but every column."""
         found = self.all_drivers()
         if self.model.encoder or not found:
             return found
@@ -176,6 +179,11 @@ class Reasoner:
         falls, margins = np.array([(each.effect, each.margin) for each in found]).T
         chances = stats.norm.sf(stats.norm.ppf((1 + CONFIDENCE) / 2) * falls / margins.clip(1e-12))
         is_clear = stats.false_discovery_control(chances) < 1 - CONFIDENCE
+        outputs = np.array([each.output for each in found])
+        for output in set(outputs) - set(outputs[is_clear]):
+            # It has learned something, but columns that say the same hide each other's importance.
+            own = outputs == output
+            is_clear[own] = falls[own] > CHIEF * max(falls[own].max(), 0)
         return list(compress(found, is_clear))
 
     @cached_property
