@@ -116,3 +116,13 @@ def test_a_full_disk_names_the_file_that_could_not_be_written(tmp_path):
     with pytest.raises(OSError, match="nothing was replaced") as caught:
         write_results(full(), tmp_path / "a.csv")
     assert caught.value.filename == str(tmp_path / "a.csv")
+
+
+def test_a_long_vector_is_whole_in_a_workbook_or_refused(tmp_path):
+    vector = np.random.default_rng(0).normal(0, 0.02, 4096).astype(np.float32)
+    write_results([pd.DataFrame({"embedding": [vector[:2048]]})], tmp_path / "a.xlsx")
+    found = read_table(tmp_path / "a.xlsx").vectors("embedding")
+    np.testing.assert_array_equal(found.astype(np.float32), [vector[:2048]])
+    with pytest.raises(InputError, match=r"32,767 characters at most, and one in row 3"):
+        write_results([pd.DataFrame({"embedding": [vector[:2], vector]})], tmp_path / "b.xlsx")
+    assert not (tmp_path / "b.xlsx").exists()

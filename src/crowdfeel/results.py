@@ -31,6 +31,7 @@ RESERVED_COLUMNS = (
 
 SHEET = "results"
 _SHEET_ROWS = 1_048_576
+_CELL_CHARACTERS = 32_767
 _ROWS_AT_ONCE = 4096
 
 
@@ -149,10 +150,17 @@ def _write_xlsx(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     sheet = book.create_sheet(SHEET)
 
     def as_cell(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype == np.float32:
+            value = value.astype(str).astype(float)  # The same numbers, in half of the digits.
         if not isinstance(value := _flat(value), str):
             return value
         # Excel stores a control character as its code. openpyxl's escape misses some of them.
         escaped = re.sub(r"[\x00-\x1f]", lambda match: f"_x{ord(match[0]):04X}_", value)
+        if len(escaped) > _CELL_CHARACTERS:  # openpyxl would cut it off without a word.
+            raise InputError(
+                f"A cell of a sheet holds {_CELL_CHARACTERS:,} characters at most, and one in row "
+                f"{rows:,} has {len(escaped):,}. Use .csv or .parquet."
+            )
         cell = openpyxl.cell.WriteOnlyCell(sheet, escaped)
         cell.data_type = "s"  # Or else text that starts with "=" is stored as a formula.
         return cell
@@ -160,13 +168,14 @@ def _write_xlsx(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     rows = 1
     try:
         for number, chunk in enumerate(chunks):
-            if (rows := rows + len(chunk)) > _SHEET_ROWS:
+            if rows + len(chunk) > _SHEET_ROWS:
                 raise InputError(
                     f"A sheet holds {_SHEET_ROWS:,} rows at most. Use .csv or .parquet."
                 )
             if number == 0:
                 sheet.append(list(map(as_cell, chunk.columns)))
             for row in chunk.itertuples(index=False):
+                rows += 1
                 sheet.append(list(map(as_cell, row)))
     except BaseException:
         sheet.close()
