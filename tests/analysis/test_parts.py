@@ -173,3 +173,10 @@ def test_a_report_has_one_verdict(model, tmp_path):
     write_report(scored(model.only("valence"), opposite), tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "does worse" in page and "does better" not in page
+
+
+def test_one_judged_column_stands_for_one_score():
+    table = NEW.assign(happy=NEW["x0"], joy=NEW["x1"], sad=NEW["x2"])
+    model = crowdfeel.train(read_rankings(table, features="x*", score="happy,joy,sad"), "ridge")
+    fewer = table.drop(columns="joy").rename(columns={"sad": "Sadness"})
+    assert list(scored(model, fewer, include_trained=True).qualities) == ["happy", "sad"]

@@ -1,7 +1,8 @@
 """Labels and qualities are matched by name, never by position."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,22 @@ def bind(votes: "Votes", labels: Sequence[str]) -> "Votes":
     return replace(votes, labels=tuple(labels), counts=counts, raters=raters)
 
 
+def matched_qualities(wanted: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    """Pair names one to one: by their spelling first, and the rest where an alias leaves no doubt."""
+    found: dict[str, str] = {}
+    for form in (str, folded, canonical):
+        ours = _only_with(form, [name for name in wanted if name not in found])
+        theirs = _only_with(form, [name for name in given if name not in found.values()])
+        found |= {name: theirs[key] for key, name in ours.items() if key in theirs}
+    return {name: found[name] for name in wanted if name in found}
+
+
+def _only_with(form: Callable[[str], str], names: Sequence[str]) -> dict[str, str]:
+    """Return each name by its form, unless another has that too."""
+    counts = Counter(map(form, names))
+    return {form(name): name for name in names if counts[form(name)] == 1}
+
+
 def bind_qualities(rankings: "Rankings", several: Sequence[str], one: str | None) -> "Rankings":
     """Return the judgements that a model has scores for, by its names and in its order.
 
@@ -77,10 +94,8 @@ def bind_qualities(rankings: "Rankings", several: Sequence[str], one: str | None
     if not (several or rankings.qualities):
         return rankings
     given = rankings.qualities or {rankings.quality or "": rankings.order}
-    by_name = {form(name): name for form in (canonical, folded) for name in given}
     wanted = several or ([one] if one else [])
-    found = {name: by_name.get(folded(name), by_name.get(canonical(name))) for name in wanted}
-    if not (own := {name: theirs for name, theirs in found.items() if theirs is not None}):
+    if not (own := matched_qualities(wanted, list(given))):
         judged = first_few(list(filter(None, given)), 20) or "one quality without a name"
         raise InputError(
             f"These judgements are of {judged}, and the model predicts "

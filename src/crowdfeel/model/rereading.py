@@ -8,6 +8,7 @@ from crowdfeel.data.dataset import Judged, Rankings
 from crowdfeel.data.exports.export import Export
 from crowdfeel.data.exports.registry import open_export
 from crowdfeel.data.inference.groups import grouped_by
+from crowdfeel.data.labels import matched_qualities
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.new_items import columns_for
 from crowdfeel.data.options import Options, is_off
@@ -64,7 +65,7 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
             usual["score"] = None
         if model.qualities and isinstance(export, Export):  # The table may have only some.
             table = export.table
-            columns = filter(None, map(table.find, model.qualities))
+            columns = matched_qualities(model.qualities, table.columns).values()
             usual["score"] = [c for c in columns if not table.is_blank(c).all()] or None
     return _with_trained_group(
         _read(source if options.pairs is not None else export, usual, answers, given), layout
