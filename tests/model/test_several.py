@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file
 from sklearn.linear_model import Ridge
 
 import crowdfeel
@@ -67,7 +68,7 @@ def test_one_score_can_be_taken_out_as_a_model(model):
     alone = model.only("Arousal").predict(NEW, uncertainty=True)
     both = model.predict(NEW, uncertainty=True)
     for end in ("", "_low", "_high"):
-        np.testing.assert_array_equal(alone[f"score{end}"], both[f"Arousal{end}"])
+        np.testing.assert_allclose(alone[f"score{end}"], both[f"Arousal{end}"])
     with pytest.raises(InputError, match=r"no score 'calm'.*'valence'"):
         model.only("calm")
 
@@ -202,3 +203,19 @@ def test_a_histogram_gives_its_mean_and_spread(tmp_path):
         assert row["spread"] ** 2 == pytest.approx(
             np.cov(points, aweights=shares, ddof=0), abs=1e-5
         )
+
+
+def test_a_score_that_is_taken_out_keeps_nothing_of_the_others(tmp_path):
+    table = several_table(300).assign(secret=lambda t: (t["x0"] > 0) * (t["x1"] > 0) * 1.0)
+    scores = ["valence", "secret", "Arousal"]
+    model = crowdfeel.train(read_rankings(table, features="x*", score=scores), calibrate=False)
+    for name in scores:
+        np.testing.assert_allclose(model.only(name).predict(NEW)["score"], model.predict(NEW)[name])
+    model.only("valence").save(tmp_path / "m")
+    assert "secret" not in (tmp_path / "m" / "model.json").read_text()
+    saved = load_file(next((tmp_path / "m").glob("weights*")))
+    kept = np.hstack([array.ravel() for name, array in saved.items() if "predictor" in name])
+    terms = model.estimator.rankers["secret"].predictor_.parts[2].parts
+    weights = np.hstack([term.parts[-1].weights.ravel() for term in terms])
+    assert len(kept) > 300 and not np.isin(weights[weights % 1 != 0], kept).any()
+    assert "Trees" in repr(model.only("secret").predictor)

@@ -183,6 +183,14 @@ class Layout:
         roles["left_out"] = (*self.left_out, *other.left_out)
         return replace(self, **roles)
 
+    def only(self, quality: str) -> "Layout":
+        """Forget the columns of the other qualities, where each has its own."""
+        if self.across != "questions" or quality not in self.answers:
+            return self
+        commas = [c for c in self.decimal_commas if c == quality or c not in self.answers]
+        options = {**self.options, "score": [quality]}
+        return replace(self, answers=[quality], decimal_commas=commas, options=options)
+
     def to_dict(self) -> dict[str, Any]:
         """Return what a model keeps: not the notes, which may name people and files."""
         kept = {name: value for name, value in vars(self).items() if value and name != "notes"}

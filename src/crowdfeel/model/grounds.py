@@ -26,7 +26,7 @@ class Reason:
 
 @frozen
 class Grounds(NamedArrays):
-    """Means over many items, and nothing of any single one.
+    """Means over the training items, from which no item can be put together again.
 
     Attributes:
         is_linked: Whether the judgements go with the items' vectors more than chance would.

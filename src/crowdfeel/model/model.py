@@ -19,7 +19,7 @@ from crowdfeel.media.copies import are_copies, signatures_of
 from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.model import storage
 from crowdfeel.model.contents import Contents, Prior
-from crowdfeel.model.uncertainty import column_of
+from crowdfeel.model.cutting import column_of
 from crowdfeel.predictors import Constant, Join, Predictor, Raters
 from crowdfeel.progress import log
 from crowdfeel.vectors.batches import (
@@ -68,6 +68,10 @@ class Model(Contents):
         """What the training data's file was taken to mean."""
         return self.training.layout
 
+    @property
+    def _width(self) -> int:
+        return self.encoder.width if self.encoder else len(self.features or ())
+
     def only(self, quality: str) -> Model:
         """Return the model of one of several scores, whose column is then called ``score``."""
         if quality not in self.qualities:
@@ -75,13 +79,12 @@ class Model(Contents):
                 f"The model has no score {quality!r}. It predicts {first_few(self.outputs, 20)}."
             )
         column, outcome = self.qualities.index(quality), self.training.qualities[quality]
+        alone = replace(self.training, quality=quality, qualities={}, learning_curve=None)
         return replace(
             self,
             scores=("score",),
-            training=replace(
-                self.training, quality=quality, qualities={}, learning_curve=None, **vars(outcome)
-            ),
-            predictor=column_of(self.predictor, column),
+            training=replace(alone, layout=self.layout.only(quality), **vars(outcome)),
+            predictor=column_of(self.predictor, column, self._width),
             raters=self.raters_by_quality.get(quality),
             raters_by_quality={},
             prior=Prior(self.prior.mean[[column]], self.prior.ends[:, [column]]),
@@ -184,10 +187,9 @@ class Model(Contents):
         self, vectors: Floats, raters: Sequence[str] | None = None
     ) -> tuple[Floats, Floats]:
         """Return the predictions, and a doubt of each that is 0 for a familiar item."""
-        width = self.encoder.width if self.encoder else len(self.features or ())
-        if np.shape(vectors)[1:] != (width,):
+        if np.shape(vectors)[1:] != (self._width,):
             raise InputError(
-                f"Expected rows of {width} numbers, but got shape {np.shape(vectors)}."
+                f"Expected rows of {self._width} numbers, but got shape {np.shape(vectors)}."
             )
         values: Floats = np.empty((0, len(self.outputs)))
         if len(vectors):

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from crowdfeel.arrays import Flags, Floats
-from crowdfeel.predictors import Columns, Constant, Join, Predictor, Scaler, chain
+from crowdfeel.predictors import Constant, Join, Predictor, Scaler
 from crowdfeel.predictors.base import NamedArrays, array, frozen
 from crowdfeel.predictors.operations import finite
 
@@ -140,7 +140,7 @@ class Intervals(NamedArrays):
         """Undo `side_by_side` for one score."""
         if np.isnan(self.width[column]):
             return None
-        spread = self.spread and column_of(self.spread, column)
+        spread = self.spread.parts[column] if isinstance(self.spread, Join) else None
         own = {name: getattr(self, name)[..., [column]] for name in _BY_OUTPUT}
         return replace(self, spread=None if isinstance(spread, Constant) else spread, **own)
 
@@ -173,13 +173,6 @@ class Intervals(NamedArrays):
         # An open end gives way at once to the usual width, and to the rest as the distance grows.
         opened = np.maximum(end, predictions + self.width) + (doubt**2 - 1) * self.blind_width
         return np.where(self.are_closed[side] | (doubt == 0), end, opened)
-
-
-def column_of(predictor: Predictor, column: int) -> Predictor:
-    """Return the predictor of one of several scores."""
-    if isinstance(predictor, Join):  # It has a part for each, so the others need not run.
-        return predictor.parts[column]
-    return chain(predictor, Columns(column, column + 1))
 
 
 def share_deviation(shares: Floats) -> Floats:
