@@ -219,3 +219,16 @@ def test_a_score_that_is_taken_out_keeps_nothing_of_the_others(tmp_path):
     weights = np.hstack([term.parts[-1].weights.ravel() for term in terms])
     assert len(kept) > 300 and not np.isin(weights[weights % 1 != 0], kept).any()
     assert "Trees" in repr(model.only("secret").predictor)
+
+
+def test_people_cannot_disagree_where_all_of_them_tick():
+    rng, items = np.random.default_rng(0), several_table(80).filter(regex="item|x")
+    table = pd.concat([items.assign(who=who) for who in "abcde"], ignore_index=True)
+    for label, column in (("awe", "x0"), ("calm", "x1")):
+        table[label] = (table[column] + rng.normal(0, 0.7, len(table)) > 0).astype(int)
+    ticks = read_rankings(table, features="x*", labels="awe,calm", rater="who")
+    model, new = crowdfeel.train(ticks, "ridge"), NEW.assign(x0=np.linspace(-6, 6, len(NEW)))
+    found = model.predict(new, uncertainty=True)
+    assert (found["awe_disagreement"] ** 2 <= found["awe"] * (1 - found["awe"]) + 1e-9).all()
+    assert found["awe_disagreement"].max() > 0.2
+    np.testing.assert_allclose(model.only("awe").predict(new)["score"], found["awe"])

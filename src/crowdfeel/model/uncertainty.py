@@ -165,7 +165,11 @@ class Intervals(NamedArrays):
             return np.minimum(self.discord * discord_of(predictions), 1)
         if self.spread is None:
             return None
-        return np.maximum(self.spread(X), 0).reshape(predictions.shape)
+        # Ratings whose mean is near an end of their scale cannot vary much (Bhatia and Davis).
+        means = predictions.reshape(len(X), len(self.width))
+        room = np.sqrt(np.maximum((means - self.ends[0]) * (self.ends[1] - means), 0))
+        most = np.where(self.are_closed.all(axis=0), room, np.inf)
+        return self.spread(X).clip(0, most).reshape(predictions.shape)
 
     def _limit(self, side: int, predictions: Floats, doubt: Floats) -> Floats:
         """Return the top of the scale. The bottom, ``side`` 0, is the top of the negated scale."""
