@@ -68,7 +68,7 @@ def bind(votes: "Votes", labels: Sequence[str]) -> "Votes":
 
 
 def matched_qualities(wanted: Sequence[str], given: Sequence[str]) -> dict[str, str]:
-    """Pair names one to one: by their spelling first, and the rest where an alias leaves no doubt."""
+    """Pair names one to one: by their spelling, and the rest where an alias leaves no doubt."""
     found: dict[str, str] = {}
     for form in (str, folded, canonical):
         ours = _only_with(form, [name for name in wanted if name not in found])
