@@ -1,6 +1,7 @@
 """A model of several scores is, column by column, the models of each score alone."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,7 +17,15 @@ from crowdfeel.learning.recipe import Recipe
 from crowdfeel.methods.prior import prior_parameters
 from crowdfeel.methods.registry import method_names
 from tests.model.test_prior import Tower
-from tests.samples import long_ratings, run_graph, several_scores, several_table
+from tests.samples import (
+    LABELS,
+    feature_table,
+    long_ratings,
+    run_graph,
+    several_scores,
+    several_table,
+    write_pictures,
+)
 
 QUALITIES = ["valence", "Arousal"]
 NEW = several_table(30, seed=1)
@@ -232,3 +241,30 @@ def test_people_cannot_disagree_where_all_of_them_tick():
     assert (found["awe_disagreement"] ** 2 <= found["awe"] * (1 - found["awe"]) + 1e-9).all()
     assert found["awe_disagreement"].max() > 0.2
     np.testing.assert_allclose(model.only("awe").predict(new)["score"], found["awe"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "scale", "points"),
+    [
+        ("-1 -0.5 0.5", None, (-1, -0.5, 0.5)),
+        ("7 12 101", None, None),
+        ("1 2 9", None, None),
+        ("1 2 9", True, (1, 2, 9)),
+        ("0 1 2", False, None),
+        ("poor fair good", None, None),
+        ("poor fair good", True, (1, 2, 3)),
+    ],
+)
+def test_only_a_scale_has_a_mean(labels, scale, points):
+    votes = crowdfeel.read_votes(feature_table(), features="x*", labels=LABELS)
+    votes = replace(votes, labels=tuple(labels.split()), counts=votes.counts[:, :3] + 1)
+    model = crowdfeel.train(votes, "mean", calibrate=False, scale=scale)
+    assert (model.points, "mean" in model.columns) == (points, bool(points))
+
+
+def test_a_quality_whose_pictures_are_all_gone_is_named(tmp_path, tiny_encoder):
+    table = pd.read_csv(write_pictures(tmp_path, 8)).iloc[:, :1].assign(a=range(8))
+    table = pd.concat([table, pd.DataFrame({table.columns[0]: ["x.png", "y.png"], "b": [1, 2]})])
+    dataset = read_rankings(table.reset_index(drop=True), score="a,b", media=tmp_path)
+    with pytest.raises(InputError, match="judged for 'b' could be used"):
+        crowdfeel.train(dataset, "ridge", encoder=tiny_encoder, skip_unreadable=True)

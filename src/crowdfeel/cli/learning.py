@@ -63,6 +63,10 @@ def train(
     calibrate: Annotated[
         bool, Option(help="Also test on held-out items, for intervals and a learning curve.")
     ] = True,
+    scale: Annotated[
+        bool | None,
+        Option(help="Whether the labels are a rating scale. By default, numbers in steps are."),
+    ] = None,
 ) -> None:
     """Learn from votes, scores, pairs or traces, and save the model."""
     from crowdfeel.data.reading import read_judged
@@ -74,7 +78,7 @@ def train(
     options, dataset = training.options(), read_judged(source, **data.options())
     if is_main_process():
         log.info(repr(dataset))
-    model = crowdfeel.train(dataset, method, calibrate=calibrate, **options)
+    model = crowdfeel.train(dataset, method, calibrate=calibrate, scale=scale, **options)
     if is_main_process():
         model.save(out)
         log.info(f"{describe_model(model, by_quality=True)}\nSaved in {out}")

@@ -51,6 +51,7 @@ class Learner:
         wants_text: Whether to give the estimator text vectors, if it takes any.
         seed: Decides which items are held out.
         preset: The name of the preset that it follows.
+        scale: Whether the labels are the points of a scale, or None to tell by their names.
     """
 
     estimator: Estimator
@@ -59,6 +60,7 @@ class Learner:
     wants_text: bool = True
     seed: int = 0
     preset: str | None = None
+    scale: bool | None = None
 
     def check(self, dataset: Judged) -> None:
         """Refuse, before the long work, qualities that cannot be learned as asked."""
@@ -71,6 +73,11 @@ class Learner:
             raise InputError(
                 f"Fine-tuning learns one quality, and these are {first_few(names)}. {remedy}, "
                 "or drop --finetune."
+            )
+        if lost := [name for name in names if not len(dataset.rows_of(name))]:
+            raise InputError(
+                f"None of the items that were judged for {first_few(lost)} could be used. Leave "
+                "that out of --score, or with --where."
             )
         flat = [name for name in names if not has_order(dataset.only(name))]
         if flat and not dataset.layout.ticks:  # A label that nobody ticked has the share 0.

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from crowdfeel.data.dataset import Judged, Rankings, Votes, check_judged
+from crowdfeel.data.dataset import Judged, Quality, Rankings, Votes, check_judged
 from crowdfeel.data.duplicates import are_distinctive
 from crowdfeel.data.layout import Layout
 from crowdfeel.data.splits import hold_out, validation_splits
@@ -47,6 +47,7 @@ def train(
     method: Method | None = None,
     *,
     calibrate: bool = True,
+    scale: bool | None = None,
     **options: Unpack[TrainingOptions],
 ) -> Model:
     """Learn from what `read_votes` or `read_rankings` returned.
@@ -55,12 +56,14 @@ def train(
         method: A method's name, or an estimator. By default ``auto``, or the preset's.
         calibrate: Also test the method on held-out items, which gives the model its intervals and
             its learning curve. That takes a few more fits or, when fine-tuning, some of the items.
+        scale: Whether the labels of votes are the points of a rating scale, whose ``mean`` and
+            ``spread`` are then predicted too. By default numbers at equal steps are.
         options: See `crowdfeel.learning.recipe.Recipe`.
     """
     check_judged(dataset)
     recipe = Recipe(**options)
     method = find_preset(recipe.preset).method if method is None else method
-    learner = recipe.learner(method, dataset)
+    learner = replace(recipe.learner(method, dataset), scale=scale)
     recipe.check_settings([learner])
     learner.check(dataset)
     if recipe.tunes and learner.tuning is None:
@@ -68,7 +71,11 @@ def train(
             f"{learner.estimator.name} is no neural method, so it cannot be fine-tuned."
         )
     _note_unused(learner, dataset)
-    return build_model(learner, recipe.examples(dataset), calibrate)
+    _check_scale(dataset, scale)
+    examples = recipe.examples(dataset)
+    if len(examples) < len(dataset):  # A quality's pictures may all be among those left out.
+        learner.check(examples.dataset)
+    return build_model(learner, examples, calibrate)
 
 
 def build_model(learner: Learner, examples: Examples, calibrate: bool = True) -> Model:
@@ -89,6 +96,18 @@ def _note_unused(learner: Learner, dataset: Judged) -> None:
         log.info(f"{estimator.name} learns the crowd alone. auto also learns each rater.")
     if getattr(dataset, "privileged", None) is not None and not estimator.takes_privileged:
         log.warning(f"{estimator.name} makes no use of --privileged. affranknet and auto do.")
+
+
+def _check_scale(dataset: Judged, scale: bool | None) -> None:
+    if not isinstance(dataset, Votes):
+        if scale:
+            raise InputError("--scale is for votes. Name the column with --labels, or drop it.")
+    elif points := scale_points(dataset.labels, scale):
+        low, high = (dataset.labels[points.index(end(points))] for end in (min, max))
+        log.info(
+            f"The labels are a scale from {low!r} to {high!r}, with a mean and a spread."
+            + " If they are codes of classes, add --no-scale." * (scale is None)
+        )
 
 
 def _fitted(learner: Learner, examples: Examples) -> Model:
@@ -114,7 +133,7 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
         estimator=estimator,
         labels=tuple(dataset.labels) if isinstance(dataset, Votes) else None,
         scores=None if isinstance(dataset, Votes) else tuple(dataset.qualities or ["score"]),
-        points=scale_points(dataset.labels) if isinstance(dataset, Votes) else None,
+        points=scale_points(dataset.labels, learner.scale) if isinstance(dataset, Votes) else None,
         features=None if dataset.features is None else tuple(dataset.features.columns),
         training=training,
         predictor=predictor,
@@ -154,7 +173,7 @@ def _cross_checked(learner: Learner, examples: Examples) -> Model:
     rows_per_group = len(examples) / (examples.groups.max() + 1)
     enough = max(ENOUGH_HELD_OUT, round(ENOUGH_GROUPS * rows_per_group))
     if isinstance(dataset, Rankings) and dataset.qualities:  # The rarest needs as many.
-        enough = enough * len(dataset) // min(len(dataset.rows_of(q)) for q in dataset.qualities)
+        enough = enough * len(dataset) // min(map(_judged_items, dataset.qualities.values()))
     splits = validation_splits(examples.groups, learner.seed, enough)
     fitted: list[Fitted] = []
     try:
@@ -171,6 +190,13 @@ def _cross_checked(learner: Learner, examples: Examples) -> Model:
         with suppress(InputError):  # Too few moments to learn from.
             timed = held_out_run(clock_learner(dataset), examples.clock(), splits)
     return _checked(model, dataset, estimates, held_out, baseline, timed)
+
+
+def _judged_items(quality: Quality) -> int:
+    if quality.scores is not None:
+        return max(int(np.isfinite(quality.scores).sum()), 1)
+    assert quality.pairs is not None
+    return max(len(np.unique(quality.pairs)), 1)
 
 
 def _checked(model: Model, whole: Judged, estimates: Estimates, *runs: HeldOut | None) -> Model:
