@@ -180,3 +180,47 @@ def test_one_judged_column_stands_for_one_score():
     model = crowdfeel.train(read_rankings(table, features="x*", score="happy,joy,sad"), "ridge")
     fewer = table.drop(columns="joy").rename(columns={"sad": "Sadness"})
     assert list(scored(model, fewer, include_trained=True).qualities) == ["happy", "sad"]
+
+
+def test_a_model_reads_the_raters_as_in_training():
+    rated = crowdfeel.train(read_rankings(long_ratings(), **LONG), "ridge", calibrate=False)
+    table = long_ratings(seed=1).assign(team=lambda t: np.where(t["who"] == "ann", "red", "blue"))
+    assert list(scored(rated, table, by="team").subgroups) == ["blue", "red"]
+    assert scored(rated, table.assign(who=table["who"].replace("ann", ""))).metrics
+
+
+def test_a_subgroup_of_all_the_raters_is_the_whole(model):
+    table = long_ratings(seed=1).assign(
+        team="all", n=lambda t: 1 + 5 * (np.arange(len(t)) % 7 == 0)
+    )
+    table.loc[table["who"] == "cy", ["team", "asked"]] = "other", "calm"
+    found = evaluate(model, read_rankings(table, count="n", **LONG), by="team")
+    assert found.subgroups["all"].estimates.values == pytest.approx(found.metrics)
+
+
+def test_each_score_counts_its_own_items(model):
+    old = several_table()[:30]
+    table = pd.concat([old, NEW.assign(item="new " + NEW["item"])], ignore_index=True)
+    found = scored(model, table).qualities
+    assert [own.trained_on for own in found.values()] == [30, old["Arousal"].count()] != [30, 30]
+
+
+@pytest.mark.parametrize("questions", [["a"], ["a", "b"]])
+def test_a_column_of_the_pairs_parts_them(questions):
+    rng, items = np.random.default_rng(0), several_table(60)
+    one, other = np.sort(rng.choice(60, (2, 1200)), axis=0)
+    names = items.sort_values("x0")["item"].to_numpy()
+    pairs = pd.DataFrame({"left": names[one], "right": names[other]})[one != other]
+    pairs["city"] = rng.choice(["Oslo", "Rome"], len(pairs), p=[0.8, 0.2])
+    pairs["asked"] = rng.choice(questions, len(pairs))
+    is_right = (pairs["city"] == "Oslo") == (pairs["asked"] == "a")
+    pairs["winner"] = np.where(is_right, "right", "left")
+    dataset = read_rankings(items, pairs=pairs, features="x*", question="asked")
+    model = crowdfeel.train(dataset, "ridge", calibrate=False)
+    found = evaluate(model, dataset, by="city", include_trained=True)
+    rome = model.read(items, pairs=pairs, where="city=Rome")
+    alone = evaluate(model, rome, include_trained=True)
+    assert found.subgroups["Rome"].estimates.values == pytest.approx(alone.metrics)
+    parts = compare(dataset, "ridge", by="city", curve=False).standings[0].subgroups
+    oslo, rome = (own.values["pair_accuracy"]["ridge"] for own in parts.values())
+    assert oslo > 0.8 and rome < 0.2

@@ -1,5 +1,6 @@
 """How a trained model does on judged items that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -175,8 +176,8 @@ def evaluate(
             in ``geng``.
         include_trained: Also score the items that the model was trained on, which flatters it.
         skip_unreadable: Leave missing and unreadable pictures out, instead of stopping.
-        by: Also give results for each value of this column, which describes the items or,
-            where they are known, their raters.
+        by: Also give results for each value of this column, which describes the items,
+            their raters or the pairs.
     """
     check_model(model)
     if isinstance(dataset, Rankings) and model.training.within_groups:
@@ -194,7 +195,7 @@ def evaluate(
     if not answered.all():
         log.warning(f"Left out {(~answered).sum():,} rows that have no value for any feature.")
         examples = examples.take(np.flatnonzero(answered))
-    stills, left_out = dataset.has_stills, len(dataset) - len(examples)
+    stills, usable = dataset.has_stills, examples.dataset
     seen = model.has_seen(examples.fingerprints, examples.vectors, examples.thumbnails, stills)
     if seen.all() and not include_trained:
         raise InputError(
@@ -207,22 +208,32 @@ def evaluate(
         log.warning(f"The model was trained on {seen.sum():,} of these items. They {fate}.")
         if not include_trained:
             examples = examples.take(np.flatnonzero(~seen))
-    if shared := np.isin(group_fingerprints(examples.dataset), model.seen.groups).sum():
+
+    def counts(scored: Judged, quality: str | None) -> dict[str, Any]:
+        given, rows = (_rows_judged(each, quality) for each in (dataset, usable))
+        return {
+            "trained_on": int(seen[rows].sum()),
+            "includes_trained": bool(include_trained and seen[rows].any()),
+            "shared_groups": int(np.isin(group_fingerprints(scored), model.seen.groups).sum()),
+            "left_out": len(given) - len(rows),
+        }
+
+    if shared := counts(examples.dataset, None)["shared_groups"]:
         log.warning(
             f"The model was trained on {shared:,} of these groups, to judge by their names. "
             "It may do worse on new groups than these figures say."
         )
-    counts = {
-        "trained_on": int(seen.sum()),
-        "includes_trained": bool(include_trained and seen.any()),
-        "shared_groups": int(shared),
-        "left_out": left_out,
-    }
     evaluation = _scored(model, examples, _answers(model, examples), convention, by, counts)
     if caveat := _unknown_copies(model, examples):
         verdict = replace(evaluation.verdict, text=f"{evaluation.verdict} {caveat}")
         return replace(evaluation, verdict=verdict)
     return evaluation
+
+
+def _rows_judged(dataset: Judged, quality: str | None) -> Ints:
+    if quality and isinstance(dataset, Rankings):
+        return dataset.rows_of(quality)
+    return np.arange(len(dataset))
 
 
 @dataclass(frozen=True)
@@ -266,14 +277,15 @@ def _scored(
     answers: _Answers,
     convention: Convention,
     by: str | None,
-    counts: dict[str, Any],
+    counts: Callable[[Judged, str | None], dict[str, Any]],
+    quality: str | None = None,
 ) -> Evaluation:
     dataset, predictions, qualities = examples.dataset, answers.predictions, {}
     for column, name in enumerate(qualities_of(dataset)):
         assert isinstance(dataset, Rankings)
         if len(rows := dataset.rows_of(name)):
             own = model.only(name), examples_of(examples, name), answers.at(rows, column)
-            qualities[name] = _scored(*own, convention, by, counts)
+            qualities[name] = _scored(*own, convention, by, counts, name)
     estimates, best = estimate(dataset, predictions, examples.groups, convention), ceiling(dataset)
     baselines = {
         name: estimate(dataset, said, examples.groups, convention)
@@ -301,7 +313,7 @@ def _scored(
         qualities=qualities,
         by=by,
         subgroups={} if by is None else _subgroups(model, examples, answers, convention, by),
-        **counts,
+        **counts(dataset, quality),
     )
 
 

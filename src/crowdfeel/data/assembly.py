@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Floats, Ints
-from crowdfeel.data.dataset import Dataset, Judgements, Quality, Rankings, Votes
+from crowdfeel.data.dataset import Dataset, Judgements, Quality, Rankings, Votes, are_counts
 from crowdfeel.data.items import read_items, row_names
 from crowdfeel.data.judgements import TIED
 from crowdfeel.data.layout import Layout
@@ -16,6 +16,8 @@ from crowdfeel.data.tables.table import Table, check_limit
 from crowdfeel.errors import InputError, counted, first_few
 from crowdfeel.names import folded
 from crowdfeel.progress import note
+
+_OF_A_PREFERENCE = ["row", "other_row", "question", "count"]
 
 
 def judged_items(
@@ -96,6 +98,9 @@ def compared_items(
     counts = judgements["count"].to_numpy() * ~is_self
     check_limit(pairs.name, "pairs", counts.sum())
     judgements = judgements.assign(row=compared[:, 0], other_row=compared[:, 1], count=counts)
+    preferences = judgements.loc[judgements["answer"] != TIED, _OF_A_PREFERENCE]
+    if rest := items.other_columns:
+        items = replace(items, other_columns=replace(rest, pairs=pairs, preferences=preferences))
     asked = _by_question(pairs, replace(layout, across=None), judgements)
     qualities = {name: _compared(own) for name, own in asked.items()}
     for name, quality in qualities.items():
@@ -155,10 +160,14 @@ def _ordered(items: Rankings, qualities: Mapping[str | None, Quality]) -> Rankin
 
 def _rated(judgements: pd.DataFrame, size: int, has_raters: bool) -> Quality:
     rows, ratings = judgements["row"].to_numpy(), judgements["answer"].to_numpy(float)
-    raters = Judgements(rows, judgements["rater"].to_numpy(object), ratings) if has_raters else None
-    return Quality(
-        mean_ratings(ratings, rows, judgements["count"].to_numpy(float), size), raters=raters
-    )
+    counts, raters = judgements["count"].to_numpy(float), None
+    if has_raters:
+        each = np.arange(len(rows))
+        if are_counts(counts):  # A row that stands for several judgements is as many of them.
+            check_limit("The column of --count", "rows", counts.sum())
+            each = each.repeat(counts.astype(int))
+        raters = Judgements(rows[each], judgements["rater"].to_numpy(object)[each], ratings[each])
+    return Quality(mean_ratings(ratings, rows, counts, size), raters=raters)
 
 
 def _compared(judgements: pd.DataFrame) -> Quality:

@@ -74,11 +74,16 @@ class OtherColumns:
     Attributes:
         of_row: The number of each row's item, as the items were first read.
         items: Those numbers for the items that the data set has now.
+        pairs: The table of pairs, if there is one.
+        preferences: Its judgements other than ties, by its rows. Each has its ``question``, its
+            ``count``, and the items' numbers as ``row`` and ``other_row``.
     """
 
     table: Table
     of_row: Ints
     items: Ints
+    pairs: Table | None = None
+    preferences: pd.DataFrame | None = None
 
     def of_rows(self, rows: Ints) -> "OtherColumns":
         return replace(self, items=self.items[rows])

@@ -67,8 +67,11 @@ def read_as_trained(model: Contents, source: Source, keywords: dict[str, Any]) -
             table = export.table
             columns = matched_qualities(model.qualities, table.columns).values()
             usual["score"] = [c for c in columns if not table.is_blank(c).all()] or None
+    guesses = [answers] if any(answers.values()) else []
+    if isinstance(export, Export) and (rater := export.table.find(trained.get("rater"))):
+        guesses.insert(0, (answers if guesses else {}) | {"rater": rater})
     return _with_trained_group(
-        _read(source if options.pairs is not None else export, usual, answers, given), layout
+        _read(source if options.pairs is not None else export, usual, guesses, given), layout
     )
 
 
@@ -88,11 +91,14 @@ def note_differences(training: Training, dataset: Judged) -> None:
 
 
 def _read(
-    source: Source | Export, usual: dict[str, Any], answers: dict[str, Any], given: dict[str, Any]
+    source: Source | Export,
+    usual: dict[str, Any],
+    guesses: list[dict[str, Any]],
+    given: dict[str, Any],
 ) -> Judged:
-    if any(answers.values()):
+    for guess in guesses:
         with suppress(InputError):  # This table may have another layout, or other spellings.
-            return read_judged(source, **usual | answers | given)
+            return read_judged(source, **usual | guess | given)
     return read_judged(source, **usual | given)
 
 
