@@ -10,6 +10,8 @@ from PIL import Image
 
 import crowdfeel
 from crowdfeel import InputError
+from crowdfeel.data.tables.reading import read_table
+from crowdfeel.data.tables.table import LIMITS
 from crowdfeel.distribution.base import DistributionEstimator, shares_of
 from crowdfeel.predictors import Chain, Linear, Softmax
 from crowdfeel.results import write_results
@@ -101,7 +103,7 @@ def test_a_file_with_views_serves_a_pooled_model(table, encoders, embedded, tmp_
 
 @pytest.mark.parametrize("is_format_1", [True, False])
 def test_a_file_without_views_trains_a_pooled_model_and_serves_no_other(
-    is_format_1, table, tiny_encoder, tmp_path
+    is_format_1, table, tiny_encoder, tmp_path, caplog
 ):
     old = crowdfeel.embed(table.parent, tiny_encoder).drop(columns="block1")
     if is_format_1:
@@ -109,6 +111,7 @@ def test_a_file_without_views_trains_a_pooled_model_and_serves_no_other(
     votes = from_file(table, old, tmp_path)
     pooled = crowdfeel.train(votes, OnAllViews(), calibrate=False)
     assert [view.name for view in pooled.encoder.views] == ["pooled"]
+    assert "only pooled vectors" in caplog.text
     assert pooled.predict(table.parent)["status"].eq("ok").all()
     whole = crowdfeel.train(crowdfeel.read_votes(table), OnAllViews(), encoder=tiny_encoder)
     with pytest.raises(InputError, match=r"only pooled vectors.*`crowdfeel embed` again"):
@@ -132,3 +135,10 @@ def test_the_page_predicts_the_same(model, table):
     (row,) = answer["items"][0]["rows"]
     expected = model.predict(file)[model.outputs].iloc[0]
     assert [row[label] for label in model.outputs] == pytest.approx(expected.tolist())
+
+
+def test_inner_views_do_not_take_a_table_past_its_limit(embedded, tmp_path, monkeypatch):
+    write_results([embedded], tmp_path / "v.parquet")
+    monkeypatch.setitem(LIMITS, "cells", len(embedded) * (len(embedded["embedding"][0]) + 4))
+    found = read_table(tmp_path / "v.parquet")
+    assert list(found.columns) == ["item", "status", "embedding", "digest", "thumbnail"]

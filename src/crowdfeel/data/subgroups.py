@@ -100,15 +100,15 @@ def _raters_in(dataset: Judged) -> Names:
 
 def _by_raters(dataset: Judged, people: pd.Index, names: dict[str, Ints]) -> Iterator[Part]:
     """Sum up each subgroup's judgements alone, for the items that have any."""
-    size, of_person = len(dataset), np.empty(len(people), int)
+    size, of_person = len(dataset), np.full(len(people) + 1, len(names))  # The last is nobody.
     for number, own in enumerate(names.values()):
         of_person[own] = number
 
     def parted(given: Judgements | None) -> Iterator[Judgements]:
         given = given or Judgements(np.empty(0, int), np.empty(0, object), np.empty(0))
         numbers = of_person[people.get_indexer(given.raters)]
-        ends = np.bincount(numbers, minlength=len(names)).cumsum()
-        for own in np.split(np.argsort(numbers, kind="stable"), ends[:-1]):
+        ends = np.bincount(numbers, minlength=len(names)).cumsum()[: len(names)]
+        for own in np.split(np.argsort(numbers, kind="stable"), ends)[:-1]:
             yield Judgements(given.rows[own], given.raters[own], given.values[own])
 
     qualities = qualities_of(dataset)

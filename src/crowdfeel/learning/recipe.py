@@ -11,6 +11,7 @@ from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.learning.learner import Learner
 from crowdfeel.methods.presets import Settings, find_preset
 from crowdfeel.methods.registry import Method, estimator_of
+from crowdfeel.progress import log
 from crowdfeel.training.neural import NeuralEstimator
 from crowdfeel.vectors.batches import check_label_names
 from crowdfeel.vectors.embedding import EncoderNames, listed_encoders, open_encoder
@@ -143,6 +144,12 @@ class Recipe:
                 raise InputError(
                     "The vectors in --media have settled the encoder. To choose or fine-tune "
                     "one, give --media the pictures instead."
+                )
+            origin = dataset.embeddings.origin
+            if not origin.get("inner_views") and origin["encoder"].get("blocks", True):
+                log.warning(
+                    "The file in --media has only pooled vectors. With the inner views, which "
+                    "`crowdfeel embed` also writes, a model may do better."
                 )
             return stored_encoder(dataset.embeddings)
         if not isinstance(size, int | None):

@@ -149,7 +149,7 @@ def gather(
     if not digests:
         raise InputError(f"None of the {len(pictures):,} items could be used.")
     kept = np.array(list(digests))
-    vectors = vectors[kept]
+    vectors = vectors[kept] if len(kept) < len(vectors) else vectors
     dataset = with_found_groups(dataset.take(kept), vectors[:, : encoder.pooled_width])
     fingerprints = fingerprints_of(digests.values())
     examples = Examples(dataset, encoder, vectors, fingerprints, None, stacked(small))

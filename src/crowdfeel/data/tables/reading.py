@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
@@ -11,10 +12,11 @@ import pandas as pd
 import pyarrow.parquet
 
 from crowdfeel.data.tables.delimited import read_delimited, read_text
-from crowdfeel.data.tables.table import Table, check_limit, check_shape
+from crowdfeel.data.tables.table import LIMITS, Table, check_limit, check_shape
 from crowdfeel.data.tables.tidying import tidied
 from crowdfeel.errors import InputError, first_few, first_line
 from crowdfeel.media.finding import VIDEO_SUFFIXES, is_junk
+from crowdfeel.progress import note
 from crowdfeel.study.storage import is_study
 
 
@@ -119,10 +121,18 @@ def _read_file(path: Path, header: bool, encoding: str | None) -> Table:
 def _read_parquet(path: Path) -> pd.DataFrame:
     with pyarrow.parquet.ParquetFile(path) as file:
         check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        values = sum(g.column(k).num_values for g in groups for k in range(g.num_columns))
-        check_limit(str(path), "cells", values)  # This counts the numbers inside lists too.
-        return file.read().to_pandas()
+        cells = Counter[str]()  # This counts the numbers inside lists too.
+        for group in map(file.metadata.row_group, range(file.num_row_groups)):
+            for chunk in map(group.column, range(group.num_columns)):
+                cells[chunk.path_in_schema.split(".")[0]] += chunk.num_values
+        attrs = pd.read_parquet(path, columns=[]).attrs if cells.total() > LIMITS["cells"] else {}
+        # The inner views that `embed` writes are several times as wide as the vectors themselves.
+        views = [name for name in attrs.get("inner_views", ()) if cells.pop(name, 0)]
+        check_limit(str(path), "cells", cells.total())
+        if not views:
+            return file.read().to_pandas()
+        note(f"Left out {first_few(views)} of {path}, with which it is too large a table.")
+        return file.read([n for n in file.schema_arrow.names if n not in views]).to_pandas()
 
 
 def _read_json(text: str, lines: bool, path: Path) -> pd.DataFrame:
