@@ -18,7 +18,7 @@ from crowdfeel.finetune.processes import is_only_process
 from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.kernels.auto import Auto
 from crowdfeel.learning.qualities import (
-    Phrasebook,
+    BatchedText,
     Rankers,
     check_quality_names,
     descriptions_by_quality,
@@ -174,7 +174,7 @@ class Learner:
         found: list[dict[str, Any]] = [{} for _ in datasets]
         if encoder and self.wants_text and "label_vectors" in names:
             priors = partial(self._priors, datasets)
-            found = priors(Phrasebook(encoder, priors) if datasets[1:] else encoder)
+            found = priors(BatchedText(encoder, priors) if datasets[1:] else encoder)
         shared = {"views": encoder.views} if encoder else {}
         return [
             clone(self.estimator).set_params(

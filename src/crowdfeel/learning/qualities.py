@@ -113,10 +113,10 @@ def descriptions_by_quality(
     return found
 
 
-class Phrasebook:
+class BatchedText:
     """Stands in for an encoder's text tower, so that all the qualities' phrases take one pass."""
 
-    def __init__(self, encoder: Encoder, ask: Callable[["Phrasebook"], Any]) -> None:
+    def __init__(self, encoder: Encoder, ask: Callable[["BatchedText"], Any]) -> None:
         """Call ``ask`` once to learn which phrases it needs."""
         self._asked: dict[str, int] = {}
         self._vectors: Floats | None = None
