@@ -12,6 +12,7 @@ import crowdfeel
 from crowdfeel import InputError, compare, evaluate, read_rankings, read_votes
 from crowdfeel.report.diagnostics import calibration
 from crowdfeel.report.html import write_report
+from crowdfeel.report.sheets import evaluation_breakdown
 from tests.samples import LABELS, feature_table, long_ratings, several_scores, several_table
 
 NEW = several_table(90, seed=1).assign(site=["north", "south", "south"] * 30)
@@ -224,3 +225,11 @@ def test_a_column_of_the_pairs_parts_them(questions):
     parts = compare(dataset, "ridge", by="city", curve=False).standings[0].subgroups
     oslo, rome = (own.values["pair_accuracy"]["ridge"] for own in parts.values())
     assert oslo > 0.8 and rome < 0.2
+
+
+def test_the_bias_of_a_tiny_score_is_shown():
+    tiny = NEW.assign(valence=NEW["valence"] * 1e-6)
+    model = crowdfeel.train(read_rankings(tiny, features="x*", score="valence"), "ridge")
+    lower = tiny.assign(valence=tiny["valence"] - 2.5e-6)
+    (sheet,) = evaluation_breakdown(scored(model, lower, by="site", include_trained=True))
+    assert "e-06" in repr(sheet.rows[0])

@@ -287,9 +287,9 @@ def _heading(metric: str) -> str:
 
 def _estimated(estimates: Estimates, metric: str, best: bool = False) -> Cell:
     margin = estimates.margin(metric)
-    return Cell(
-        _figure(estimates.values[metric]), "" if np.isnan(margin) else _figure(margin), best
-    )
+    # A bias is in the score's own unit, which may be of any size.
+    shown = "{:z.3g}".format if metric == "bias" else _figure
+    return Cell(shown(estimates.values[metric]), "" if np.isnan(margin) else shown(margin), best)
 
 
 def _share(share: float | None) -> Cell:
