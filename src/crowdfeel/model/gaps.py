@@ -32,7 +32,7 @@ def gap_error(scores: Floats, pairs: Ints) -> float | None:
     def products(values: Floats, sign: int = 1) -> Floats:
         """Sum each item's products of two different pairs. The loser's values take the sign."""
         own, items = np.outer(values, [1, sign]).ravel(), pairs.ravel()
-        return np.bincount(items, own) ** 2 - np.bincount(items, own**2)
+        return np.asarray(np.bincount(items, own) ** 2 - np.bincount(items, own**2), float)
 
     found, expected = products(misses, -1), products(densities)
     variance = found.sum() / expected.sum()

@@ -237,7 +237,9 @@ def _figures(
     estimates: Estimates, held_out: HeldOut, baseline: HeldOut, timed: HeldOut | None = None
 ) -> Figures:
     metric = leading_metric(dataset := held_out.examples.dataset)
-    pairs = dataset.pairs if isinstance(dataset, Rankings) and dataset.scores is None else None
+    pairs = None
+    if isinstance(dataset, Rankings) and dataset.scores is None and not dataset.qualities:
+        pairs = dataset.pairs
 
     def leading(run: HeldOut) -> dict[str, float]:
         # A correlation with one answer for all is undefined, and stands for none.
