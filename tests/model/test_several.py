@@ -224,9 +224,10 @@ def test_a_score_that_is_taken_out_keeps_nothing_of_the_others(tmp_path):
     assert "secret" not in (tmp_path / "m" / "model.json").read_text()
     saved = load_file(next((tmp_path / "m").glob("weights*")))
     kept = np.hstack([array.ravel() for name, array in saved.items() if "predictor" in name])
-    terms = model.estimator.rankers["secret"].predictor_.parts[2].parts
-    weights = np.hstack([term.parts[-1].weights.ravel() for term in terms])
-    assert len(kept) > 300 and not np.isin(weights[weights % 1 != 0], kept).any()
+    for name, is_kept in (("valence", True), ("secret", False)):
+        terms = model.estimator.rankers[name].predictor_.parts[2].parts
+        weights = np.hstack([term.parts[-1].weights.ravel() for term in terms])
+        assert set(np.isin(weights[weights % 1 != 0], kept)) == {is_kept}
     assert "Trees" in repr(model.only("secret").predictor)
 
 
