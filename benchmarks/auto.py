@@ -70,7 +70,7 @@ SETS = {
     "again/solid": partial(game, name="solid"),
     **{name: partial(features, name=name) for name in ("Painting", "SJAFFE", "Movie")},
 }
-DESIGNED_ON = list(SETS)[:7]
+DESIGNED_ON = list(SETS)[:8]
 WITH_BOTH_SIZES = ("flickr_ldl", "abstract_paintings", "oasis/valence", "oasis/arousal")
 
 
@@ -118,10 +118,10 @@ def accuracy(data, names, alone):
         if theirs:
             best = theirs[(np.argmin if metric == "kl" else np.argmax)(values)]
             cells.append(f"{ours.p_value(best, metric):.2g}")
-        return [name, "design" if name in DESIGNED_ON else "untouched", metric, *cells]
+        return [name, "yes" if name in DESIGNED_ON else "no", metric, *cells]
 
     others = [] if alone else ["Linear", "RBF kernel", "Trees", "p, against the best"]
-    print_table(["Data", "Use", "Metric", "`auto`", *others], map(row, names))
+    print_table(["Data", "Used for the design", "Metric", "`auto`", *others], map(row, names))
 
 
 def both_sizes(data, names, alone):

@@ -19,7 +19,7 @@ def test_it_is_a_small_samnet_over_mikels_emotions():
     assert json.loads((STARTER / "model.json").read_text())["version"] == VERSION
     assert sum(file.stat().st_size for file in STARTER.iterdir()) < 5_000_000
     # What a description evokes should be that emotion more than it usually is.
-    descriptions = model.predictor.parts[1].parts[1].weights.T
+    descriptions = model.predictor.parts[1].parts[1].parts[-1].weights.T
     shares = model.predictor(model.familiarity.scaler.mean + 0.1 * descriptions)
     assert (np.diag(shares) > shares.mean(axis=0)).all()
 

@@ -229,3 +229,10 @@ def test_raters_may_differ_in_what_the_crowds_mean_does_not_show():
     model = AutoRanker().fit(X, X[:, 0], raters=Judgements(rows, raters.astype(str), values))
     gaps = model.predict(X, raters="0") - model.predict(X, raters="1")
     assert np.corrcoef(gaps, X[:, 1])[0, 1] > 0.9
+
+
+def test_training_items_are_not_put_further_out_than_they_were_judged():
+    X = normalize(table(100, 200) + table(100, 2, seed=1) @ table(2, 200, seed=2))
+    scores = table(100, 2, seed=1)[:, 0]
+    predicted = AutoRanker().fit(X, scores).predict(X)
+    assert 0.9 < predicted.std() / scores.std() < 1.005

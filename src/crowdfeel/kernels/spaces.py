@@ -37,7 +37,9 @@ class TableSpace:
     plain: Scaler
 
     scale_doubt: ClassVar = 1.0
-    """How far off the kernel's width may be, in logarithms. Few columns carry a narrow one."""
+    """How far off the kernel's width may be, in logarithms."""
+
+    may_narrow: ClassVar = True
 
     @property
     def usual(self) -> Floats:
@@ -65,8 +67,9 @@ class PictureSpace:
     named: dict[str, Predictor]
     usual: Floats
 
-    scale_doubt: ClassVar = 0.1
-    """Directions in hundreds of dimensions lie about equally far apart in any set of pictures."""
+    scale_doubt: ClassVar = 0.25
+    may_narrow: ClassVar = False
+    """Directions in hundreds of dimensions all lie far apart, so it would only recite its rows."""
 
     def distances(self, X: Floats) -> "ByPart":
         return ByPart([part(X) for part in self.named.values()])

@@ -104,6 +104,7 @@ def weigh(
     centre = np.repeat([0, 0, np.log(USUAL_NOISE), 0], sizes)
     doubts = np.repeat([WEIGHT_DOUBT, space.scale_doubt, PENALTY_DOUBT, TRUST_DOUBT], sizes)
     bounds = np.tile([-REACH, REACH], (len(centre), 1))
+    bounds[len(usual), 1] *= space.may_narrow
     bounds[-len(outlines) :, 0] = 0
 
     def settings(oddness: Floats) -> tuple[Floats, float, Floats]:
@@ -124,7 +125,9 @@ def weigh(
         return value, gradient
 
     # A kernel too wide to see a pattern feels no pull toward it, so narrower ones may start.
-    starts = np.outer([0, 1.5, 3], np.arange(len(centre)) == len(usual))
+    starts = np.outer(
+        [0, 1.5, 3] if space.may_narrow else [0.0], np.arange(len(centre)) == len(usual)
+    )
     start = min(starts, key=lambda oddness: objective(oddness)[0])
     options = {"ftol": LEAST_GAIN / LIFT, "maxfun": 40}
     found = minimize(objective, start, jac=True, bounds=bounds, options=options)

@@ -20,7 +20,7 @@ from crowdfeel.predictors import Constant, Float64, Predictor, Sum, chain
 from crowdfeel.ranking.base import Order, Ranker
 from crowdfeel.ranking.bradley_terry import BradleyTerry
 from crowdfeel.ranking.least_squares import LeastSquares, outline_of
-from crowdfeel.ranking.link import STRAIGHT, fit_link, shapes
+from crowdfeel.ranking.link import STRAIGHT, fit_link, shapes, without_overshoot
 from crowdfeel.ranking.pools import calibration, centred, comparable, line, pools_of
 from crowdfeel.ranking.ridge import ridge_weights
 from crowdfeel.ranking.selection import linked_groups
@@ -146,6 +146,7 @@ class _Quality:
             held_outputs = trust * self.prior[task.held] + blend.held_outputs[:, 0]
             scores = order.scores[task.held] / task.unit
             link = task.unit * fit_link(held_outputs, scores, pools[task.held])
+            link = without_overshoot(link, fitted, order.scores, pools)
             intercept = float(np.mean(order.scores - shapes(fitted[:, None]) @ link))
         else:
             slope, intercept = calibration(fitted, order.scores, pools)

@@ -27,3 +27,13 @@ def fit_link(held_outputs: Floats, scores: Floats, pools: Ints) -> Floats:
     design = np.vstack([centred(shapes(held_outputs[:, None]), pools), np.eye(len(STRAIGHT))])
     wanted = np.append(centred(scores, pools), STRAIGHT)
     return lsq_linear(design, wanted, (LEAST_SLOPE * STRAIGHT, np.inf), method="bvls").x
+
+
+def without_overshoot(link: Floats, outputs: Floats, scores: Floats, pools: Ints) -> Floats:
+    """Flatten a link that would put the training items further out than they were judged.
+
+    Held-out outputs are timid, and the link that stretches them also stretches those of a kernel's
+    own rows, which need none. People predict those too, and pictures that are much like them.
+    """
+    bent = centred(shapes(outputs[:, None]) @ link, pools)
+    return link * np.clip(bent @ scores / max(bent @ bent, np.finfo(float).tiny), LEAST_SLOPE, 1)
