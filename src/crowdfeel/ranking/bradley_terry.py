@@ -59,7 +59,9 @@ class BradleyTerry:
         self.training = [Wins(pairs, prior, kept) for kept, _ in splits]
         self.tests = [Wins(pairs, prior, held) for _, held in splits]
         # A pair tells less than a squared error does, and one item's pairs err together.
-        self.evidence = 2 * sum(min(test.counts.sum(), len(test.prior)) for test in self.tests)
+        self.evidence: float = 2 * sum(
+            min(test.counts.sum(), len(test.prior)) for test in self.tests
+        )
         self.curvature_per_row = max(len(pairs) / len(prior) / 2, 1)
 
     def solver(self, features: Floats, shared: dict[Any, Any]) -> "PairSolver":
