@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import digamma, gammaln
+from scipy.special import betainc, betaln, chdtri, digamma, gammaln
 
 from crowdfeel.arrays import Floats
 from crowdfeel.data.dataset import Judged, Rankings, Votes
@@ -14,12 +14,15 @@ from crowdfeel.metrics.scoring import measure
 SIMULATED_ITEMS = 20_000
 MOST_PANELS = 30
 
+WIDEST_INTERVAL = 0.1
+"""A ceiling of pair accuracy whose 95% interval is wider than this is not given."""
+
 
 def ceiling(dataset: Judged) -> dict[str, float] | None:
     """Estimate the metrics of a model that knows what the whole population thinks.
 
-    Returns None where the data cannot tell: for shares without counts, for single votes, and for
-    scores without their single ratings.
+    Returns None where the data cannot tell: for shares without counts, for single votes, for
+    scores without their single ratings, and for pairs of which too few were judged again.
     """
     if isinstance(dataset, Rankings) and dataset.qualities:
         each = [ceiling(own) for own in map(dataset.only, dataset.qualities) if len(own)]
@@ -110,11 +113,26 @@ def _panels_of_tickers(
 
 
 def _repeated_pairs(rankings: Rankings) -> list[dict[str, float]]:
-    """No order can be right more often than the majority on each pair of items."""
+    """Expect the accuracy of one who knows each pair's true chance, and backs its likelier side.
+
+    The chances come from a symmetric beta distribution. Only repeats show how wide that is, so
+    there is no answer unless all the widths that they allow give about the same one.
+    """
     assert rankings.pairs is not None
     first, second = np.sort(rankings.pairs, axis=1).T
-    wins = pd.Series(rankings.pairs[:, 0] == first).groupby([first, second])
-    if len(rankings.pairs) == 0 or wins.size().max() < 2:
+    by_pair = pd.Series(rankings.pairs[:, 0] == first).groupby([first, second])
+    if len(rankings.pairs) == 0 or by_pair.size().max() < 2:
         return []
-    majority = np.maximum(wins.sum(), wins.size() - wins.sum())
-    return [{"pair_accuracy": majority.sum() / len(rankings.pairs)}]
+    tallies = np.column_stack([by_pair.sum(), by_pair.size() - by_pair.sum()])
+    distinct, pairs = np.unique(tallies, axis=0, return_counts=True)
+    wins, losses = distinct.T
+    # The square of a lean is the correlation of two judgements of one pair.
+    leans = np.linspace(0.001, 0.999, 500)[:, None]
+    alpha = (1 / leans**2 - 1) / 2
+    likelihood = (betaln(alpha + wins, alpha + losses) - betaln(alpha, alpha)) @ pairs
+    is_below_half = betainc(alpha + wins, alpha + losses, 0.5)
+    accuracy = (wins + is_below_half * (losses - wins)) @ pairs / len(rankings.pairs)
+    allowed = accuracy[2 * (likelihood.max() - likelihood) < chdtri(1, 0.05)]
+    if np.ptp(allowed) > WIDEST_INTERVAL:
+        return []
+    return [{"pair_accuracy": accuracy[likelihood.argmax()]}]
