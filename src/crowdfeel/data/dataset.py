@@ -326,6 +326,13 @@ def qualities_of(dataset: Judged) -> list[str]:
     return list(dataset.qualities) if isinstance(dataset, Rankings) else []
 
 
+def unjudged(dataset: Judged) -> Judged:
+    """Leave out the single judgements and the orders, which make taking a few rows slow."""
+    if isinstance(dataset, Votes):
+        return replace(dataset, raters=None)
+    return replace(dataset, qualities={}, **vars(Quality()))
+
+
 def are_counts(votes: Floats) -> bool:
     """Tell numbers of votes from shares, which do not say how many people voted."""
     return np.array_equal(votes, votes.round())

@@ -18,7 +18,6 @@ from crowdfeel.finetune.processes import is_only_process
 from crowdfeel.finetune.tuning import Tuning
 from crowdfeel.kernels.auto import Auto
 from crowdfeel.learning.qualities import (
-    BatchedText,
     Rankers,
     check_quality_names,
     descriptions_by_quality,
@@ -28,7 +27,7 @@ from crowdfeel.learning.qualities import (
     one_answer,
     without_vectors,
 )
-from crowdfeel.methods.prior import TextEncoder, prior_parameters
+from crowdfeel.methods.prior import Descriptions, prior_parameters_of_each
 from crowdfeel.predictors import Columns, Join, chain
 from crowdfeel.progress import collected_notes
 from crowdfeel.ranking.base import Ranker
@@ -173,8 +172,7 @@ class Learner:
         names = self.estimator.get_params(deep=False)
         found: list[dict[str, Any]] = [{} for _ in datasets]
         if encoder and self.wants_text and "label_vectors" in names:
-            priors = partial(self._priors, datasets)
-            found = priors(BatchedText(encoder, priors) if datasets[1:] else encoder)
+            found = prior_parameters_of_each(encoder, datasets, self._descriptions_of(datasets))
         shared = {"views": encoder.views} if encoder else {}
         return [
             clone(self.estimator).set_params(
@@ -183,12 +181,11 @@ class Learner:
             for own in found
         ]
 
-    def _priors(self, datasets: Sequence[Judged], encoder: TextEncoder) -> list[dict[str, Any]]:
+    def _descriptions_of(self, datasets: Sequence[Judged]) -> list[Descriptions]:
         if isinstance(datasets[0], Votes):
-            return [prior_parameters(encoder, datasets[0], self.descriptions)]
+            return [self.descriptions or {}]
         qualities = [cast(Rankings, dataset).quality or "score" for dataset in datasets]
-        described = descriptions_by_quality(self.descriptions, qualities).values()
-        return list(map(partial(prior_parameters, encoder), datasets, described))
+        return list(descriptions_by_quality(self.descriptions, qualities).values())
 
 
 def groups_among(examples: Examples, rows: Ints) -> Ints:

@@ -1,23 +1,20 @@
 """What learning several qualities needs beyond learning one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from crowdfeel.arrays import Floats
-from crowdfeel.data.dataset import Rankings
-from crowdfeel.encoders.encoder import Encoder
+from crowdfeel.data.dataset import Rankings, unjudged
 from crowdfeel.errors import InputError, first_few
+from crowdfeel.methods.prior import Descriptions
 from crowdfeel.names import folded
 from crowdfeel.predictors import Activation, Constant, Float32, Float64, Linear, Predictor, chain
 from crowdfeel.ranking.base import Ranker
 from crowdfeel.results import RESERVED_COLUMNS
 from crowdfeel.vectors.batches import ENDS
 from crowdfeel.vectors.examples import Examples
-
-Descriptions: TypeAlias = Mapping[str, Sequence[str]]
 
 SCALE_ENDS = ("low", "high")
 
@@ -56,8 +53,7 @@ def examples_of(examples: Examples, quality: str) -> Examples:
     """Return the items that were judged for one of several qualities, in the groups of all."""
     dataset = examples.dataset
     assert isinstance(dataset, Rankings)
-    unjudged = replace(dataset, qualities={}, scores=None, pairs=None, ties=None)
-    part = replace(examples, dataset=unjudged, known_groups=examples.groups)
+    part = replace(examples, dataset=unjudged(dataset), known_groups=examples.groups)
     if len(rows := dataset.rows_of(quality)) < len(dataset):
         part = part.take(rows)
     return replace(part, dataset=dataset.only(quality))
@@ -111,18 +107,3 @@ def descriptions_by_quality(
         listed = [phrases] if isinstance(phrases, str) else phrases
         found[name][end] = [*found[name].get(end, ()), *listed]
     return found
-
-
-class BatchedText:
-    """Stands in for an encoder's text tower, so that all the qualities' phrases take one pass."""
-
-    def __init__(self, encoder: Encoder, ask: Callable[["BatchedText"], Any]) -> None:
-        """Call ``ask`` once to learn which phrases it needs."""
-        self._asked: dict[str, int] = {}
-        self._vectors: Floats | None = None
-        ask(self)
-        self._vectors = encoder.embed_text(list(self._asked))
-
-    def embed_text(self, texts: Sequence[str]) -> Floats | None:
-        places = [self._asked.setdefault(text, len(self._asked)) for text in texts]
-        return None if self._vectors is None else self._vectors[places]

@@ -37,28 +37,39 @@ def prior_parameters(
     Args:
         descriptions: The user's own phrases, by label. For a ranker, by ``low`` and ``high``.
     """
-    if isinstance(dataset, Votes):
-        built_in = {label: _of_label(label) for label in dataset.labels}
-    else:
-        built_in = dict(zip(("low", "high"), _of_scale(dataset.quality), strict=True))
-    described = _overridden(built_in, descriptions or {})
-    phrases = [_affordable(_worded(own), len(described)) for own in described]
-    distinct = list(dict.fromkeys(chain(CONCEPTS, *phrases)))
-    vectors = encoder.embed_text(distinct)
-    if vectors is None:
-        return {}
-    found: dict[str, Any] = {"concept_vectors": vectors[: len(CONCEPTS)]}
-    if all(phrases):
-        found["phrase_vectors"] = [vectors[[distinct.index(p) for p in own]] for own in phrases]
-        sums = np.array([own.sum(axis=0) for own in found["phrase_vectors"]])
-        found["label_vectors"] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-    return found
+    return prior_parameters_of_each(encoder, [dataset], [descriptions or {}])[0]
+
+
+def prior_parameters_of_each(
+    encoder: TextEncoder, datasets: Sequence[Votes | Rankings], descriptions: Sequence[Descriptions]
+) -> list[dict[str, Any]]:
+    """Return the `prior_parameters` of several data sets, from one pass of the text tower."""
+    each = [_phrases_by_label(*own) for own in zip(datasets, descriptions, strict=True)]
+    distinct = list(dict.fromkeys(chain(CONCEPTS, *chain(*each))))
+    if (vectors := encoder.embed_text(distinct)) is None:
+        return [{} for _ in each]
+    priors: list[dict[str, Any]] = [{"concept_vectors": vectors[: len(CONCEPTS)]} for _ in each]
+    for found, phrases in zip(priors, each, strict=True):
+        if all(phrases):
+            found["phrase_vectors"] = [vectors[list(map(distinct.index, own))] for own in phrases]
+            sums = np.array([own.sum(axis=0) for own in found["phrase_vectors"]])
+            found["label_vectors"] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return priors
 
 
 def built_in_phrases() -> list[str]:
     """Return all that the prior can ask the encoder for, given labels and scales that it knows."""
     described = chain(EMOTIONS.values(), *SCALES.values())
     return list(dict.fromkeys(chain(CONCEPTS, *map(_worded, described))))
+
+
+def _phrases_by_label(dataset: Votes | Rankings, descriptions: Descriptions) -> list[list[str]]:
+    if isinstance(dataset, Votes):
+        built_in = {label: _of_label(label) for label in dataset.labels}
+    else:
+        built_in = dict(zip(("low", "high"), _of_scale(dataset.quality), strict=True))
+    described = _overridden(built_in, descriptions)
+    return [_affordable(_worded(own), len(described)) for own in described]
 
 
 def _of_label(label: str) -> Sequence[str]:
