@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from scipy import stats
 
 import crowdfeel
 from crowdfeel import InputError, compare, evaluate, read_rankings, read_votes
+from crowdfeel.data.dataset import Judgements
+from crowdfeel.data.subgroups import subgroups
 from crowdfeel.report.diagnostics import calibration
 from crowdfeel.report.html import write_report
 from crowdfeel.report.sheets import evaluation_breakdown
@@ -233,3 +236,35 @@ def test_the_bias_of_a_tiny_score_is_shown():
     lower = tiny.assign(valence=tiny["valence"] - 2.5e-6)
     (sheet,) = evaluation_breakdown(scored(model, lower, by="site", include_trained=True))
     assert "e-06" in repr(sheet.rows[0])
+
+
+@pytest.mark.parametrize("by", ["who", "site"])
+def test_each_judgement_is_looked_at_once_for_all_subgroups(by, monkeypatch):
+    ratings = long_ratings(60).assign(site=lambda t: t["item"].factorize()[0] % 6)
+    dataset, looked_at, of_rows = read_rankings(ratings, **LONG), [], Judgements.of_rows
+    monkeypatch.setattr(
+        Judgements,
+        "of_rows",
+        lambda own, rows: looked_at.append(len(own.rows)) or of_rows(own, rows),
+    )
+    parts = subgroups(dataset, by)
+    kept = [len(own.rows) for _, part in parts.values() for own in part.panels]
+    assert len(parts) > 1
+    assert sum(looked_at) == sum(kept) == sum(len(own.rows) for own in dataset.panels)
+
+
+def test_the_methods_share_each_repeats_subgroups(monkeypatch):
+    dataset, calls = read_rankings(NEW, features="x*", score="valence"), []
+    module = sys.modules[compare.__module__]
+    monkeypatch.setattr(module, "subgroups", lambda *given: calls.append(1) or subgroups(*given))
+    found = compare(dataset, "ridge", training_shares=0.5, repeats=2, by="site")
+    assert len(calls) == 1 + 2  # The first checks the column.
+    entry = found.standings[0].entries["ridge"]
+    taus = []
+    for ((_, test),), (said,) in zip(
+        found.standings[0].protocol.repeats, entry.predictions, strict=True
+    ):
+        rows = pd.DataFrame({"said": said, "true": dataset.scores[test]})
+        north = rows[NEW.dropna(subset="valence")["site"].to_numpy()[test] == "north"]
+        taus.append(stats.kendalltau(north["said"], north["true"]).statistic)
+    assert entry.subgroups["north"].estimates.values["kendall"] == pytest.approx(np.mean(taus))

@@ -1,9 +1,8 @@
 """Any methods, on the same splits, under the same metrics."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from typing import Any, Unpack
 
@@ -13,7 +12,7 @@ from crowdfeel.analysis.comparison import TIME_ALONE, Comparison, Entry, Standin
 from crowdfeel.analysis.protocols import Folds, Protocol, cross_validation, hold_outs
 from crowdfeel.arrays import Ints
 from crowdfeel.data.dataset import Judged, Votes, check_judged, qualities_of
-from crowdfeel.data.subgroups import subgroups
+from crowdfeel.data.subgroups import Part, subgroups
 from crowdfeel.errors import InputError, NotApplicableError, counted
 from crowdfeel.learning.held_out import HeldOut, held_out_run
 from crowdfeel.learning.learner import Learner, groups_among
@@ -186,10 +185,18 @@ def _standings(
     _check_testable(examples, protocol)
     entries, failures = {}, {}
     groups = [[groups_among(examples, rows) for rows, _ in splits] for splits in protocol.repeats]
+    known: dict[tuple[int, str | None], dict[str, Part]] = {}
+
+    def by_subgroup(run: HeldOut, repeat: int, quality: str | None) -> dict[str, HeldOut]:
+        # All the methods are tested on the same judgements, so those are parted once.
+        if by is not None and (repeat, quality) not in known:
+            known[repeat, quality] = subgroups(run.examples.dataset, by)
+        return {name: run.of_part(own) for name, own in known.get((repeat, quality), {}).items()}
+
     for title, learner in track(learners.items(), "Comparing"):
         try:
             entries[title] = _entry(
-                learner, _seen_by(title, examples), protocol, groups, convention, by
+                learner, _seen_by(title, examples), protocol, groups, convention, by_subgroup
             )
         except InputError as error:
             log.warning(f"Skipping {title}. {error}")
@@ -222,18 +229,16 @@ def _entry(
     protocol: Protocol,
     training_groups: list[list[Ints]],
     convention: Convention,
-    by: str | None,
+    by_subgroup: Callable[[HeldOut, int, str | None], dict[str, HeldOut]],
 ) -> Entry:
     began, repeats = time.perf_counter(), zip(protocol.repeats, training_groups, strict=True)
     runs = [held_out_run(learner, examples, splits, groups) for splits, groups in repeats]
     seconds = time.perf_counter() - began
     are_samples = bool(protocol.training_share) and len(runs) > 1
 
-    def scored(runs: list[HeldOut], with_parts: bool = True) -> Entry:
+    def scored(runs: Collection[HeldOut]) -> Entry:
         each = [] if are_samples else [run.estimates(convention) for run in runs]
         metrics = [run.metrics(convention) for run in runs if are_samples]
-        qualities = qualities_of(runs[0].examples.dataset) * with_parts
-        parts = (run.subgroups(by) for run in runs if by is not None and with_parts)
         return Entry(
             Estimates.of_repeats(metrics) if are_samples else Estimates.averaged(each),
             [list(run.by_split) for run in runs],
@@ -241,20 +246,26 @@ def _entry(
             learner.tuning is not None,
             each[0] if each else None,
             round(np.mean([len(run.examples) for run in runs])),
-            _gathered(({name: run.only(name) for name in qualities} for run in runs), scored),
-            _gathered(parts, partial(scored, with_parts=False)),
         )
 
-    return scored(runs)
+    def with_subgroups(runs: dict[int, HeldOut], quality: str | None = None) -> Entry:
+        parts = _gathered(by_subgroup(run, repeat, quality) for repeat, run in runs.items())
+        found = {name: scored(own.values()) for name, own in parts.items()}
+        return replace(scored(runs.values()), subgroups=found)
+
+    names = qualities_of(examples.dataset)
+    qualities = _gathered({name: run.only(name) for name in names} for run in runs)
+    return replace(
+        with_subgroups(dict(enumerate(runs))),
+        qualities={name: with_subgroups(own, name) for name, own in qualities.items()},
+    )
 
 
-def _gathered(
-    repeats: Iterable[Mapping[str, HeldOut]], scored: Callable[[list[HeldOut]], Entry]
-) -> dict[str, Entry]:
-    """Score each part of the test items over the repeats that tested any of it."""
-    runs: dict[str, list[HeldOut]] = {}
-    for parts in repeats:
+def _gathered(repeats: Iterable[Mapping[str, HeldOut]]) -> dict[str, dict[int, HeldOut]]:
+    """Return each part of the test items, by the number of each repeat that tested any of it."""
+    runs: dict[str, dict[int, HeldOut]] = {}
+    for repeat, parts in enumerate(repeats):
         for name, run in parts.items():
             if len(run.examples):
-                runs.setdefault(name, []).append(run)
-    return {name: scored(own) for name, own in runs.items()}
+                runs.setdefault(name, {})[repeat] = run
+    return runs

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from crowdfeel.arrays import Ints, Names
 from crowdfeel.data.assembly import mean_ratings
-from crowdfeel.data.dataset import Judged, Judgements, Quality, Rankings, Votes, qualities_of
+from crowdfeel.data.dataset import (
+    Judged,
+    Judgements,
+    Quality,
+    Rankings,
+    Votes,
+    qualities_of,
+    unjudged,
+)
 from crowdfeel.data.labels import matched_qualities
 from crowdfeel.data.tables.table import Table, check_limit
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.names import folded
 
 Part: TypeAlias = tuple[Ints, Judged]
-"""A subgroup's rows in the data set, and the data set of those."""
+"""A subgroup's rows in the data set, and the judgements of those, without their inputs."""
 
 NO_VALUE = "(empty)"
 
@@ -26,12 +34,14 @@ def subgroups(dataset: Judged, by: str) -> dict[str, Part]:
     values = _values_by(dataset, by)
     names = _in_order(values.replace("", NO_VALUE))
     check_limit(f"The column {by!r}", "categories", len(names))
+    dataset = replace(dataset, pictures=None, embeddings=None, features=None, thumbnails=None)
     if values.index.name == "rater":
         parts = _by_raters(dataset, values.index, names)
     elif values.index.name == "pair" and isinstance(dataset, Rankings):
         parts = _by_pairs(dataset, names)
     else:
-        parts = ((rows, dataset.take(rows)) for rows in names.values())
+        dealt = _dealt(dataset, _numbered(names, len(dataset)), len(names))
+        parts = ((rows, own.take(rows)) for rows, own in zip(names.values(), dealt, strict=True))
     return {name: part for name, part in zip(names, parts, strict=True) if len(part[0])}
 
 
@@ -98,31 +108,64 @@ def _raters_in(dataset: Judged) -> Names:
     return pd.unique(np.concatenate([[], *(own.raters for own in dataset.panels)]))
 
 
+def _numbered(names: dict[str, Ints], size: int) -> Ints:
+    """Return each place's subgroup. A place in none gets the number after the last."""
+    numbers = np.full(size, len(names))
+    for number, own in enumerate(names.values()):
+        numbers[own] = number
+    return numbers
+
+
+def _places_of(numbers: Ints, count: int) -> list[Ints]:
+    ends = np.bincount(numbers, minlength=count).cumsum()[:count]
+    return np.split(np.argsort(numbers, kind="stable"), ends)[:-1]
+
+
+def _parted(given: Judgements, numbers: Ints, count: int) -> list[Judgements]:
+    places = _places_of(numbers, count)
+    return [Judgements(given.rows[own], given.raters[own], given.values[own]) for own in places]
+
+
+def _dealt(whole: Any, of_row: Ints, count: int) -> list[Any]:
+    """Give each subgroup of items a copy with its own judgements, so that none searches them all.
+
+    Args:
+        whole: A data set, or one of its qualities.
+    """
+    dealt: dict[str, list[Any]] = {}
+    if whole.raters:
+        dealt["raters"] = _parted(whole.raters, of_row[whole.raters.rows], count)
+    for name in ("pairs", "ties"):
+        if (pairs := getattr(whole, name, None)) is not None:
+            dealt[name] = [pairs[own] for own in _places_of(of_row[pairs[:, 0]], count)]
+    if each := {
+        q: _dealt(own, of_row, count) for q, own in getattr(whole, "qualities", {}).items()
+    }:
+        dealt["qualities"] = [{q: own[k] for q, own in each.items()} for k in range(count)]
+    return [replace(whole, **{name: own[k] for name, own in dealt.items()}) for k in range(count)]
+
+
 def _by_raters(dataset: Judged, people: pd.Index, names: dict[str, Ints]) -> Iterator[Part]:
     """Sum up each subgroup's judgements alone, for the items that have any."""
-    size, of_person = len(dataset), np.full(len(people) + 1, len(names))  # The last is nobody.
-    for number, own in enumerate(names.values()):
-        of_person[own] = number
+    of_person = _numbered(names, len(people) + 1)  # The last is nobody.
 
-    def parted(given: Judgements | None) -> Iterator[Judgements]:
+    def parted(given: Judgements | None) -> list[Judgements]:
         given = given or Judgements(np.empty(0, int), np.empty(0, object), np.empty(0))
-        numbers = of_person[people.get_indexer(given.raters)]
-        ends = np.bincount(numbers, minlength=len(names)).cumsum()[: len(names)]
-        for own in np.split(np.argsort(numbers, kind="stable"), ends)[:-1]:
-            yield Judgements(given.rows[own], given.raters[own], given.values[own])
+        return _parted(given, of_person[people.get_indexer(given.raters)], len(names))
 
-    qualities = qualities_of(dataset)
+    qualities, items = qualities_of(dataset), unjudged(dataset)
     judged = getattr(dataset, "qualities", {}).values() or [dataset]
-    for panels in zip(*(parted(own.raters) for own in judged), strict=True):
-        if isinstance(dataset, Votes):
-            (own,), counts = panels, np.zeros_like(dataset.counts)
+    for of_all_rows in zip(*(parted(own.raters) for own in judged), strict=True):
+        rows = np.unique(np.concatenate([own.rows for own in of_all_rows]))
+        part, panels = items.take(rows), [own.of_rows(rows) for own in of_all_rows]
+        if isinstance(part, Votes):
+            (own,), counts = panels, np.zeros_like(part.counts)
             np.add.at(counts, (own.rows, own.values.astype(int)), 1)
-            part: Judged = replace(dataset, counts=counts, raters=own)
+            yield rows, replace(part, counts=counts, raters=own)
         else:
-            rated = [Quality(mean_ratings(p.values, p.rows, size=size), raters=p) for p in panels]
-            part = _with_orders(dataset, qualities, rated)
-        rows = np.unique(np.concatenate([own.rows for own in panels]))
-        yield rows, part.take(rows)
+            means = (mean_ratings(own.values, own.rows, size=len(rows)) for own in panels)
+            rated = [Quality(mean, raters=own) for mean, own in zip(means, panels, strict=True)]
+            yield rows, _with_orders(part, qualities, rated)
 
 
 def _by_pairs(dataset: Rankings, names: dict[str, Ints]) -> Iterator[Part]:

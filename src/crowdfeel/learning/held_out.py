@@ -8,10 +8,10 @@ import numpy as np
 from crowdfeel.arrays import Flags, Floats, Ints
 from crowdfeel.data.dataset import Judged, Quality, Rankings
 from crowdfeel.data.splits import Split
-from crowdfeel.data.subgroups import subgroups
+from crowdfeel.data.subgroups import Part
 from crowdfeel.errors import InputError
 from crowdfeel.learning.learner import Fitted, Learner
-from crowdfeel.learning.qualities import examples_of, without_vectors
+from crowdfeel.learning.qualities import examples_of
 from crowdfeel.metrics.distribution import Convention
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.ranking import without_rounding_noise
@@ -64,18 +64,13 @@ class HeldOut:
             float(np.broadcast_to(self.dependence, len(dataset.qualities))[column]),
         )
 
-    def subgroups(self, by: str) -> dict[str, "HeldOut"]:
-        """Return what concerns each value of a column."""
-        blind = without_vectors(self.examples)
-        return {
-            name: HeldOut(
-                replace(blind.take(rows), dataset=dataset),
-                self.predictions[rows],
-                self.scored[rows],
-                dependence=self.dependence,
-            )
-            for name, (rows, dataset) in subgroups(self.examples.dataset, by).items()
-        }
+    def of_part(self, part: Part) -> "HeldOut":
+        """Return what concerns one of the `subgroups` of its data set."""
+        (rows, dataset), whole = part, self.examples
+        blind = Examples(
+            dataset, None, whole.vectors[rows, :0], whole.fingerprints[rows], whole.groups[rows]
+        )
+        return HeldOut(blind, self.predictions[rows], self.scored[rows], dependence=self.dependence)
 
 
 def has_input(dataset: Judged) -> Flags:
