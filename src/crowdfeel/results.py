@@ -150,8 +150,9 @@ def _write_xlsx(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     sheet = book.create_sheet(SHEET)
 
     def as_cell(value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.dtype == np.float32:
-            value = value.astype(str).astype(float)  # The same numbers, in half of the digits.
+        if isinstance(value, np.ndarray) and value.dtype in (np.float16, np.float32):
+            # The same numbers, in half of the digits.
+            value = value.astype(np.float32).astype(str).astype(float)
         if not isinstance(value := _flat(value), str):
             return value
         # Excel stores a control character as its code. openpyxl's escape misses some of them.

@@ -1,6 +1,7 @@
 """Models that take inner views, and models on two encoders."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from crowdfeel.distribution.base import DistributionEstimator, shares_of
 from crowdfeel.predictors import Chain, Linear, Softmax
 from crowdfeel.results import write_results
 from crowdfeel.training.estimator import parameters
+from crowdfeel.vectors.batches import picture_batches
+from crowdfeel.vectors.embedding import open_encoder
+from crowdfeel.vectors.examples import gather
 from tests.encoders.conftest import MAKERS
 from tests.samples import run_graph, write_pictures
 from tests.web.test_api import client_of, post
@@ -76,6 +80,39 @@ def test_the_saved_model_names_its_encoders_and_views(model, table, encoders, tm
 def test_a_method_without_views_saves_a_pooled_model(table, encoders, tmp_path):
     crowdfeel.train(crowdfeel.read_votes(table), "mean", encoder=encoders).save(tmp_path)
     assert [view.name for view in crowdfeel.load(tmp_path).encoder.views] == ["pooled"] * 2
+
+
+@pytest.mark.parametrize("method", ["samnet", "ranknet"])
+def test_a_network_that_ignores_the_inner_views_needs_none(method, table, tiny_encoder, tmp_path):
+    judged = crowdfeel.read_votes(table)
+    if method == "ranknet":
+        judged = crowdfeel.read_rankings(table, score=list(judged.labels[:2]))
+    settings = {"inner_share": 0, "epochs": 2}
+    model = crowdfeel.train(judged, method, encoder=tiny_encoder, settings=settings)
+    model.save(tmp_path)
+    loaded, whole = crowdfeel.load(tmp_path), gather(judged, open_encoder(tiny_encoder, None))
+    assert loaded.encoder.width == loaded.encoder.pooled_width < whole.vectors.shape[1]
+    found = loaded.predict_vectors(loaded.examples(judged).vectors)[0]
+    np.testing.assert_allclose(found, model.estimator.predict(whole.vectors), rtol=1e-5)
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".jsonl", ".xlsx"])
+def test_inner_views_are_written_in_half_precision_with_no_loss(
+    suffix, table, tiny_encoder, tmp_path
+):
+    (batch,) = picture_batches(table.parent, open_encoder(tiny_encoder, None))
+    (tmp_path / "broken.jpg").write_bytes(b"")
+    embedded = crowdfeel.embed([tmp_path / "broken.jpg", table.parent], tiny_encoder)
+    assert embedded["block1"][1].dtype == np.float16
+    write_results([embedded[:1], embedded[1:]], file := tmp_path / f"vectors{suffix}")
+    readers = {
+        ".parquet": pd.read_parquet,
+        ".csv": pd.read_csv,
+    }
+    readers[".xlsx"] = partial(pd.read_excel, engine="openpyxl")
+    read = readers.get(suffix, partial(pd.read_json, lines=True, precise_float=True))
+    cells = [json.loads(c) if isinstance(c, str) else c for c in read(file)["block1"][1:]]
+    np.testing.assert_array_equal(np.array(cells, np.float32), batch.vectors[:, -len(cells[0]) :])
 
 
 def test_the_exported_file_predicts_the_same(model, table, tmp_path):

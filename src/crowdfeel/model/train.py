@@ -115,6 +115,9 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
     estimator, encoder = learner.fit(examples)
     training, predictor = _training(learner, estimator, examples), estimator.as_predictor()
     examples = examples.seen_by(encoder)
+    if _ignores_inner_views(estimator):  # So the model also takes a file of pooled vectors.
+        examples = examples.pooled_only()
+        encoder = examples.encoder
     dataset, vectors = examples.dataset, examples.vectors
     if isinstance(dataset, Votes):
         targets = dataset.shares
@@ -150,6 +153,12 @@ def _fitted(learner: Learner, examples: Examples) -> Model:
         ),
     )
     return replace(model, grounds=fit_grounds(model, examples))
+
+
+def _ignores_inner_views(fitted: Fitted) -> bool:
+    """Such a network begins by choosing the pooled columns, which come first in any row."""
+    each = fitted.rankers.values() if isinstance(fitted, Rankers) else [fitted]
+    return all(getattr(own, "inner_share_", None) == 0 and not own.runs_own_code() for own in each)
 
 
 def _tuned_and_checked(learner: Learner, examples: Examples) -> Model:

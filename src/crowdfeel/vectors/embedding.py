@@ -45,9 +45,11 @@ def embedding_tables(inputs: Inputs, encoder: Encoder, fps: float = 1.0) -> Iter
     }
     first, *further = (spec.to_json() for spec in encoder.specs)
     for batch in picture_batches(inputs, encoder, fps, thumbnails=True):
-        columns: Columns = {"embedding": list(batch.vectors[:, : encoder.pooled_width])}
+        # A copy, since a slice would keep the whole rows alive.
+        columns: Columns = {"embedding": list(batch.vectors[:, : encoder.pooled_width].copy())}
         columns |= {"digest": batch.digests, "thumbnail": list(map(as_text, batch.thumbnails))}
-        columns |= {name: list(batch.vectors[:, span]) for name, span in inner.items()}
+        # The encoder has rounded the inner views to float16 already.
+        columns |= {name: list(batch.vectors[:, span].astype("f2")) for name, span in inner.items()}
         table = as_table(batch.columns(columns))
         table = table.astype(dict.fromkeys(columns, object) | {"digest": "str", "thumbnail": "str"})
         table.attrs = {"encoder": first, "further_encoders": further, "faces": encoder.faces}
