@@ -16,6 +16,7 @@ from crowdfeel.cli.showing import show_bars
 from crowdfeel.learning.recipe import Recipe
 from crowdfeel.methods.prior import prior_parameters
 from crowdfeel.methods.registry import method_names
+from crowdfeel.report.plots.predictions import _outputs
 from tests.model.test_prior import Tower
 from tests.samples import (
     LABELS,
@@ -261,6 +262,25 @@ def test_only_a_scale_has_a_mean(labels, scale, points):
     votes = replace(votes, labels=tuple(labels.split()), counts=votes.counts[:, :3] + 1)
     model = crowdfeel.train(votes, "mean", calibrate=False, scale=scale)
     assert (model.points, "mean" in model.columns) == (points, bool(points))
+
+
+def test_the_mean_of_a_scale_has_an_interval(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2400, 3))
+    chosen = (3 + x[:, :1] + rng.normal(size=(2400, 12))).round().clip(1, 5)
+    table = (
+        pd.DataFrame(x).add_prefix("x").assign(**{k: (chosen == int(k)).sum(1) for k in "12345"})
+    )
+    votes = crowdfeel.read_votes(table[:400], features="x*", labels=list("12345"))
+    crowdfeel.train(votes, "linear").save(tmp_path)
+    model = crowdfeel.load(tmp_path)
+    found = model.predict(table[400:], uncertainty=True)
+    low, high = found["mean_low"], found["mean_high"]
+    assert pd.Series(chosen[400:].mean(1)).between(low, high).mean() == pytest.approx(0.9, abs=0.04)
+    assert low.min() >= 1 and high.max() <= 5 and (high - low).median() < 1.2
+    assert _outputs(found) == list("12345")
+    show_bars(found[:1], model, False)
+    assert f"{low[0]:.3g} to {high[0]:.3g}" in capsys.readouterr().out
 
 
 def test_a_quality_whose_pictures_are_all_gone_is_named(tmp_path, tiny_encoder):

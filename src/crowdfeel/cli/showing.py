@@ -233,7 +233,9 @@ def _bars(row: dict[str, Any], model: Model) -> Table:
             "" if low is None or high is None else f"{low:.0%} to {high:.0%}",
         )
     if model.points:
-        bars.add_row("  mean", f"{row['mean']:4.3g}", f"with a spread of {row['spread']:.2g}")
+        spread = f"with a spread of {row['spread']:.2g}"
+        reach = "{mean_low:.3g} to {mean_high:.3g}".format_map(row) if "mean_low" in row else ""
+        bars.add_row("  mean", f"{row['mean']:4.3g}", spread, reach)
     if "disagreement" in row:
         bars.add_row("  two voters differ", f"{row['disagreement']:4.0%}")
     return bars

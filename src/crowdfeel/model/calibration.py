@@ -81,6 +81,15 @@ def fit_intervals(
     )
 
 
+def fit_mean_intervals(
+    held_out: Votes, points: Floats, predictions: Floats, means: Floats
+) -> Intervals:
+    """Do as `fit_intervals` does for a score, for the mean of a rating scale's histogram."""
+    own, blind = (_reach(np.abs((held_out.shares - p) @ points)) for p in (predictions, means))
+    ends = np.array([[points.min()], [points.max()]])
+    return Intervals(COVERAGE, np.array([own]), np.array([blind]), ends, np.ones((2, 1), bool))
+
+
 def _usual(scaler: Scaler, kind_vectors: Floats | None, X: Floats) -> Familiarity:
     scaled = scaler(X)
     centre = scaled.mean(axis=0)

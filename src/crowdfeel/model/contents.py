@@ -62,6 +62,7 @@ class Contents:
         points: The number that each label is, where they are the points of a rating scale.
         familiarity: Tells which items are unfamiliar.
         intervals: Tells how far to trust a prediction.
+        mean_intervals: The same for the ``mean`` of a rating scale.
         grounds: What its reasons rest on.
     """
 
@@ -76,6 +77,7 @@ class Contents:
     prior: Prior
     familiarity: Familiarity
     intervals: Intervals | None = None
+    mean_intervals: Intervals | None = None
     seen: SeenItems
     grounds: Grounds | None = None
 
@@ -127,6 +129,8 @@ class Contents:
             widths.add(len(self.intervals.width))
             if self.intervals.spread:
                 widths.add(self.intervals.spread.width_after(pooled_width))
+        if self.mean_intervals and not (self.points and len(self.mean_intervals.width) == 1):
+            raise ValueError("its interval of the mean fits no scale")
         if widths != {len(self.outputs)}:
             raise ValueError(f"it names {len(self.outputs)} outputs, but has {sorted(widths)}")
         if self.qualities != list(self.training.qualities):

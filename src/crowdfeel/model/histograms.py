@@ -11,6 +11,7 @@ from crowdfeel.predictors.base import array, frozen
 from crowdfeel.predictors.operations import Array, namespace
 
 MOMENTS = ("mean", "spread")
+MEAN_ENDS = ("mean_low", "mean_high")
 
 LEAST_POINTS = 3
 """Either of two shares says all that their mean would."""
@@ -51,7 +52,7 @@ def scale_points(labels: Sequence[str], scale: bool | None = None) -> tuple[floa
         scale = bool(are_numbers and len(points) >= LEAST_POINTS and _are_even(points))
     if not scale:
         return None
-    if taken := [label for label in labels if label in MOMENTS]:
+    if taken := [label for label in labels if label in (*MOMENTS, *MEAN_ENDS)]:
         raise InputError(f"A scale has its own column {first_few(taken)}. Rename that label.")
     return tuple((points if are_numbers else np.arange(1.0, len(labels) + 1)).tolist())
 

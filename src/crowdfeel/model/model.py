@@ -20,6 +20,7 @@ from crowdfeel.media.thumbnails import Thumbnails
 from crowdfeel.model import storage
 from crowdfeel.model.contents import Contents, Prior
 from crowdfeel.model.cutting import column_of
+from crowdfeel.model.histograms import MEAN_ENDS
 from crowdfeel.predictors import Constant, Join, Predictor, Raters
 from crowdfeel.progress import log
 from crowdfeel.vectors.batches import (
@@ -346,6 +347,9 @@ class Model(Contents):
         if uncertainty and self.intervals:
             for values, end in zip(self.intervals.bounds(predictions, doubt), ENDS, strict=True):
                 columns |= by_output(values, end)
+            if self.mean_intervals:
+                of_mean = self.mean_intervals.bounds(columns["mean"], doubt)
+                columns |= dict(zip(MEAN_ENDS, of_mean, strict=True))
             disagreement = self.intervals.disagreement(self.pooled(vectors), predictions)
             if disagreement is not None and self.qualities:
                 columns |= by_output(disagreement, "_disagreement")

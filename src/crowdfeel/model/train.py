@@ -24,7 +24,7 @@ from crowdfeel.methods.presets import find_preset
 from crowdfeel.methods.registry import Method
 from crowdfeel.metrics.estimates import Estimates
 from crowdfeel.metrics.scoring import as_loss, leading_metric
-from crowdfeel.model.calibration import KINDS, fit_familiarity, fit_intervals
+from crowdfeel.model.calibration import KINDS, fit_familiarity, fit_intervals, fit_mean_intervals
 from crowdfeel.model.contents import Prior, SeenItems
 from crowdfeel.model.gaps import gap_error
 from crowdfeel.model.grounding import fit_grounds, with_importance
@@ -216,6 +216,10 @@ def _checked(model: Model, whole: Judged, estimates: Estimates, *runs: HeldOut |
     """
     held_out, *baselines = filter(None, runs)
     training = replace(model.training, held_out=_figures(estimates, held_out, *baselines))
+    if model.points and isinstance(votes := held_out.examples.dataset, Votes):
+        said = held_out.predictions, baselines[0].predictions
+        of_mean = fit_mean_intervals(votes, np.array(model.points), *said)
+        model = replace(model, mean_intervals=of_mean)
     if not (isinstance(whole, Rankings) and whole.qualities):
         return replace(
             model, training=training, intervals=_intervals(whole, held_out, baselines[0])

@@ -39,8 +39,8 @@ class Row(BaseModel):
 
     It also has a key for each output and `unfamiliar`. If the model has intervals, it has
     `OUTPUT_low`, `OUTPUT_high` and perhaps `disagreement`, or for several scores
-    `OUTPUT_disagreement`. A rating scale's histogram has `mean` and `spread`. All are null unless
-    the status is `ok`.
+    `OUTPUT_disagreement`. A rating scale's histogram has `mean` and `spread`, and with intervals
+    `mean_low` and `mean_high`. All are null unless the status is `ok`.
     """
 
     model_config = ConfigDict(extra="allow")

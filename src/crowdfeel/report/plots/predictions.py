@@ -12,7 +12,7 @@ from crowdfeel.data.labels import canonical
 from crowdfeel.data.tables.clocks import starts_over
 from crowdfeel.errors import InputError, first_few
 from crowdfeel.media.picture import Status
-from crowdfeel.model.histograms import MOMENTS, scale_points
+from crowdfeel.model.histograms import MEAN_ENDS, MOMENTS, scale_points
 from crowdfeel.palette import INK, SCORE_COLOUR, output_colours
 from crowdfeel.report.gallery import peak_places
 from crowdfeel.report.plots.axes import in_percent, legend_above, literal, named_rows, styled
@@ -114,6 +114,8 @@ def _colours(table: pd.DataFrame, wanted: Sequence[str] | None = None) -> dict[s
 def _outputs(table: pd.DataFrame) -> list[str]:
     """Leave out what follows from the outputs. Unless each has both ends, ``joy_low`` is one."""
     values = [column for column in table if column not in RESERVED_COLUMNS]
+    if {*MOMENTS, *MEAN_ENDS} <= {*values} and "spread_low" not in values:  # A rating scale's.
+        values = [column for column in values if column not in MEAN_ENDS]
     outputs = [name for name in values if {f"{name}_low", f"{name}_high"} <= {*values}]
     derived = {name + end for name in outputs for end in ("", "_low", "_high", "_disagreement")}
     has_ends = {*values} - {*MOMENTS} <= derived and (len(outputs) > 1 or outputs == ["score"])
