@@ -118,7 +118,7 @@ def _numbered(names: dict[str, Ints], size: int) -> Ints:
 
 def _places_of(numbers: Ints, count: int) -> list[Ints]:
     ends = np.bincount(numbers, minlength=count).cumsum()[:count]
-    return np.split(np.argsort(numbers, kind="stable"), ends)[:-1]
+    return [*np.split(np.argsort(numbers, kind="stable"), ends)[:-1]]
 
 
 def _parted(given: Judgements, numbers: Ints, count: int) -> list[Judgements]:
