@@ -36,4 +36,6 @@ def without_overshoot(link: Floats, outputs: Floats, scores: Floats, pools: Ints
     own rows, which need none. People predict those too, and pictures that are much like them.
     """
     bent = centred(shapes(outputs[:, None]) @ link, pools)
-    return link * np.clip(bent @ scores / max(bent @ bent, np.finfo(float).tiny), LEAST_SLOPE, 1)
+    return link * np.clip(
+        bent @ scores / np.maximum(bent @ bent, np.finfo(float).tiny), LEAST_SLOPE, 1
+    )
