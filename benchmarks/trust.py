@@ -174,7 +174,7 @@ def picking(data, options, name, count):
     runs = []
     for training, test in fold_splits(data, name, examples.dataset) * POOLS_PER_FOLD:
         pool = rng.permutation(training)[: round(POOL_SHARE * len(training))]
-        at_random, picked = pool[:count], pool[most_informative(examples.vectors[pool], count)]
+        at_random, picked = pool[:count], pool[most_informative(examples.pooled[pool], count)]
         trials = (("linear", at_random), ("auto", at_random), ("auto", picked))
         predictions = (
             recipe.learner(method, examples.dataset).predict_held_out(examples, rows, test)

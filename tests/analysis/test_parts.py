@@ -138,7 +138,7 @@ def test_pairs_of_two_questions_give_two_scores():
     pairs = pd.DataFrame({"left": names[one], "right": names[other], "asked": "by " + asked})
     pairs["winner"] = np.where(gaps > 0, "left", "right")
     dataset = read_rankings(items, pairs=pairs, features="x*", question="asked")
-    model = crowdfeel.train(dataset)
+    model = crowdfeel.train(dataset, calibrate=False)
     for where, names in (([], list(dataset.qualities)), (["asked=by x1"], ["by x1"])):
         again = model.read(items, pairs=pairs, where=where)
         assert list(evaluate(model, again, include_trained=True).qualities) == names

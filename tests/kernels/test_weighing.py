@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, RationalQuadratic
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import normalize, scale
 
 from crowdfeel import InputError
 from crowdfeel.distribution import AutoDistribution
@@ -82,7 +82,8 @@ def test_the_view_that_holds_the_answer_gets_the_weight(column, view):
 
 def test_a_view_that_does_not_count_is_dropped():
     X = rows()
-    ranker = AutoRanker(views=VIEWS).fit(X, X[:, 17] * X[:, 18] > 25)
+    direction = normalize(scale(X[:, 16:20]))
+    ranker = AutoRanker(views=VIEWS).fit(X, np.sin(3 * direction[:, 1]))
     other = np.hstack([X[::-1, :16], X[:, 16:]])
     assert ranker.chosen_settings()["pooled"] == 0
     np.testing.assert_array_equal(ranker.predict(other), ranker.predict(X))

@@ -71,4 +71,6 @@ def test_every_command_sees_large_features(read, tmp_path):
         ]
         assert picks[0].tolist() == picks[1].tolist()
     compared = [crowdfeel.compare(data, ["auto"]).predictions for data in (moved(old), old)]
-    pd.testing.assert_frame_equal(*compared, atol=0.01)
+    # LightGBM always cuts its bins at 0, so a few rows fall into other leaves.
+    one, other = (table.select_dtypes(float) for table in compared)
+    assert (one - other).abs().mean().max() < 0.01 < other.std().max()
