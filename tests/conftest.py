@@ -52,6 +52,10 @@ def run(monkeypatch, capsys, tmp_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    functions = set()
     for item in items:
+        if (item.path, item.originalname) in functions:
+            item.add_marker("further_case")
+        functions.add((item.path, item.originalname))
         if "browser" in item.fixturenames or item.path.name == "test_firefox.py":
             item.add_marker("browser")

@@ -22,7 +22,6 @@ from crowdfeel.files import cache_folder
 from crowdfeel.model.cluster import on_cluster
 from crowdfeel.vectors.embedding import embedding_tables
 from tests.media.fakes import write_video
-from tests.model.test_views import OnAllViews
 from tests.samples import write_pictures
 
 PATIENCE = 120
@@ -39,9 +38,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(folder, tiny_encoder):
-    return crowdfeel.train(
-        crowdfeel.read_votes(folder / "votes.csv"), OnAllViews(), encoder=tiny_encoder
-    )
+    return crowdfeel.train(crowdfeel.read_votes(folder / "votes.csv"), encoder=tiny_encoder)
 
 
 @pytest.fixture(scope="module")

@@ -156,6 +156,7 @@ def test_results_outlive_a_reload_and_their_removal_can_be_undone(page, server, 
     page.goto(server.start(model))
     upload(page, PHOTOS, 3)
     page.get_by_text("OpenAPI description").click()
+    page.wait_for_url("**/openapi.json")
     page.go_back()
     wait_for_cards(page, 3)
     page.get_by_label("Remove green.png").dblclick()

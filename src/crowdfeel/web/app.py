@@ -75,6 +75,10 @@ def create_app(model: Model, hosts: Collection[str] = (), limits: Limits | None 
         policy = f"{page.policy}; frame-ancestors 'none'"
         return HTMLResponse(page.html, headers={"Content-Security-Policy": policy})
 
+    @app.get("/favicon.ico", include_in_schema=False, status_code=204)
+    async def no_icon() -> None:
+        """Browsers ask for it beside any JSON that they show."""
+
     @app.get("/health")
     async def health() -> schemas.Health:
         """Answer at once, however busy the model is."""
