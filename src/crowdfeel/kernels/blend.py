@@ -71,7 +71,7 @@ class Blender:
     Attributes:
         even_space: From rows to coordinates, with the usual weights. Raters may differ in what
             says nothing of their mean.
-        view_shares: For pictures, how much of that distance comes from each view.
+        view_shares: For pictures, how much of the kernel's distance comes from each view.
         trust: For each outline, what its text prior is to be multiplied by.
     """
 
